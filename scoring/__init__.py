@@ -1,0 +1,1 @@
+"""Scans in, assessments out. This package knows nothing of Django."""

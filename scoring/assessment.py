@@ -1,0 +1,58 @@
+"""What scoring says of one scan."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+class Band(StrEnum):
+    FLAGGED = "flagged"
+    BORDERLINE = "borderline"
+    LOW = "low"
+    UNGRADABLE = "ungradable"
+
+
+@dataclass(frozen=True)
+class Thresholds:
+    """A score at or above a threshold is in its band; `low` is what lies under both."""
+
+    flagged: float
+    borderline: float
+
+    def band(self, score: float, *, gradable: bool = True) -> Band:
+        if not gradable:
+            return Band.UNGRADABLE
+        if score >= self.flagged:
+            return Band.FLAGGED
+        # Written so that NaN is never low.
+        return Band.LOW if score < self.borderline else Band.BORDERLINE
+
+
+@dataclass(frozen=True, eq=False)
+class Assessment:
+    score: float
+    slice_scores: tuple[float, ...]
+    slice_burdens: tuple[float, ...]
+    """The abnormal area of each slice, in the scan's own pixels."""
+    slice_faults: tuple[str | None, ...]
+    """Why each slice could not be trusted, or None."""
+    band: Band
+    """By the model's starting thresholds."""
+    reason: str | None
+    """Why the scan is ungradable, or None."""
+    maps: NDArray[np.float16] | None
+    """Shaped like the scan's pixels, to be shown on the model's `map_scale`."""
+
+    @property
+    def burden(self) -> float:
+        return sum(self.slice_burdens)
+
+    @property
+    def worst_slice(self) -> int:
+        """The highest-scoring slice, taken from the trusted ones where there are any."""
+        return max(
+            range(len(self.slice_scores)),
+            key=lambda index: (self.slice_faults[index] is None, self.slice_scores[index]),
+        )

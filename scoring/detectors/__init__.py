@@ -1,0 +1,1 @@
+"""Networks, fitting, bundles and runtimes."""

@@ -1,0 +1,52 @@
+"""One eye, one acquisition, as every reader delivers it."""
+
+from dataclasses import dataclass, field
+from datetime import date, datetime
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+Eye = Literal["R", "L"]
+Pixels = NDArray[np.uint8]
+
+
+@dataclass(frozen=True)
+class Spacing:
+    """Millimetres between rows, columns and slices; None where the file does not say."""
+
+    row_mm: float | None = None
+    column_mm: float | None = None
+    slice_mm: float | None = None
+
+
+@dataclass(frozen=True)
+class Identity:
+    """What the file says of the patient. Nothing here is guessed."""
+
+    patient_id: str | None = None
+    name: str | None = None
+    birth_date: date | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Localizer:
+    """The fundus image, and each slice's line on it as (x0, y0, x1, y1) in its pixels."""
+
+    pixels: Pixels
+    slice_lines: tuple[tuple[float, float, float, float], ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Volume:
+    pixels: Pixels
+    """Slices x rows x columns in anatomical order, with the vitreous at the top."""
+    spacing: Spacing = field(default_factory=Spacing)
+    identity: Identity = field(default_factory=Identity)
+    eye: Eye | None = None
+    acquired_at: datetime | None = None
+    """The device's wall-clock time, without a zone."""
+    device: str | None = None
+    localizer: Localizer | None = None
+    non_macular: bool = False
+    """The file says that this is not a scan of the macula, such as a circle around the disc."""

@@ -1,0 +1,16 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of real scans."""
+    if not os.environ.get("OCT_TRIAGE_DATA"):
+        pytest.skip("OCT_TRIAGE_DATA is not set")
+    return Path(os.environ["OCT_TRIAGE_DATA"]).resolve()
