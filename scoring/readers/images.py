@@ -1,0 +1,119 @@
+"""Decode PNG, JPEG, BMP and TIFF images to 8-bit grey."""
+
+import io
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import IO, Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import ExifTags, Image, ImageFile, ImageOps
+
+from scoring.errors import InputError
+from scoring.readers import limits
+from scoring.readers.files import File
+from scoring.volume import Pixels
+
+FORMATS = ("TIFF", "PNG", "JPEG", "BMP")
+SUFFIXES = (".tif", ".tiff", ".png", ".jpg", ".jpeg", ".bmp")
+TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
+SIGNATURES = (*TIFF_SIGNATURES, b"\x89PNG", b"\xff\xd8\xff")
+DECODING_THREADS = 2
+WHITE_IS_ZERO = 0
+
+
+class MixedImagesError(InputError):
+    """The images cannot be slices of one volume."""
+
+
+def is_image(file: File) -> bool:
+    # "BM" alone could start a text file; the four bytes after a bitmap's size are zero.
+    is_bitmap = file.head.startswith(b"BM") and file.head[6:10] == bytes(4)
+    return is_bitmap or file.head.startswith(SIGNATURES)
+
+
+def has_several_pages(file: File) -> bool:
+    if not file.head.startswith(TIFF_SIGNATURES) and b"acTL" not in file.head:
+        return False
+    try:
+        with file.open() as stream, _opened(stream, file) as image:
+            return getattr(image, "is_animated", False)
+    except InputError:
+        return False
+
+
+def decode_slices(files: Sequence[File]) -> Pixels:
+    """Slices x rows x columns, in the order given."""
+    if len(files) > limits.SLICES:
+        raise InputError(f"It has {len(files):,} slices, over the limit of {limits.SLICES:,}.")
+    first = _decode(files[0])
+    if len(files) * first.size > limits.VOLUME_PIXELS:
+        raise InputError(f"It has more than the limit of {limits.VOLUME_PIXELS:,} pixels.")
+    stack = np.empty((len(files), *first.shape), first.dtype)
+    stack[0] = first
+
+    def fill(index: int) -> None:
+        pixels = _decode(files[index])
+        if (pixels.shape, pixels.dtype) != (first.shape, first.dtype):
+            raise MixedImagesError(
+                f"The images differ in size or depth: {files[0].label} is {_describe(first)} "
+                f"and {files[index].label} is {_describe(pixels)}."
+            )
+        stack[index] = pixels
+
+    with ThreadPoolExecutor(DECODING_THREADS) as pool:
+        list(pool.map(fill, range(1, len(files))))
+    return to_8_bits(stack)
+
+
+def to_8_bits(stack: NDArray[Any]) -> Pixels:
+    """Scale by the bits in use, which files seldom declare, and alike for every slice."""
+    if stack.dtype == np.uint8:
+        return stack
+    bits = int(stack.max()).bit_length()
+    stack >>= max(bits + bits % 2 - 8, 0)  # devices use an even number of bits
+    return stack.astype(np.uint8)
+
+
+@contextmanager
+def _opened(stream: IO[bytes], file: File) -> Iterator[ImageFile.ImageFile]:
+    too_large = f"{file.label} is over the limit of {limits.IMAGE_SIDE:,} pixels a side."
+    try:
+        with Image.open(stream, formats=FORMATS) as image:
+            if max(image.size) > limits.IMAGE_SIDE:
+                raise InputError(too_large)
+            yield image
+    except InputError:
+        raise
+    except Image.DecompressionBombError as error:
+        raise InputError(too_large) from error
+    except Exception as error:  # Pillow's decoders raise many types on damaged files
+        raise InputError(f"{file.label} is damaged, cut short or not an image.") from error
+
+
+def _decode(file: File) -> NDArray[Any]:
+    with _opened(io.BytesIO(file.content()), file) as image:
+        if getattr(image, "is_animated", False):
+            raise InputError(f"{file.label} has several pages, where one B-scan is expected.")
+        deep_colour = image.mode.startswith("RGB") and ";16" in str(image.tile[0].args)
+        tags = image.getexif()
+        inverted = tags.get(ExifTags.Base.PhotometricInterpretation) == WHITE_IS_ZERO
+        ImageOps.exif_transpose(image, in_place=True)
+        if image.mode.startswith(("I", "F")):
+            pixels = np.asarray(image)
+            if image.mode != "F" and not inverted and 0 <= pixels.min() <= pixels.max() < 2**16:
+                return pixels.astype(np.uint16)
+        else:
+            pixels = np.asarray(image if image.mode == "L" else image.convert("L"))
+            # Pillow keeps only the high byte of 16-bit colour, which is little of 12-bit data.
+            if not deep_colour or pixels.max() >= 64:
+                return pixels
+    raise InputError(
+        f"{file.label} has ambiguous grey levels. "
+        "Save it as 8-bit or unsigned 16-bit greyscale, with zero for black."
+    )
+
+
+def _describe(pixels: NDArray[Any]) -> str:
+    return f"{pixels.shape[1]}x{pixels.shape[0]} at {pixels.itemsize * 8} bits"
