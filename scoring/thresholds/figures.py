@@ -1,0 +1,54 @@
+"""PPV, NPV, sensitivity and specificity, with 95% intervals."""
+
+from dataclasses import dataclass
+
+from scoring.thresholds.limits import Tally, lower_limit
+from scoring.thresholds.reviews import Floats, Mask, Reviews
+
+TAIL = 0.025
+
+
+@dataclass(frozen=True)
+class Estimate:
+    value: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Figures:
+    """Each is None where it has no scans to go on, such as a PPV with nothing flagged."""
+
+    ppv: Estimate | None
+    npv: Estimate | None
+    sensitivity: Estimate | None
+    specificity: Estimate | None
+
+
+def figures(reviews: Reviews, flagged: Mask) -> Figures:
+    """For flags that were raised without knowing these decisions."""
+    caught, false_flags, missed, cleared = (
+        Tally.of(reviews.weight_by_patient(side & truth))
+        for side in (flagged, ~flagged)
+        for truth in (reviews.abnormal, ~reviews.abnormal)
+    )
+    # An unseen miss would weigh as much as the scans it hides among, which may be sampled thinly.
+    above, below = caught.plus(false_flags).typical_weight, missed.plus(cleared).typical_weight
+    return Figures(
+        ppv=_share(caught, above, false_flags, above),
+        npv=_share(cleared, below, missed, below),
+        sensitivity=_share(caught, above, missed, below),
+        specificity=_share(cleared, below, false_flags, above),
+    )
+
+
+def _share(
+    right: Tally, unseen_right: Floats, wrong: Tally, unseen_wrong: Floats
+) -> Estimate | None:
+    if right.total + wrong.total == 0:
+        return None
+    return Estimate(
+        value=float(right.total / (right.total + wrong.total)),
+        low=float(lower_limit(right, wrong, unseen_wrong, TAIL)),
+        high=float(1 - lower_limit(wrong, right, unseen_right, TAIL)),
+    )

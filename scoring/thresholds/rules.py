@@ -1,0 +1,113 @@
+"""Each rule as the merit of a candidate threshold. The greatest merit wins.
+
+A merit takes two sets of sums. Given the same set twice it is exact. Given the most and the least
+that each sum could be, it is the best possible merit, and with the two swapped it is the worst.
+That is what lets `folds` rule out candidates for many patients at once.
+"""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import ClassVar, Protocol
+
+import numpy as np
+from scipy.special import fdtr
+
+from scoring.thresholds.limits import Tally
+from scoring.thresholds.reviews import Floats, Indices
+from scoring.thresholds.sweep import Column, Sums
+
+PPV_TAIL = 0.05
+WEIGHT_ROUNDING = 1e-4
+TIE = 1e-12
+"""Merits this close differ by rounding alone, and the lower threshold wins."""
+
+
+class Rule(StrEnum):
+    PPV = "ppv"
+    CORNER = "corner"
+    NO_MISS = "no-miss"
+
+
+class Merit(Protocol):
+    columns: ClassVar[tuple[Column, ...]]
+
+    def __call__(self, place: Indices, more: Sums, less: Sums) -> Floats:
+        """`place` counts from the highest score. A threshold that will not do gets -inf."""
+
+
+@dataclass(frozen=True)
+class ReachesPpv:
+    """The lowest score at which `limits.lower_limit` on PPV reaches the target.
+
+    It asks the distribution function, which is several times quicker than finding the limit.
+    """
+
+    target: float
+    columns: ClassVar[tuple[Column, ...]] = (
+        "caught",
+        "false_flags",
+        "caught_squares",
+        "false_flag_squares",
+    )
+
+    def __call__(self, place: Indices, more: Sums, less: Sums) -> Floats:
+        caught = Tally(more["caught"], less["caught_squares"])
+        light, heavy = _flagged_weight(more, less), _flagged_weight(less, more)
+        few = Tally(less["false_flags"] + light, more["false_flag_squares"] + heavy**2)
+        many = Tally(more["false_flags"] + heavy, less["false_flag_squares"] + light**2)
+        # Beside one true flag, more false ones lower the F quantile, but more slowly than this.
+        allowance = (many.effective_patients / few.effective_patients) ** 0.05
+        margin = caught.total / few.total * allowance * (1 - self.target) / self.target
+        reaches = margin > 1
+        tail = fdtr(
+            2 * caught.effective_patients[reaches],
+            2 * many.effective_patients[reaches],
+            1 / margin[reaches],
+        )
+        reaches[reaches] = tail <= PPV_TAIL
+        return np.where(reaches, place, -np.inf)
+
+
+def _flagged_weight(totals: Sums, squares: Sums) -> Floats:
+    return Tally(
+        totals["caught"] + totals["false_flags"],
+        squares["caught_squares"] + squares["false_flag_squares"],
+    ).typical_weight
+
+
+@dataclass(frozen=True)
+class NearestCorner:
+    """The ROC point nearest (0, 1)."""
+
+    columns: ClassVar[tuple[Column, ...]] = ("missed", "false_flags", "abnormal", "normal")
+
+    def __call__(self, place: Indices, more: Sums, less: Sums) -> Floats:
+        distance: Floats = np.hypot(
+            less["missed"] / np.maximum(more["abnormal"], 1),
+            less["false_flags"] / np.maximum(more["normal"], 1),
+        )
+        return -distance
+
+
+@dataclass(frozen=True)
+class KeepsSensitivity:
+    """The highest score that misses nobody, or that would meet the target after one more miss.
+
+    Without that spare miss, sensitivity on new patients falls short of the target on average.
+    """
+
+    target: float
+    columns: ClassVar[tuple[Column, ...]] = ("missed", "abnormal", "abnormal_squares")
+
+    def __call__(self, place: Indices, more: Sums, less: Sums) -> Floats:
+        spare = Tally(more["abnormal"], less["abnormal_squares"]).typical_weight
+        allowed = np.maximum((1 - self.target) * more["abnormal"] - self.target * spare, 0)
+        keeps = less["missed"] <= allowed + WEIGHT_ROUNDING
+        return np.where(keeps, -place, -np.inf)
+
+
+def choose(merit: Merit, candidates: Floats, sums: Sums) -> float | None:
+    merits = merit(np.arange(len(candidates)), sums, sums)
+    if merits.max() == -np.inf:
+        return None
+    return float(candidates[merits >= merits.max() - TIE].min())
