@@ -13,6 +13,8 @@ _ABNORMAL = "abnormal diseased disease sick positive pos yes y true t wahr vrai 
 _NORMAL = "normal healthy negative neg no n false f falsch faux falso nein"
 _LABELS = dict.fromkeys(_ABNORMAL.split(), True) | dict.fromkeys(_NORMAL.split(), False)
 _NUMBER = re.compile(r"([+-]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[+-]?\d{1,3})?)\s*(%?)", re.IGNORECASE)
+# A point or comma is surely a thousands separator only when the other one follows it.
+_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}(?P<mark>\s|,(?=.*\.)|\.(?=.*,))\d{3}(?!\d).*")
 _ROUNDED_ID = re.compile(r"\d([.,]\d+)?E\+\d+")
 
 
@@ -22,10 +24,16 @@ def patient(cell: str) -> str:
     return cell
 
 
+def ungrouped(cell: str) -> str:
+    cell = cell.replace("\N{MINUS SIGN}", "-")
+    grouped = _GROUPED.fullmatch(cell)
+    return cell.replace(grouped["mark"], "") if grouped else cell
+
+
 def number(cell: str) -> float:
-    match = _NUMBER.fullmatch(cell.replace("\N{MINUS SIGN}", "-"))
+    match = _NUMBER.fullmatch(ungrouped(cell))
     if not match:
-        raise ValueError("is not a number such as 0.75 or 0,75, with no thousands separator")
+        raise ValueError("is not a number such as 0.75 or 0,75")
     digits = match[1].replace(",", ".")
     value = float(Decimal(digits).scaleb(-2) if match[2] else digits)
     if not math.isfinite(value):

@@ -63,7 +63,8 @@ def read_reviews(path: Path) -> Reviews:
         column("label", cells.label),
         column("chance", cells.chance) if "chance" in header.columns else None,
     )
-    _check_decimal_marks([(line, row[header.columns["score"]]) for line, row in rows], header)
+    score = header.columns["score"]
+    _check_decimal_marks([(line, cells.ungrouped(row[score])) for line, row in rows], header)
     return reviews
 
 

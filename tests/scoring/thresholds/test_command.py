@@ -53,9 +53,10 @@ def test_an_unreachable_target_is_explained(run):
     assert result["explanation"] in run("--target-ppv", "0.96")
 
 
-def test_the_command_loads_neither_torch_nor_django():
+def test_the_command_runs_without_torch_or_django(reviews_csv):
     program = (
-        "import sys; from scoring.commands import threshold; import scoring.thresholds;"
+        "import sys; from triage.cli import main; assert main() == 0;"
         "assert not {'torch', 'django'} & set(sys.modules)"
     )
-    assert subprocess.run([sys.executable, "-c", program], check=False).returncode == 0
+    command = [sys.executable, "-c", program, "threshold", reviews_csv, "--json"]
+    assert json.loads(subprocess.check_output(command))["threshold"] == 7.6

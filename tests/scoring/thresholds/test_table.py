@@ -45,6 +45,11 @@ def test_spreadsheet_forms_read_alike(read, text):
     assert reviews.weight.tolist() == [1, 1, 1]
 
 
+@pytest.mark.parametrize("cell", ["-1,234,567.5", "-1.234.567,5", "-1\xa0234\xa0567,5"])
+def test_thousands_separators_are_read_where_they_are_certain(read, cell):
+    assert read(f'{HEADER}a,"{cell}",1').score.tolist() == [-1234567.5]
+
+
 def test_ids_in_a_windows_encoding_stay_distinct(read):
     assert read(HEADER + "Å1,1,1\nÄ1,1,1\nÅ1,1,0", "cp1252").patient.tolist() == [0, 1, 0]
 
@@ -69,7 +74,8 @@ def test_chances_become_weights(read, heading):
         (CLEAN + "1.23E+11,1,1\n", "Line 5: the patient_id .* rounded"),
         (CLEAN + "a,NaN,1\n", "Line 5: the score 'NaN' is not a number"),
         (CLEAN + "a,1e999,1\n", "Line 5: .* too large"),
-        (CLEAN + 'a,"1,234.5",1\n', "Line 5: .* thousands"),
+        (CLEAN + 'a,"1,23.5",1\n', "Line 5: .* not a number"),
+        (HEADER + 'a,"1,234.5",1\nb,"1,234",1', "Line 3: the score '1,234' could be 1234"),
         (CLEAN + 'a,"1,234",1\n', "Line 5: the score '1,234' could be 1234"),
         ("patient_id;score;label\na;950;0\nb;1.234;1", "Line 3: the score '1.234' could be 1234"),
         (CLEAN + "a,1,ungradable\n", "Line 5: the label 'ungradable' is neither"),
