@@ -1,0 +1,1 @@
+"""Pages: views, templates, figures and the viewer."""

@@ -1,0 +1,45 @@
+from django.conf import settings
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST, require_safe
+
+from triage import access, audit, intake, paging, worklist
+from triage.access import Permission, requires, user_of
+from triage.models import Action
+
+ITEMS_SHOWN = 6
+
+
+@requires(Permission.SEE_UPLOADS)
+@require_safe
+def show(request: HttpRequest) -> HttpResponse:
+    """The page's form sends its files to the API."""
+    user = user_of(request)
+    attention = "attention" in request.GET
+    listed = intake.listed(user, needs_attention=attention, most_items=ITEMS_SHOWN + 1)
+    uploads, before = paging.newest(listed, request.GET.get("before"))
+    audit.record_sitting(audit.actor_of(request), Action.UPLOAD_VIEW)
+    context = {
+        "uploads": uploads,
+        "before": before,
+        "shown": ITEMS_SHOWN,
+        "counts": worklist.upload_counts(user),
+        "sites": user.sites.order_by("name"),
+        "limit": settings.MAX_UPLOAD_BYTES,
+    }
+    return render(request, "frontend/uploads.html", context)
+
+
+@requires(Permission.SEE_UPLOADS)
+@require_safe
+def show_one(request: HttpRequest, upload_id: int) -> HttpResponse:
+    upload = intake.view(user_of(request), audit.actor_of(request), upload_id)
+    return render(request, "frontend/upload.html", {"upload": upload})
+
+
+@requires(Permission.SEE_UPLOADS)
+@require_POST
+def dismiss(request: HttpRequest, upload_id: int) -> HttpResponse:
+    upload = get_object_or_404(access.uploads(user_of(request)), pk=upload_id)
+    intake.dismiss(audit.actor_of(request), upload)
+    return redirect("uploads")

@@ -1,0 +1,103 @@
+import csv
+import re
+
+from playwright.sync_api import expect
+
+from scoring.phantom import Finding, write_export
+from tests.factories import eye, zipped
+
+WARM_PIXELS = """heat => heat.getContext("2d").getImageData(0, 0, heat.width, heat.height).data
+    .filter((alpha, index) => index % 4 == 3 && alpha).length"""
+
+
+def pick(page, button, files):
+    with page.expect_file_chooser() as chooser:
+        page.get_by_role("button", name=button).click()
+    chooser.value.set_files(files)
+
+
+def test_from_upload_to_decision_to_audit_export(page, server, tmp_path):
+    folder = tmp_path / "Ögon"
+    folder.mkdir()
+    write_export(eye(2, Finding("cysts"), slices=25), folder)
+    (tmp_path / "healthy.zip").write_bytes(zipped(eye(1, slices=25)))
+    (tmp_path / "letter.txt").write_text("Not a scan")
+
+    page.get_by_role("link", name="Uploads", exact=True).click()
+    pick(page, "Upload files", [tmp_path / "healthy.zip", tmp_path / "letter.txt"])
+    page.get_by_label("Patient id").fill("SICK-1")
+    pick(page, "Upload a folder", folder)
+    expect(page.get_by_label("Patient id")).to_be_empty()
+    expect(page.get_by_role("row", name="Ögon.zip")).to_be_visible()
+    expect(page.get_by_role("row", name="letter.txt")).to_be_visible()
+
+    page.get_by_role("link", name="Worklist").click()
+    expect(page.locator("tbody tr")).to_have_text(
+        [re.compile(r"Flagged[\s\S]*SICK-1"), re.compile("Low")]
+    )
+    expect(page.get_by_text("1 upload could not be read")).to_be_visible()
+
+    page.get_by_role("button", name="Read next scan").click()
+    worst = server.api(f"scans/{server.ranked(2)[0]['id']}/")["worst_slice"] + 1
+    expect(page.locator("#slice-label")).to_contain_text(f"{worst} of 25")
+    assert page.locator("#heat").evaluate(WARM_PIXELS) > 0
+    expect(page.locator("#profile .point")).to_have_count(25)
+    page.keyboard.press("Home")
+    page.keyboard.press("ArrowRight")
+    expect(page.locator("#slice-label")).to_have_text(re.compile("^2 of 25"))
+    page.keyboard.press("h")
+    expect(page.locator("#heat")).to_have_css("opacity", "0")
+    page.keyboard.press("h")
+    page.keyboard.press("+")
+    expect(page.locator("#heat")).to_have_css("opacity", "0.6")
+
+    expect(page.get_by_role("button", name="Abnormal")).to_be_enabled()
+    page.get_by_label("Outcome").select_option("Urgent referral")
+    page.get_by_label("Note").press_sequentially("an unusual cyst")
+    page.keyboard.press("Escape")
+    page.keyboard.press("a")
+    expect(page.get_by_role("heading", name="SYNTHETIC-1")).to_be_visible()
+    page.get_by_role("button", name=re.compile(r"\bNormal")).click()
+    expect(page.get_by_text("No scan is waiting for you")).to_be_visible()
+
+    page.get_by_role("link", name="My decisions").click()
+    expect(page.get_by_role("row", name="SICK-1")).to_contain_text("an unusual cyst")
+    page.get_by_role("link", name="Audit").click()
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Export CSV").click()
+    with download.value.path().open(encoding="utf-8-sig") as file:
+        rows = list(csv.DictReader(file))
+    actions = [row["action"] for row in rows if row["actor"] in ("admin", "(worker)")]
+    expected = {"user.sign_in": 1, "upload.receive": 3, "scan.score": 2, "scan.view": 2}
+    expected |= {"review.record": 2, "audit.export": 1}
+    assert {action: actions.count(action) for action in expected} == expected
+
+
+def test_keys_cannot_grade_an_eye_unseen_or_twice(page, server):
+    server.upload(zipped(eye(1), eye(2)))
+    first, second = server.ranked(2)
+    normal = page.get_by_role("button", name=re.compile(r"\bNormal"))
+    # The page's timers run only when the test says, so a slow machine changes nothing.
+    page.clock.install(time=0)
+    page.clock.pause_at(10**6)
+    withheld = []
+    page.route("**/slices/*", lambda route: withheld.append(route))
+    with page.expect_request("**/slices/*"):
+        page.get_by_role("button", name="Read next scan").click()
+    page.clock.run_for(5000)
+    page.keyboard.press("n")
+    expect(normal).to_be_disabled()
+    withheld.pop().continue_()
+    page.unroute("**/slices/*")
+    expect(page.locator("#slice-label")).to_contain_text("of 5")
+    page.clock.run_for(1000)
+
+    with page.expect_navigation():
+        page.keyboard.press("n")
+    expect(page.locator("#slice-label")).to_contain_text("of 5")
+    for _ in range(10):
+        page.keyboard.press("n")
+        page.clock.run_for(300)
+    expect(normal).to_be_disabled()
+    assert server.api(f"scans/{first['id']}/")["review"]["amends"] is None
+    assert server.api(f"scans/{second['id']}/")["is_open"]

@@ -1,0 +1,114 @@
+"""Rows and files for tests of the web product."""
+
+import io
+import tempfile
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from zipfile import ZipFile
+
+import numpy as np
+from django.db import transaction
+from django.test import Client
+
+from scoring.assessment import Thresholds
+from scoring.detectors.manifest import Manifest
+from scoring.phantom import generate_eye, write_export
+from triage import accounts, intake, pipeline, registry, storage, worklist
+from triage.audit import COMMAND_LINE
+from triage.models import Patient, Scan, Score
+
+PIXELS = np.random.default_rng(0).integers(0, 256, (3, 8, 12), dtype=np.uint8)
+MANIFEST = Manifest(
+    name="Made up",
+    preset="none",
+    digest="0" * 64,
+    network={},
+    preprocessing={},
+    bscan_thresholds=Thresholds(flagged=80, borderline=40),
+    volume_thresholds=Thresholds(flagged=8, borderline=4),
+    map_scale=(2, 10),
+    provenance={},
+)
+
+
+def make_user(name, role, *sites, password=None):
+    return accounts.add_user(COMMAND_LINE, name, role, sites, password)
+
+
+def signed_in(user):
+    client = Client()
+    client.force_login(user)
+    return client
+
+
+def with_token(user):
+    token = accounts.issue_token(COMMAND_LINE, user)
+    return Client(headers={"Authorization": f"Bearer {token}"}, enforce_csrf_checks=True)
+
+
+def make_scan(site, score=None, *, reason="", patient_id="", name="", images=False, **fields):
+    """A scan with the score that the test dictates: flagged from 8, borderline from 4."""
+    checksum = storage.save_pixels(PIXELS) if images else ""
+    scan = Scan.objects.create(
+        site=site,
+        patient=Patient.objects.create(site=site, identifier=patient_id, name=name),
+        pixels_checksum=checksum,
+        localizer_checksum=checksum,
+        **{"slices": 3, "rows": 8, "columns": 12, **fields},
+    )
+    if score is not None:
+        scan = give_score(scan, score, reason=reason)
+        if images:
+            storage.save_maps(scan.score, (PIXELS / 20).astype(np.float16))
+    return scan
+
+
+@transaction.atomic
+def give_score(scan, value, *, reason="", manifest=MANIFEST):
+    score = Score.objects.create(
+        scan=scan,
+        model=registry.register(manifest),
+        value=value,
+        burden=0,
+        worst_slice=scan.slices - 1,
+        reason=reason,
+        slice_scores=[0] * (scan.slices - 1) + [value],
+        slice_burdens=[0] * scan.slices,
+        slice_faults=[None] * scan.slices,
+    )
+    return worklist.place(score)
+
+
+@cache
+def _eye(seed, finding, slices):
+    return generate_eye(seed, finding, slices=slices)
+
+
+def eye(seed=1, finding=None, slices=5, **changes):
+    return replace(_eye(seed, finding, slices), **changes)
+
+
+def zipped(*volumes, extra=None):
+    """A zip with an export of each volume, and `extra` files by name."""
+    buffer = io.BytesIO()
+    with tempfile.TemporaryDirectory() as folder, ZipFile(buffer, "w") as archive:
+        for index, volume in enumerate(volumes):
+            export = Path(folder, f"eye-{index}")
+            export.mkdir()
+            write_export(volume, export)
+            for path in sorted(export.iterdir()):
+                archive.write(path, path.relative_to(folder))
+        for name, content in (extra or {}).items():
+            archive.writestr(name, content)
+    return buffer.getvalue()
+
+
+def receive(site, content, name="scan.zip", **options):
+    return intake.receive(COMMAND_LINE, site, io.BytesIO(content), name, **options)
+
+
+def run_jobs():
+    """Do in this process what a worker does."""
+    while pipeline.run_next():
+        pass

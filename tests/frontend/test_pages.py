@@ -1,0 +1,98 @@
+import pytest
+
+from frontend.views.uploads import ITEMS_SHOWN
+from tests.factories import give_score, make_scan, receive, run_jobs, signed_in
+from triage import paging, worklist
+from triage.models import AuditEntry, Review
+
+
+def test_pages_say_that_the_starting_threshold_is_not_calibrated(site, reader):
+    client, scan = signed_in(reader), make_scan(site, 9)
+    for url in ("/worklist/", f"/scans/{scan.pk}/"):
+        assert "not calibrated for this site" in client.get(url).text
+    scan.score.model.thresholds.create(kind="volume", site=site, flagged=1, borderline=0)
+    worklist.place(scan.score)
+    for url in ("/worklist/", f"/scans/{scan.pk}/"):
+        assert "not calibrated" not in client.get(url).text
+
+
+def test_unscored_and_failed_scans_can_be_found_and_read(site, reader):
+    client, unscored = signed_in(reader), make_scan(site)
+    failed = worklist.place_failed(make_scan(site), "Scoring failed: no reason.")
+    for scan, tier, words in [
+        (unscored, "unscored", "Not yet"),
+        (failed, "ungradable", "no reason"),
+    ]:
+        listing = client.get("/worklist/", {"tier": tier})
+        assert listing.context["page"].scans == [scan]
+        page = client.get(f"/scans/{scan.pk}/").text
+        assert words in listing.text
+        assert words in page
+        assert "Your decision" in page
+
+
+def test_a_decision_leads_to_the_next_scan_and_is_listed(site, reader):
+    first, second = make_scan(site, 9, patient_id="First"), make_scan(site, 1)
+    client = signed_in(reader)
+    response = client.post(f"/scans/{first.pk}/", {"decision": "normal", "version": first.version})
+    assert response.url == f"/scans/{second.pk}/"
+    assert "First" in client.get("/decisions/").text
+    assert "Amend your decision" in client.get(f"/scans/{first.pk}/").text
+
+
+def test_a_stale_page_records_nothing_and_keeps_the_note(site, reader):
+    scan = make_scan(site)
+    fields = {"decision": "normal", "version": scan.version, "note": "My note"}
+    scored = give_score(scan, 9)
+    response = signed_in(reader).post(f"/scans/{scan.pk}/", fields)
+    assert (response.status_code, Review.objects.count()) == (409, 0)
+    for words in ("has changed since", "My note", f'name="version" value="{scored.version}"'):
+        assert words in response.text
+
+
+def test_text_from_files_stays_text(site, admin):
+    markup = "</script><b>x"
+    scan = make_scan(site, 9, patient_id=markup, name=markup, device=markup, reason=markup)
+    upload, client = receive(site, b"x", markup), signed_in(admin)
+    for url in ("/worklist/", f"/scans/{scan.pk}/", "/uploads/", f"/uploads/{upload.pk}/"):
+        page = client.get(url).text
+        assert "&lt;b&gt;x" in page
+        assert markup not in page
+
+
+def test_a_refusal_shows_on_the_worklist_until_someone_deals_with_it(site, reader):
+    upload, client = receive(site, b"x"), signed_in(reader)
+    assert "1 upload is waiting" in client.get("/worklist/").text
+    run_jobs()
+    assert "1 upload could not be read" in client.get("/worklist/").text
+    assert "Refused" in client.post(f"/uploads/{upload.pk}/dismiss/", follow=True).text
+    assert "could not be read" not in client.get("/worklist/").text
+    assert AuditEntry.objects.get(action="upload.dismiss").actor == "reader"
+
+
+def test_a_refusal_is_not_buried_in_a_large_upload(site, reader):
+    upload, scan = receive(site, b"x"), make_scan(site)
+    for position in range(ITEMS_SHOWN * 2):
+        upload.items.create(position=position, result="imported", scan=scan)
+    upload.items.create(position=99, result="refused", message="Cut short.")
+    client = signed_in(reader)
+    listing = client.get("/uploads/").text
+    assert "Cut short." in listing
+    assert "Show every series" in listing
+    assert client.get(f"/uploads/{upload.pk}/").text.count("Imported") == ITEMS_SHOWN * 2
+
+
+def test_older_entries_are_a_page_away(admin, monkeypatch):
+    monkeypatch.setattr(paging, "PAGE_ROWS", 1)
+    client = signed_in(admin)
+    newest = client.get("/audit/").context
+    older = client.get("/audit/", {"before": newest["before"]}).context
+    actions = [entry.action for entry in newest["entries"] + older["entries"]]
+    assert (actions, older["before"]) == (["audit.view", "user.add"], None)
+
+
+@pytest.mark.parametrize("url", ["/worklist/?after=x", "/uploads/?before=x", "/audit/?before=%00"])
+def test_a_mangled_link_says_what_to_do(admin, url):
+    response = signed_in(admin).get(url)
+    assert response.status_code == 400
+    assert "Start from its" in response.text

@@ -1,0 +1,15 @@
+"""The real settings, on a throwaway home. DATABASE_URL and CELERY_BROKER_URL still apply."""
+
+import os
+import tempfile
+
+_home = tempfile.TemporaryDirectory(prefix="oct-triage-tests-")
+os.environ["OCT_TRIAGE_HOME"] = _home.name
+
+from triage.config.settings import *  # noqa: E402, F403
+from triage.config.settings import DATABASES, HOME  # noqa: E402
+
+PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
+    # A file, because threads lock a database in memory differently.
+    DATABASES["default"]["TEST"] = {"NAME": HOME / "test.sqlite3"}

@@ -1,0 +1,44 @@
+import pytest
+
+from tests.factories import make_scan, signed_in, with_token
+
+URL = "/api/v1/worklist/"
+
+
+def test_pages_follow_each_other_and_unknowns_are_null(site, reader):
+    make_scan(site)
+    make_scan(site, 9, patient_id="A")
+    client = with_token(reader)
+    first = client.get(URL, {"limit": 1}).json()
+    second = client.get(first["next"]).json()
+    scans = first["results"] + second["results"]
+    seen = [(scan["patient_id"], scan["score"], scan["band"]) for scan in scans]
+    assert seen == [("A", 9, "flagged"), (None, None, None)]
+    assert second["next"] is None
+
+
+@pytest.mark.parametrize("query", ["after=x", "after=1_nan_1", "limit=0", "limit=501"])
+def test_a_bad_query_is_a_400(reader, query):
+    assert with_token(reader).get(f"{URL}?{query}").status_code == 400
+
+
+def test_a_place_past_the_end_is_an_empty_page(site, reader):
+    make_scan(site, 9)
+    assert with_token(reader).get(URL, {"after": f"{10**30}_0_{10**30}"}).json()["results"] == []
+
+
+def test_next_reserves_a_scan_or_says_there_is_none(site, reader, colleague):
+    scan = make_scan(site, 9)
+    response = with_token(reader).post(f"{URL}next/")
+    assert (response.status_code, response.json()["id"]) == (200, scan.pk)
+    assert response.json()["calibrated"] is False
+    assert with_token(colleague).post(f"{URL}next/").status_code == 204
+
+
+@pytest.mark.parametrize("url", [URL, "/worklist/"])
+def test_more_scans_take_no_more_queries(site, reader, url, django_assert_max_num_queries):
+    for score in range(30):
+        make_scan(site, score)
+    client = signed_in(reader)
+    with django_assert_max_num_queries(17):
+        assert client.get(url).status_code == 200

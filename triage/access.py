@@ -1,0 +1,84 @@
+"""Who may do what, and the only ways from a user to patient data."""
+
+from collections.abc import Callable
+from enum import StrEnum, auto
+from typing import TypeVar
+
+from django.contrib.auth.models import AnonymousUser
+from django.core.exceptions import PermissionDenied
+from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.http import HttpRequest
+
+from triage.models import AuditEntry, Review, Role, Scan, Upload, User
+
+View = TypeVar("View", bound=Callable[..., object])
+
+
+class Permission(StrEnum):
+    PUBLIC = auto()
+    SIGNED_IN = auto()
+    READ = auto()
+    UPLOAD = auto()
+    SEE_UPLOADS = auto()
+    AUDIT = auto()
+
+
+ROLES_WITH = {
+    Permission.SIGNED_IN: set(Role),
+    Permission.READ: {Role.READER, Role.SENIOR, Role.ADMIN},
+    Permission.UPLOAD: {Role.UPLOADER, Role.SENIOR, Role.ADMIN},
+    Permission.SEE_UPLOADS: {Role.UPLOADER, Role.READER, Role.SENIOR, Role.ADMIN},
+    Permission.AUDIT: {Role.AUDITOR, Role.ADMIN},
+}
+
+
+def requires(permission: Permission) -> Callable[[View], View]:
+    """Open a page or an API method. Without this, nobody may call it."""
+
+    def declare(view: View) -> View:
+        vars(view)["required_permission"] = permission
+        return view
+
+    return declare
+
+
+def may(user: User | AnonymousUser, permission: Permission) -> bool:
+    if permission is Permission.PUBLIC:
+        return True
+    return isinstance(user, User) and user.is_active and user.role in ROLES_WITH[permission]
+
+
+def may_call(user: User | AnonymousUser, view: object) -> bool:
+    permission = getattr(view, "required_permission", None)
+    return permission is not None and may(user, permission)
+
+
+def user_of(request: HttpRequest) -> User:
+    if not isinstance(request.user, User):
+        raise PermissionDenied
+    return request.user
+
+
+def site_ids(user: User) -> list[int]:
+    return list(user.sites.values_list("pk", flat=True))
+
+
+def scans(user: User) -> QuerySet[Scan]:
+    return Scan.objects.filter(site__in=site_ids(user))
+
+
+def own_reviews(user: User) -> QuerySet[Review]:
+    return user.reviews.filter(Exists(scans(user).filter(pk=OuterRef("scan"))))
+
+
+def uploads(user: User) -> QuerySet[Upload]:
+    return Upload.objects.filter(site__in=site_ids(user))
+
+
+def audit_entries(user: User) -> QuerySet[AuditEntry]:
+    """Entries of the user's sites, and those of no site, such as sign-ins, by their people."""
+    sites = site_ids(user)
+    by_colleague = Exists(User.sites.through.objects.filter(user=OuterRef("user"), site__in=sites))
+    return AuditEntry.objects.filter(
+        Q(site__in=sites) | (Q(site=None) & (Q(user=None) | Q(by_colleague)))
+    )

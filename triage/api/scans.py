@@ -1,0 +1,77 @@
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from triage import reviews
+from triage.access import Permission, requires, user_of
+from triage.api.base import TextOrNull
+from triage.api.reviews import ReviewSerializer
+from triage.audit import actor_of
+from triage.models import Scan
+
+
+class ScanSerializer(serializers.ModelSerializer[Scan]):
+    site = serializers.CharField(source="site.name")
+    patient_id = TextOrNull(source="patient.identifier")
+    identity_held = serializers.BooleanField(source="patient.held")
+    eye = TextOrNull(help_text="R, L or null")
+    device = TextOrNull()
+    score = serializers.FloatField(source="score.value", allow_null=True)
+    band = TextOrNull(help_text="flagged, borderline, low, ungradable, or null until scored")
+    reason = TextOrNull(help_text="Why it is ungradable, or why scoring failed")
+    reserved_until = serializers.DateTimeField(allow_null=True)
+
+    class Meta:
+        model = Scan
+        fields: tuple[str, ...] = (
+            "id",
+            "site",
+            "patient_id",
+            "identity_held",
+            "eye",
+            "acquired_date",
+            "device",
+            "slices",
+            "received_at",
+            "score",
+            "band",
+            "reason",
+            "version",
+            "reserved_until",
+        )
+
+
+class ScanDetailSerializer(ScanSerializer):
+    model = serializers.CharField(source="score.model.digest", allow_null=True)
+    threshold = serializers.FloatField(source="threshold.flagged", allow_null=True)
+    calibrated = serializers.BooleanField(source="threshold.is_calibrated", allow_null=True)
+    burden = serializers.FloatField(source="score.burden", allow_null=True)
+    worst_slice = serializers.IntegerField(source="score.worst_slice", allow_null=True)
+    slice_scores = serializers.ListField(
+        source="score.slice_scores", child=serializers.FloatField(), allow_null=True
+    )
+    review = ReviewSerializer(allow_null=True)
+
+    class Meta(ScanSerializer.Meta):
+        fields = (
+            *ScanSerializer.Meta.fields,
+            "is_open",
+            "model",
+            "threshold",
+            "calibrated",
+            "burden",
+            "worst_slice",
+            "slice_scores",
+            "review",
+        )
+
+
+class ScanView(APIView):
+    @extend_schema(responses=ScanDetailSerializer)
+    @requires(Permission.READ)
+    def get(self, request: Request, id: int) -> Response:
+        """One scan, with its slice scores and the decision in force."""
+        scan = reviews.view(user_of(request), actor_of(request), id)
+        return Response(ScanDetailSerializer(scan).data)

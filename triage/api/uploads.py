@@ -1,0 +1,104 @@
+from django.urls import reverse
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.parsers import MultiPartParser
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from scoring.errors import InputError
+from triage import accounts, audit, intake, paging
+from triage.access import Permission, requires, user_of
+from triage.api.base import TextOrNull, next_url, valid
+from triage.api.errors import ProblemSerializer
+from triage.models import Action, Upload, UploadItem
+
+
+class NewUploadSerializer(serializers.Serializer[None]):
+    file = serializers.FileField()
+    patient_id = serializers.CharField(
+        default="", allow_blank=True, max_length=128, help_text="Overrides the file's own"
+    )
+    site = serializers.CharField(default="", allow_blank=True, help_text="If you have several")
+    each_image = serializers.BooleanField(
+        default=False, help_text="Each image in a zip is a scan of its own"
+    )
+
+
+class UploadItemSerializer(serializers.ModelSerializer[UploadItem]):
+    message = TextOrNull()
+
+    class Meta:
+        model = UploadItem
+        fields = ("name", "result", "scan", "message")
+
+
+class UploadSerializer(serializers.ModelSerializer[Upload]):
+    site = serializers.CharField(source="site.name")
+    error = TextOrNull()
+    items = UploadItemSerializer(source="listed_items", many=True, default=list)
+
+    class Meta:
+        model = Upload
+        fields = (
+            "id",
+            "site",
+            "file_name",
+            "checksum",
+            "size",
+            "received_at",
+            "state",
+            "error",
+            "needs_attention",
+            "items",
+        )
+
+
+class UploadsQuery(serializers.Serializer[None]):
+    needs_attention = serializers.BooleanField(default=False)
+    before = serializers.CharField(required=False, help_text="Set by `next`")
+
+
+class UploadPageSerializer(serializers.Serializer[object]):
+    results = UploadSerializer(many=True)
+    next = serializers.URLField(allow_null=True)
+
+
+class UploadsView(APIView):
+    parser_classes = (MultiPartParser,)
+
+    @extend_schema(
+        operation_id="uploads_list", parameters=[UploadsQuery], responses=UploadPageSerializer
+    )
+    @requires(Permission.SEE_UPLOADS)
+    def get(self, request: Request) -> Response:
+        """Uploads, newest first, with what became of each."""
+        query = valid(UploadsQuery(data=request.query_params))
+        listed = intake.listed(user_of(request), needs_attention=query["needs_attention"])
+        uploads, before = paging.newest(listed, query.get("before"))
+        audit.record_sitting(audit.actor_of(request), Action.UPLOAD_VIEW)
+        body = {"results": uploads, "next": next_url(request, "before", before)}
+        return Response(UploadPageSerializer(body).data)
+
+    @extend_schema(
+        request=NewUploadSerializer, responses={202: UploadSerializer, 413: ProblemSerializer}
+    )
+    @requires(Permission.UPLOAD)
+    def post(self, request: Request) -> Response:
+        """Store a file. It is read and scored afterwards: `Location` says how that went."""
+        fields = valid(NewUploadSerializer(data=request.data))
+        if sum(len(files) for _, files in request.FILES.lists()) > 1:
+            raise InputError("Send one file a request, or a zip of them. Nothing was stored.")
+        site = accounts.choose_site(user_of(request).sites.all(), fields.pop("site"))
+        upload = intake.receive(audit.actor_of(request), site, name=fields["file"].name, **fields)
+        location = reverse("api:upload", args=[upload.pk])
+        return Response(UploadSerializer(upload).data, status=202, headers={"Location": location})
+
+
+class UploadView(APIView):
+    @extend_schema(responses=UploadSerializer)
+    @requires(Permission.SEE_UPLOADS)
+    def get(self, request: Request, id: int) -> Response:
+        """One upload, with an item for each series in it."""
+        upload = intake.view(user_of(request), audit.actor_of(request), id)
+        return Response(UploadSerializer(upload).data)

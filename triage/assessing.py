@@ -1,0 +1,63 @@
+"""From a stored scan to a score, its maps and a place in the worklist."""
+
+import math
+from datetime import datetime
+
+from django.db import transaction
+
+from scoring.volume import Eye, Spacing, Volume
+from triage import audit, jobs, registry, storage, worklist
+from triage.audit import WORKER
+from triage.models import Action, Job, Scan, Score, ScoringModel
+
+EYES: dict[str, Eye] = {"R": "R", "L": "L"}
+
+
+def assess(job: Job, scan: Scan) -> None:
+    model = registry.register(registry.active_scorer().manifest)
+    score = scan.scores.filter(model=model).first() or _score(scan, model)
+    with transaction.atomic():
+        if not jobs.finish(job):
+            return
+        if score.pk is None:
+            score.save()
+        scan = worklist.place(score)
+        audit.record(WORKER, Action.SCAN_SCORE, scan=scan, score=score.value, band=scan.band)
+
+
+def fail(scan: Scan, cause: str) -> None:
+    scan = worklist.place_failed(scan, f"Scoring failed: {cause}.")
+    audit.record(WORKER, Action.SCAN_FAIL, scan=scan)
+
+
+def load_volume(scan: Scan) -> Volume:
+    """What a model may use of a scan, which leaves out who it is of."""
+    date, time = scan.acquired_date, scan.acquired_time
+    return Volume(
+        pixels=storage.load_stack(storage.pixels_path(scan.pixels_checksum)),
+        spacing=Spacing(scan.row_mm, scan.column_mm, scan.slice_mm),
+        eye=EYES.get(scan.eye),
+        acquired_at=datetime.combine(date, time) if date and time else None,
+        device=scan.device or None,
+        non_macular=scan.non_macular,
+    )
+
+
+def _score(scan: Scan, model: ScoringModel) -> Score:
+    """Runs outside any transaction. The maps are on disk before a row can point to them."""
+    assessment = registry.active_scorer().assess(load_volume(scan))
+    if assessment.maps is None or not math.isfinite(assessment.score):
+        raise ArithmeticError("The model gave no usable result.")
+    score = Score(
+        scan=scan,
+        model=model,
+        value=assessment.score,
+        burden=assessment.burden,
+        worst_slice=assessment.worst_slice,
+        reason=assessment.reason or "",
+        slice_scores=assessment.slice_scores,
+        slice_burdens=assessment.slice_burdens,
+        slice_faults=assessment.slice_faults,
+    )
+    storage.save_maps(score, assessment.maps)
+    return score

@@ -1,0 +1,74 @@
+"""Writing the audit trail. Call `record` inside the transaction that makes the change."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+
+from django.conf import settings
+from django.http import HttpRequest
+from django.utils import timezone
+
+from triage.models import Action, AuditEntry, Scan, Site, Upload, User
+
+ONE_SITTING = timedelta(minutes=5)
+
+
+@dataclass(frozen=True)
+class Actor:
+    name: str
+    user: User | None = None
+    address: str = ""
+
+
+# User names cannot hold brackets, so nobody can pass for these.
+WORKER = Actor("(worker)")
+COMMAND_LINE = Actor("(command line)")
+
+
+def actor_of(request: HttpRequest, user: User | None = None) -> Actor:
+    if user is None and isinstance(request.user, User):
+        user = request.user
+    address = request.META.get("REMOTE_ADDR", "")
+    if settings.BEHIND_TLS_PROXY:
+        # Only the last hop was written by our own proxy.
+        address = request.headers.get("X-Forwarded-For", address).split(",")[-1].strip()[:64]
+    return Actor(user.username if user else "(unknown)", user, address)
+
+
+def record(
+    actor: Actor,
+    action: Action,
+    *,
+    site: Site | None = None,
+    scan: Scan | None = None,
+    upload: Upload | None = None,
+    **details: str | float | None,
+) -> AuditEntry:
+    """`details` must hold nothing that tells who a patient is: no id, file name or free text."""
+    entry = AuditEntry(
+        actor=actor.name,
+        user=actor.user,
+        address=actor.address,
+        action=action,
+        site=site,
+        details=details,
+    )
+    if upload:
+        entry.site_id, entry.upload_ref = upload.site_id, upload.pk
+    if scan:
+        entry.site_id, entry.scan_ref, entry.patient_ref = scan.site_id, scan.pk, scan.patient_id
+        entry.threshold_ref = scan.threshold_id
+        entry.model_digest = scan.score.model.digest if scan.score else ""
+    entry.save()
+    return entry
+
+
+def record_sitting(actor: Actor, action: Action, *, scan: Scan | None = None) -> None:
+    """One entry for a run of like requests, such as a scan's images or a list that refreshes."""
+    recent = AuditEntry.objects.filter(
+        user=actor.user,
+        action=action,
+        scan_ref=scan.pk if scan else None,
+        created_at__gt=timezone.now() - ONE_SITTING,
+    )
+    if not recent.exists():
+        record(actor, action, scan=scan)

@@ -1,0 +1,65 @@
+"""The `oct-triage` command. Django starts only for the commands that need an installation."""
+
+import argparse
+import os
+import sys
+from importlib import import_module
+
+from scoring.errors import InputError
+from triage import __version__
+
+# Each module has add_arguments(parser) and run(options).
+STANDALONE = {
+    "demo": ("triage.demo", "Try the product on a throwaway installation"),
+    "score": ("scoring.commands.score", "Score scans, with no database"),
+    "fit": ("scoring.commands.fit", "Fit a model"),
+    "evaluate": ("scoring.commands.evaluate", "Measure a model on labelled folders"),
+    "threshold": ("scoring.commands.threshold", "Choose a threshold from scores and labels"),
+}
+DJANGO = {
+    "serve": "Run the web server, worker and scheduler",
+    "user": "Add a user",
+    "site": "Add a site",
+}
+
+
+def main() -> int:
+    name = sys.argv[1] if len(sys.argv) > 1 else "--help"
+    try:
+        if name in STANDALONE or name.startswith("-"):
+            options = _parser(name).parse_args(sys.argv[1:] or [name])
+            status: int = options.run(options)
+            return status
+        return _run_django()
+    except InputError as error:
+        print(f"oct-triage: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+
+
+def _parser(chosen: str) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="oct-triage",
+        description="Rank retinal OCT scans for screening.",
+        epilog="Django's own commands, such as changepassword, work too.",
+    )
+    parser.add_argument("--version", action="version", version=__version__)
+    commands = parser.add_subparsers(metavar="COMMAND", required=True)
+    for name, summary in DJANGO.items():
+        commands.add_parser(name, help=summary)
+    for name, (module_name, summary) in STANDALONE.items():
+        command = commands.add_parser(name, help=summary, description=summary)
+        if name == chosen:
+            module = import_module(module_name)
+            module.add_arguments(command)
+            command.set_defaults(run=module.run)
+    return parser
+
+
+def _run_django() -> int:
+    from django.core.management import execute_from_command_line
+
+    os.environ["DJANGO_SETTINGS_MODULE"] = "triage.config.settings"
+    execute_from_command_line(sys.argv)
+    return 0

@@ -1,0 +1,18 @@
+from typing import Any
+
+from django.core.management.base import BaseCommand, CommandParser
+
+from triage import accounts, installation
+from triage.audit import COMMAND_LINE
+
+
+class Command(BaseCommand):
+    help = "Add a site."
+    requires_system_checks = ()
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_subparsers(required=True).add_parser("add", help=self.help).add_argument("name")
+
+    def handle(self, *, name: str, **_: Any) -> None:
+        installation.prepare()
+        self.stdout.write(f"Added the site {accounts.add_site(COMMAND_LINE, name)}.")

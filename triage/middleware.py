@@ -1,0 +1,66 @@
+from collections.abc import Callable
+
+from django.conf import settings
+from django.contrib.auth.views import redirect_to_login
+from django.core.exceptions import PermissionDenied
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import render
+from django.urls import reverse
+from django.utils.deprecation import MiddlewareMixin
+from rest_framework.views import APIView
+
+from scoring.errors import InputError
+from triage import access
+
+Handler = Callable[[HttpRequest], HttpResponse]
+
+# Plotly styles its charts inline; scripts come only from our own files.
+CONTENT_SECURITY_POLICY = (
+    "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self' data: blob:; "
+    "object-src 'none'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
+)
+FORM_BYTES = 1024**2
+
+
+def protect_responses(get_response: Handler) -> Handler:
+    def middleware(request: HttpRequest) -> HttpResponse:
+        response = get_response(request)
+        response.setdefault("Content-Security-Policy", CONTENT_SECURITY_POLICY)
+        response.setdefault("Cache-Control", "private, no-store")
+        return response
+
+    return middleware
+
+
+def limit_request_size(get_response: Handler) -> Handler:
+    """Refuse an oversized body before any of it is written to disk."""
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        length = request.META.get("CONTENT_LENGTH") or "0"
+        limit = settings.MAX_UPLOAD_BYTES if request.path == reverse("api:uploads") else 0
+        if length.isdecimal() and int(length) > limit + FORM_BYTES:
+            megabytes = max(limit, FORM_BYTES) // 1024**2
+            detail = f"The request is larger than the limit of {megabytes} MB."
+            return JsonResponse({"detail": detail}, status=413)
+        return get_response(request)
+
+    return middleware
+
+
+class DenyByDefault(MiddlewareMixin):
+    """A page opens only to those that its `access.requires` names."""
+
+    def process_view(self, request: HttpRequest, view: object, *_: object) -> HttpResponse | None:
+        # The API knows its user only later, and makes the same check in DeclaredPermission.
+        if issubclass(getattr(view, "cls", object), APIView):
+            return None
+        if access.may_call(request.user, view):
+            return None
+        if request.user.is_authenticated:
+            raise PermissionDenied
+        return redirect_to_login(request.get_full_path() if request.method == "GET" else "/")
+
+    def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
+        if isinstance(error, InputError):
+            return render(request, "400.html", {"cause": error}, status=400)
+        return None

@@ -1,0 +1,54 @@
+from django.db import models
+
+from triage.models.base import Record
+
+
+class Action(models.TextChoices):
+    SIGN_IN = "user.sign_in"
+    SIGN_IN_FAILED = "user.sign_in_failed"
+    SIGN_OUT = "user.sign_out"
+    USER_ADD = "user.add"
+    TOKEN_ISSUE = "token.issue"
+    SITE_ADD = "site.add"
+    UPLOAD = "upload.receive"
+    UPLOAD_DUPLICATE = "upload.duplicate"
+    UPLOAD_REFUSE = "upload.refuse"
+    UPLOAD_FAIL = "upload.fail"
+    UPLOAD_DISMISS = "upload.dismiss"
+    UPLOAD_VIEW = "upload.view"
+    PATIENT_HOLD = "patient.hold"
+    SCAN_IMPORT = "scan.import"
+    SCAN_SCORE = "scan.score"
+    SCAN_FAIL = "scan.fail"
+    SCAN_RESERVE = "scan.reserve"
+    SCAN_VIEW = "scan.view"
+    WORKLIST_VIEW = "worklist.view"
+    REVIEW = "review.record"
+    REVIEW_AMEND = "review.amend"
+    AUDIT_VIEW = "audit.view"
+    AUDIT_EXPORT = "audit.export"
+
+
+class AuditEntry(Record):
+    """Patients, scans and uploads appear as bare row numbers, so an entry can outlive them."""
+
+    site = models.ForeignKey("Site", models.PROTECT, null=True, related_name="+", db_index=False)
+    user = models.ForeignKey("User", models.PROTECT, null=True, related_name="+", db_index=False)
+    actor = models.CharField(max_length=150)
+    address = models.CharField(max_length=64, blank=True)
+    # No choices: the trail keeps actions that a later release no longer takes.
+    action = models.CharField(max_length=40)
+    patient_ref = models.BigIntegerField(null=True)
+    scan_ref = models.BigIntegerField(null=True)
+    upload_ref = models.BigIntegerField(null=True)
+    model_digest = models.CharField(max_length=64, blank=True)
+    threshold_ref = models.BigIntegerField(null=True)
+    details = models.JSONField(default=dict)
+
+    class Meta:
+        verbose_name_plural = "audit entries"
+        indexes = (
+            models.Index(
+                fields=["user", "action", "scan_ref", "created_at"], name="audit_recent_views"
+            ),
+        )

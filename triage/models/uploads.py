@@ -1,0 +1,62 @@
+from django.db import models
+from django.utils import timezone
+
+from triage.models.base import Record, Row
+
+
+class UploadState(models.TextChoices):
+    WAITING = "waiting", "Waiting to be read"
+    DONE = "done"
+    FAILED = "failed"
+
+
+class Upload(Row):
+    """A file as it was received. It may hold any number of scans."""
+
+    site = models.ForeignKey("Site", models.PROTECT, related_name="uploads", db_index=False)
+    uploaded_by = models.ForeignKey("User", models.PROTECT, null=True, related_name="+")
+    received_at = models.DateTimeField(default=timezone.now)
+    file_name = models.TextField()
+    checksum = models.CharField(max_length=64)
+    size = models.BigIntegerField()
+    patient_identifier = models.TextField(blank=True)
+    """Overrides the ids in the file."""
+    each_image = models.BooleanField(default=False)
+    state = models.CharField(max_length=16, choices=UploadState, default=UploadState.WAITING)
+    error = models.TextField(blank=True)
+    needs_attention = models.BooleanField(default=False)
+    """Some of it gave no scan, and nobody has yet said that they dealt with that."""
+
+    class Meta:
+        indexes = (
+            models.Index(fields=["site", "id"], name="upload_by_site"),
+            models.Index(fields=["site", "state", "id"], name="upload_by_state"),
+            models.Index(
+                fields=["site", "id"],
+                condition=models.Q(needs_attention=True),
+                name="upload_needing_attention",
+            ),
+        )
+
+
+class ItemResult(models.TextChoices):
+    IMPORTED = "imported"
+    DUPLICATE = "duplicate"
+    REFUSED = "refused"
+
+
+class UploadItem(Record):
+    """What became of one series in an upload."""
+
+    upload = models.ForeignKey(Upload, models.CASCADE, related_name="items", db_index=False)
+    position = models.PositiveIntegerField()
+    name = models.TextField(blank=True)
+    result = models.CharField(max_length=16, choices=ItemResult)
+    scan = models.ForeignKey("Scan", models.PROTECT, null=True, related_name="sources")
+    message = models.TextField(blank=True)
+
+    class Meta:
+        ordering = ("position",)
+        constraints = (
+            models.UniqueConstraint(fields=["upload", "position"], name="one_item_a_position"),
+        )

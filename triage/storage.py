@@ -1,0 +1,126 @@
+"""Files under the home folder. Each appears whole and flushed to disk, or not at all.
+
+A stack of slices or maps is a zip with one member a slice, `N.npy.zst`, so that one slice can be
+read without the rest.
+"""
+
+import hashlib
+import io
+import os
+import tempfile
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import IO, Any
+from zipfile import ZipFile
+
+import numpy as np
+import zstandard
+from django.conf import settings
+from numpy.typing import NDArray
+
+from scoring.volume import Pixels
+from triage.models import Score
+
+CHUNK_BYTES = 1024**2
+
+
+def original_path(checksum: str) -> Path:
+    return Path(settings.HOME, "originals", checksum[:2], checksum)
+
+
+def pixels_path(checksum: str) -> Path:
+    return Path(settings.HOME, "pixels", checksum[:2], f"{checksum}.zip")
+
+
+def maps_path(score: Score) -> Path:
+    name = f"{score.scan_id}-{score.model.digest}.zip"
+    return Path(settings.HOME, "maps", str(score.scan_id // 1000), name)
+
+
+def save_original(source: IO[bytes]) -> tuple[str, int]:
+    """Returns the SHA-256 and the size."""
+
+    def write(target: IO[bytes]) -> Path:
+        digest = hashlib.sha256()
+        while chunk := source.read(CHUNK_BYTES):
+            digest.update(chunk)
+            target.write(chunk)
+        return original_path(digest.hexdigest())
+
+    path = _save(write)
+    return path.name, path.stat().st_size
+
+
+def save_pixels(pixels: Pixels) -> str:
+    """Returns a checksum of the pixels, which is the same whatever format they came in."""
+    digest = hashlib.sha256("x".join(map(str, pixels.shape)).encode())
+    digest.update(np.ascontiguousarray(pixels).data)
+    _save_stack(pixels, pixels_path(digest.hexdigest()))
+    return digest.hexdigest()
+
+
+def save_maps(score: Score, maps: NDArray[np.float16]) -> None:
+    """Values too cold ever to be shown are stored as -inf, which takes almost no room."""
+    # A table of every float16, because arithmetic in half precision is slow on a CPU.
+    stored = np.arange(2**16, dtype=np.uint16).view(np.float16)
+    stored[stored < score.model.map_cold] = -np.inf
+    _save_stack((stored.take(one.view(np.uint16)) for one in maps), maps_path(score))
+
+
+def load_slice(path: Path, index: int) -> NDArray[Any]:
+    with ZipFile(path) as stack:
+        return _read(stack, index)
+
+
+def load_stack(path: Path) -> NDArray[Any]:
+    with ZipFile(path) as stack:
+        return np.stack([_read(stack, index) for index in range(len(stack.infolist()))])
+
+
+def _read(stack: ZipFile, index: int) -> NDArray[Any]:
+    array: NDArray[Any] = np.load(io.BytesIO(zstandard.decompress(stack.read(f"{index}.npy.zst"))))
+    return array
+
+
+def _save_stack(slices: Iterable[NDArray[Any]], path: Path) -> None:
+    def write(target: IO[bytes]) -> Path:
+        compressor = zstandard.ZstdCompressor(level=1)
+        with ZipFile(target, "w") as stack:
+            for index, array in enumerate(slices):
+                plain = io.BytesIO()
+                np.save(plain, array)
+                stack.writestr(f"{index}.npy.zst", compressor.compress(plain.getbuffer()))
+        return path
+
+    _save(write)
+
+
+def _save(write: Callable[[IO[bytes]], Path]) -> Path:
+    """`write` fills a draft and says where it belongs."""
+    handle, draft = tempfile.mkstemp(dir=settings.HOME / "tmp")
+    try:
+        with os.fdopen(handle, "wb") as target:
+            path = write(target)
+            target.flush()
+            os.fsync(handle)
+        _make_folder(path.parent)
+        Path(draft).replace(path)
+        _flush_folder(path.parent)
+        return path
+    finally:
+        Path(draft).unlink(missing_ok=True)
+
+
+def _make_folder(folder: Path) -> None:
+    if not folder.exists():
+        _make_folder(folder.parent)
+        folder.mkdir(exist_ok=True)
+        _flush_folder(folder.parent)
+
+
+def _flush_folder(folder: Path) -> None:
+    handle = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(handle)
+    finally:
+        os.close(handle)

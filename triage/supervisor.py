@@ -1,0 +1,94 @@
+"""Running the web server, a worker and the scheduler as one command."""
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from celery.platforms import set_pdeathsig
+from django.conf import settings
+from django.db import connection
+
+from scoring.errors import InputError
+from triage import tasks
+
+STOP_SECONDS = 8
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+CELERY = ["celery", "--quiet", "--app=triage.config.celery"]
+
+
+@contextmanager
+def listening(port: int) -> Iterator[socket.socket]:
+    """Bound here, so that a busy port is a plain message and outlives a restart of the server."""
+    try:
+        listener = socket.create_server(("127.0.0.1", port))
+    except (OSError, OverflowError) as error:
+        raise InputError(f"Cannot use port {port}; choose another with --port. {error}") from error
+    with listener:
+        yield listener
+
+
+def address(listener: socket.socket) -> str:
+    return f"http://127.0.0.1:{listener.getsockname()[1]}/"
+
+
+def run(listener: socket.socket) -> None:
+    """Start again whatever dies, until a signal says to stop."""
+    web = [
+        "gunicorn",
+        "triage.config.wsgi",
+        f"--bind=fd://{listener.fileno()}",
+        "--workers=2",
+        "--threads=8",
+        "--preload",
+        "--graceful-timeout=3",
+        "--log-level=warning",
+        "--no-control-socket",
+    ]
+    commands = [web, [*CELERY, "worker", "--loglevel=warning"], [*CELERY, "beat"]]
+
+    def start(command: list[str]) -> subprocess.Popen[bytes]:
+        return subprocess.Popen(
+            [sys.executable, "-m", *command],
+            # So that they import this very code, wherever the command was typed.
+            cwd=Path(__file__).parent.parent,
+            env={**os.environ, "OCT_TRIAGE_HOME": str(settings.HOME)},
+            stdin=subprocess.DEVNULL,
+            pass_fds=[listener.fileno()] if command is web else [],
+            # If this process is killed outright, its children still stop.
+            preexec_fn=lambda: set_pdeathsig("SIGTERM"),
+        )
+
+    received: list[int] = []
+    for number in STOP_SIGNALS:
+        signal.signal(number, lambda number, _: received.append(number))
+    tasks.send(tasks.load_model.name)
+    tasks.wake()
+    connection.close()
+    children = [start(command) for command in commands]
+    try:
+        while not received:
+            time.sleep(0.5)
+            for index, child in enumerate(children):
+                if child.poll() is not None and not received:
+                    children[index] = start(commands[index])
+    finally:
+        _stop(children)
+
+
+def _stop(children: list[subprocess.Popen[bytes]]) -> None:
+    for child in children:
+        child.terminate()
+    deadline = time.monotonic() + STOP_SECONDS
+    for child in children:
+        try:
+            child.wait(max(0, deadline - time.monotonic()))
+        except subprocess.TimeoutExpired:
+            # Its job's lease will lapse, and the next start takes the job up.
+            child.kill()
+            child.wait()
