@@ -35,7 +35,7 @@ def add_finding(rng: np.random.Generator, retina: Retina, finding: Finding) -> l
 
 
 def _distance(retina: Retina, x: float, y: float) -> Field:
-    return np.hypot(retina.x - x, retina.y - y)
+    return np.asarray(np.hypot(retina.x - x, retina.y - y))
 
 
 def _drusen(rng: np.random.Generator, retina: Retina) -> list[Pocket]:

@@ -27,7 +27,7 @@ def to_fundus(millimetres: Field | float) -> Field:
 
 
 def bell(distance: Field, width: Field | float, power: float = 2) -> Field:
-    return np.exp(-((np.abs(distance) / width) ** power))
+    return np.asarray(np.exp(-((np.abs(distance) / width) ** power)))
 
 
 def texture(rng: np.random.Generator, shape: tuple[int, ...], grain: tuple[float, ...]) -> Field:

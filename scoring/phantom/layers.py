@@ -26,7 +26,8 @@ class Retina:
 
     def tops(self) -> dict[str, Field]:
         """The row at which each layer starts."""
-        tops, row = {}, self.bruch
+        tops: dict[str, Field] = {}
+        row = self.bruch
         for name, layer in reversed(self.layers.items()):
             tops[name] = row = row - layer.thickness
         return tops
@@ -42,7 +43,7 @@ def healthy_retina(rng: np.random.Generator, x: Field, y: Field) -> Retina:
     # Nerve fibres thicken towards the disc and along the arcades; the temporal raphe has few.
     nasal = 1 / (1 + np.exp(-(x - 1.2) / 1.1))
     fibres = 4.4 + 9 * nasal * (1 - bell(radius, 1.7)) + (1 + 15 * nasal) * (np.abs(y) / 3) ** 1.6
-    plan = {
+    plan: dict[str, tuple[Field | float, Field | float]] = {
         "nerve_fibre": (2.4 + (fibres - 2.4) * (1 - bell(radius, 0.8)), 220 - 50 * centre),
         "ganglion": ((5.5 + 8.5 * ring) * beyond_pit**1.5, 130),
         "inner_plexiform": ((7 + 4 * ring) * beyond_pit, 146),

@@ -100,11 +100,13 @@ def _volume(patient: Element, study: Element, series: Element, files: Images) ->
 def _numbered_bscans(series: Element) -> list[Element]:
     """The B-scans by their number, provided that none is missing."""
     images = series.findall("Image")
-    if not all(fields.text(image, "ImageType/Type") for image in images):
-        raise InputError("The export has an image of no stated type.")
     bscans = sorted(_of_type(series, "OCT"), key=_number)
     if not bscans:
         raise InputError("This series holds no OCT B-scans.")
+    others = set(images) - set(bscans)
+    unscanned = {fields.line(each) for each in others} - {None, *map(fields.line, bscans)}
+    if unscanned or not all(fields.text(each, "ImageType/Type") for each in others):
+        raise InputError("The export has a slice that is not marked as an OCT image.")
     numbers = sorted({_number(image) for image in images})
     declared = fields.integer(series, "NumImages")
     if declared is None:

@@ -38,9 +38,10 @@ def has_several_pages(file: File) -> bool:
         return False
     try:
         with file.open() as stream, _opened(stream, file) as image:
-            return getattr(image, "is_animated", False)
+            image.seek(1)
     except InputError:
         return False
+    return True
 
 
 def decode_slices(files: Sequence[File]) -> Pixels:
@@ -95,7 +96,7 @@ def _opened(stream: IO[bytes], file: File) -> Iterator[ImageFile.ImageFile]:
 def _decode(file: File) -> NDArray[Any]:
     with _opened(io.BytesIO(file.content()), file) as image:
         if getattr(image, "is_animated", False):
-            raise InputError(f"{file.label} has several pages, where one B-scan is expected.")
+            raise InputError(f"{file.label} is damaged, or has more pages than one.")
         deep_colour = image.mode.startswith("RGB") and ";16" in str(image.tile[0].args)
         tags = image.getexif()
         inverted = tags.get(ExifTags.Base.PhotometricInterpretation) == WHITE_IS_ZERO

@@ -1,0 +1,132 @@
+"""Score scans, with no database."""
+
+import itertools
+import json
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from scoring.commands.model_options import add_model_arguments, load_scorer
+from scoring.errors import InputError
+
+if TYPE_CHECKING:
+    from scoring.assessment import Assessment
+    from scoring.readers import Refusal, Series
+    from scoring.scorer import Scorer
+
+Record = dict[str, Any]
+ROW = "{:<10}  {:>7}  {:>9}  {:>6}  {:>5}  {:<3}  {:<14}  {}"
+HEADINGS = ("Band", "Score", "Burden", "Slices", "Worst", "Eye", "Patient", "Scan")
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("paths", nargs="+", metavar="PATH", help="an export, image, zip or folder")
+    parser.add_argument("--json", action="store_true", help="print a line of JSON for each scan")
+    parser.add_argument("--maps", type=Path, metavar="DIR", help="save each heatmap here as .npy")
+    parser.add_argument(
+        "--each-image",
+        action="store_true",
+        help="take every image in a folder or zip as a separate scan",
+    )
+    add_model_arguments(parser)
+
+
+def run(options: Namespace) -> int:
+    from scoring.progress import progress_bars
+    from scoring.readers import read
+    from scoring.readers.ahead import reading_ahead
+
+    map_folder = _MapFolder(options.maps) if options.maps else None
+    found = (
+        (position, result)
+        for position, path in enumerate(options.paths)
+        for result in read(Path(path), each_image=options.each_image)
+    )
+    refused = False
+    with reading_ahead(found) as results, progress_bars() as bars:
+        task = bars.add_task("Loading the model", total=len(options.paths))
+        scorer = load_scorer(options)
+        if not options.json:
+            print(ROW.format(*HEADINGS))
+        for done, (position, result) in enumerate(results):
+            bars.update(task, completed=position, description=f"Scoring scan {done + 1:,}")
+            record = {"source": options.paths[position], "series": result.name}
+            record |= _outcome(result, scorer, map_folder)
+            refused |= "error" in record
+            print(json.dumps(record) if options.json else _as_text(record), flush=True)
+    return int(refused)
+
+
+class _MapFolder:
+    """Numbered names say nothing of the patient, and no earlier map is overwritten."""
+
+    def __init__(self, folder: Path) -> None:
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise InputError(f"Maps cannot be saved in {folder}: {error.strerror}.") from error
+        self.paths: Iterator[Path] = (folder / f"map-{n:05d}.npy" for n in itertools.count(1))
+
+    def save(self, assessment: "Assessment") -> Path:
+        import numpy as np
+
+        assert assessment.maps is not None
+        while True:
+            path = next(self.paths)
+            try:
+                with path.open("xb") as file:
+                    np.save(file, assessment.maps)
+                return path
+            except FileExistsError:
+                continue
+            except OSError as error:
+                raise InputError(f"{path} cannot be saved: {error.strerror or error}.") from error
+
+
+def _outcome(result: "Series | Refusal", scorer: "Scorer", maps: _MapFolder | None) -> Record:
+    from scoring.batch import assess_or_refuse
+    from scoring.readers import Refusal
+
+    if isinstance(result, Refusal):
+        return {"error": result.error}
+    assessment = assess_or_refuse(scorer, result.name, result.volume, maps=maps is not None)
+    if isinstance(assessment, Refusal):
+        return {"error": assessment.error}
+    record = {
+        "patient_id": result.volume.identity.patient_id,
+        "eye": result.volume.eye,
+        "slices": len(result.volume.pixels),
+        "score": assessment.score,
+        "slice_scores": assessment.slice_scores,
+        "worst_slice": assessment.worst_slice,
+        "burden": assessment.burden,
+        "band": assessment.band,
+    }
+    if assessment.reason:
+        record["reason"] = assessment.reason
+    if maps:
+        record["map"] = str(maps.save(assessment))
+    return record
+
+
+def _as_text(record: Record) -> str:
+    from scoring.batch import terminal_text
+
+    source, series = record["source"], record["series"]
+    scan = source + series if series[:1] in ("", "#") else f"{source.rstrip('/')}/{series}"
+    if "error" in record:
+        cells = ["refused", *"------", scan]
+    else:
+        cells = [
+            record["band"],
+            f"{record['score']:.2f}",
+            f"{record['burden']:,.0f}",
+            record["slices"],
+            record["worst_slice"] + 1,
+            record["eye"] or "-",
+            record["patient_id"] or "-",
+            scan,
+        ]
+    notes = [f"{'':12}{record[key]}" for key in ("error", "reason", "map") if key in record]
+    return "\n".join(map(terminal_text, [ROW.format(*cells), *notes]))

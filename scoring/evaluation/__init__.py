@@ -1,0 +1,1 @@
+"""Score labelled folders, and report how well the model did."""
