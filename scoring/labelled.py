@@ -6,13 +6,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from scoring.errors import InputError
-from scoring.readers import Refusal, read
+from scoring.readers import Refusal, image_stack, read
 from scoring.readers.files import disk_file, is_litter, join, natural_key, printable
 from scoring.readers.heyex_xml import is_export
 from scoring.readers.numbering import patient_in_name, stem
 from scoring.volume import Volume
 
 NORMAL_LABELS = ("normal", "healthy")
+ADVICE = "Give each whole volume a subfolder, and put single B-scans in the class folder itself."
 
 
 def is_normal(label: str) -> bool:
@@ -65,7 +66,7 @@ def read_source(source: Source) -> Iterator[Example | Refusal]:
     for result in read(source.path):
         name = join(source.name, result.name) if result.name else source.name
         if isinstance(result, Refusal):
-            yield Refusal(name, result.error)
+            yield Refusal(name, result.error.replace(image_stack.ADVICE, ADVICE))
         else:
             yield Example(source, name, _patient(source, name, result.volume), result.volume)
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from scoring import metrics
 from scoring.errors import InputError
 from scoring.readers import Refusal, read
-from scoring.readers.numbering import stem
+from scoring.readers.images import SUFFIXES
 
 Mask = NDArray[np.bool_]
 
@@ -29,7 +29,7 @@ class MaskFolder:
         # An export that has a folder to itself goes by that folder's name.
         in_own_folder = place.suffix.lower() == ".xml" and len(Path(name).parts) > 2
         for candidate in (place, place.parent)[: 1 + in_own_folder]:
-            paths = self._by_stem(candidate.parent).get(stem(candidate.name), [])
+            paths = self._by_stem(candidate.parent).get(_stem(candidate.name), [])
             if len(paths) > 1:
                 raise InputError(f"Both {paths[0].name} and {paths[1].name} could be its mask.")
             if paths:
@@ -37,10 +37,16 @@ class MaskFolder:
         return None
 
 
+def _stem(name: str) -> str:
+    """The folders eye.left and eye.right have no extension, and must not share a mask."""
+    path = Path(name)
+    return path.stem if path.suffix.lower() in (*SUFFIXES, ".npy", ".xml", ".zip") else name
+
+
 def _by_stem(folder: Path) -> dict[str, list[Path]]:
     paths: dict[str, list[Path]] = {}
     for path in sorted(folder.glob("*")):
-        paths.setdefault(stem(path.name), []).append(path)
+        paths.setdefault(_stem(path.name), []).append(path)
     return paths
 
 

@@ -14,7 +14,7 @@ from typing import IO
 from scoring.errors import InputError
 from scoring.readers import limits
 
-HEAD_BYTES = 4096
+HEAD_BYTES = 1024
 LITTER = re.compile(
     r"__MACOSX|\._.*|\.DS_Store|\.AppleDouble|\.Spotlight-V100|\.fseventsd|\.Trash.*|\.localized"
     r"|Icon\r|(eh)?thumbs\.db|desktop\.ini|\$RECYCLE\.BIN|System Volume Information|@eaDir"

@@ -9,7 +9,7 @@ from xml.etree.ElementTree import Element, ParseError
 from defusedxml import DefusedXmlException, ElementTree
 
 from scoring.errors import InputError
-from scoring.readers import geometry
+from scoring.readers import geometry, image_stack
 from scoring.readers import heyex_fields as fields
 from scoring.readers.files import File, Folder
 from scoring.readers.heyex_fields import CONTEXT
@@ -22,6 +22,20 @@ Images = dict[Element, File | None]
 
 
 def read(folder: Folder) -> Iterator[Series | Refusal]:
+    refusals = []
+    for result in _read_exports(folder):
+        if isinstance(result, Refusal):
+            refusals.append(result)
+        else:
+            yield result
+    # These may be slices of the broken export, and must not pass for a scan of their own.
+    if refusals and (strays := folder.take(image_stack.belongs)):
+        note = f"Other images in its folder were not read: {len(strays)}, from {strays[0].label}."
+        refusals[-1] = Refusal(refusals[-1].name, f"{refusals[-1].error} {note}")
+    yield from refusals
+
+
+def _read_exports(folder: Folder) -> Iterator[Series | Refusal]:
     for file in folder.take(is_export):
         try:
             found = _find_series(file)

@@ -149,6 +149,11 @@ def test_a_bad_mask_is_reported_and_its_scan_still_counts(tmp_path, masks, cause
     assert results["overall"]["auc"] == 1
 
 
+def test_the_other_eyes_mask_is_not_taken(tmp_path):
+    files = {"scans/DME/eye.left/1.png": spot(2, 90), "masks/DME/eye.right/1.png": spot(2, 1)}
+    assert summarise(collect(tmp_path, files))["lesions"]["without_mask"] == ["DME/eye.left/1.png"]
+
+
 def test_a_missing_mask_folder(tmp_path):
     with pytest.raises(InputError, match="not a folder"):
         MaskFolder(tmp_path / "absent")

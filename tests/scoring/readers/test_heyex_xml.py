@@ -67,7 +67,7 @@ def test_two_exports_share_a_folder(given_files):
 def test_a_bad_series_does_not_stop_the_next(given_files):
     files = export(patient(series(), series([], key=1), series(key=2)))
     del files[image_name(2)]
-    missing, fundus_only, whole = outcomes(given_files(files)).values()
+    whole, missing, fundus_only = outcomes(given_files(files)).values()
     assert f"Slice 2 is missing: {image_name(2)}" in missing
     assert "no OCT B-scans" in fundus_only
     assert whole == [101, 102, 103]
@@ -193,6 +193,12 @@ def test_images_are_never_taken_from_elsewhere(tmp_path, url):
 )
 def test_an_export_that_contradicts_itself(tmp_path, old, new, cause):
     assert cause in only_error(write(tmp_path, edited(export(), old, new, 1)) / "export.xml")
+
+
+@pytest.mark.parametrize("each_image", [False, True])
+def test_the_images_of_a_broken_export_are_refused_with_it(given_files, each_image):
+    path = given_files(edited(export(), "</HEDX>", ""))
+    assert "were not read: 4" in only_error(path, each_image=each_image)
 
 
 def test_real_exports(data):
