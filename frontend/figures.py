@@ -8,6 +8,7 @@ from django.utils.html import escape
 Figure = dict[str, Any]
 
 TEXT, GRID, LINE, FLAG, WARNING = "#9aa7b5", "#232b35", "#6cb6f5", "#ff8a7a", "#c9a7ff"
+FONTS = "-apple-system, Segoe UI, Roboto, Liberation Sans, sans-serif"
 
 
 def layout(**overrides: Any) -> dict[str, Any]:
@@ -15,7 +16,7 @@ def layout(**overrides: Any) -> dict[str, Any]:
     return {
         "paper_bgcolor": "rgba(0,0,0,0)",
         "plot_bgcolor": "rgba(0,0,0,0)",
-        "font": {"color": TEXT, "size": 11, "family": "system-ui, Liberation Sans, sans-serif"},
+        "font": {"color": TEXT, "size": 11, "family": FONTS},
         "margin": {"l": 48, "r": 12, "t": 8, "b": 22},
         "showlegend": False,
         **overrides,

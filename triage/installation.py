@@ -3,7 +3,7 @@
 from django.conf import settings
 from django.core.management import call_command
 
-from triage import accounts
+from triage import accounts, storage
 from triage.audit import COMMAND_LINE
 from triage.config.home import setup_lock
 from triage.models import Site
@@ -17,3 +17,4 @@ def prepare() -> None:
         call_command("migrate", interactive=False, verbosity=0)
         if not Site.objects.exists():
             accounts.add_site(COMMAND_LINE, DEFAULT_SITE)
+    storage.remove_stale_drafts()

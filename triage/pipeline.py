@@ -5,6 +5,7 @@ import traceback
 
 from django.db import transaction
 
+from scoring.errors import InputError
 from triage import assessing, decoding, jobs
 from triage.models import Job
 
@@ -37,7 +38,9 @@ def run_next() -> Job | None:
 
 
 def _cause(error: Exception) -> str:
-    """Never the error's own message, which may quote a patient's file."""
+    """Not a library's own message, which may quote a patient's file."""
+    if isinstance(error, InputError):
+        return str(error).rstrip(".")
     if isinstance(error, OSError) and error.strerror:
         return error.strerror.lower()
     return f"an unexpected {type(error).__name__}"

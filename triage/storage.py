@@ -8,7 +8,9 @@ import hashlib
 import io
 import os
 import tempfile
+import time
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any
 from zipfile import ZipFile
@@ -22,6 +24,7 @@ from scoring.volume import Pixels
 from triage.models import Score
 
 CHUNK_BYTES = 1024**2
+STALE_DRAFT_SECONDS = 24 * 3600
 
 
 def original_path(checksum: str) -> Path:
@@ -75,6 +78,14 @@ def load_slice(path: Path, index: int) -> NDArray[Any]:
 def load_stack(path: Path) -> NDArray[Any]:
     with ZipFile(path) as stack:
         return np.stack([_read(stack, index) for index in range(len(stack.infolist()))])
+
+
+def remove_stale_drafts() -> None:
+    """A process that is killed leaves its half-written files behind."""
+    for draft in Path(settings.HOME, "tmp").iterdir():
+        with suppress(OSError):
+            if draft.stat().st_mtime < time.time() - STALE_DRAFT_SECONDS:
+                draft.unlink()
 
 
 def _read(stack: ZipFile, index: int) -> NDArray[Any]:

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from celery.platforms import set_pdeathsig
+from celery.platforms import set_pdeathsig  # type: ignore[attr-defined]
 from django.conf import settings
 from django.db import connection
 
@@ -59,6 +59,8 @@ def run(listener: socket.socket) -> None:
             cwd=Path(__file__).parent.parent,
             env={**os.environ, "OCT_TRIAGE_HOME": str(settings.HOME)},
             stdin=subprocess.DEVNULL,
+            # Logs go to standard error; this is only Celery's chatter.
+            stdout=subprocess.DEVNULL,
             pass_fds=[listener.fileno()] if command is web else [],
             # If this process is killed outright, its children still stop.
             preexec_fn=lambda: set_pdeathsig("SIGTERM"),

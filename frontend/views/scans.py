@@ -11,7 +11,10 @@ from triage import access, reviews
 from triage.access import Permission, requires, user_of
 from triage.audit import actor_of
 from triage.errors import Conflict
-from triage.models import Review, Scan
+from triage.models import Outcome, Review, Scan
+
+# OCT is read stretched in depth, so that its thin layers can be told apart.
+DEPTH_STRETCH = 2
 
 
 class DecisionForm(forms.ModelForm):  # type: ignore[type-arg]
@@ -39,7 +42,7 @@ def show(request: HttpRequest, scan_id: int) -> HttpResponse:
             status = 409
             messages.error(request, f"Not recorded. {conflict}")
         else:
-            messages.success(request, f"Scan {scan_id} recorded as {review.decision}.")
+            messages.success(request, f"Your last decision was saved: {review.decision}.")
             return read_next(request)
 
     scan = reviews.view(user, actor, scan_id)
@@ -50,9 +53,18 @@ def show(request: HttpRequest, scan_id: int) -> HttpResponse:
         "obstacle": reviews.obstacle(user, scan),
         "twins": twins[:5],
         "viewer": _viewer_data(scan),
+        "aspect": _aspect(scan),
+        "outcomes": [*Outcome.choices, ("", "No outcome")],
         "heat_colours": rendering.legend_colours(),
     }
     return render(request, "frontend/scan.html", context, status=status)
+
+
+def _aspect(scan: Scan) -> float:
+    """Width over height. Where spacing is known, eyes look alike however they were sampled."""
+    if scan.row_mm and scan.column_mm:
+        return scan.columns * scan.column_mm / (scan.rows * scan.row_mm * DEPTH_STRETCH)
+    return scan.columns / scan.rows
 
 
 def _viewer_data(scan: Scan) -> dict[str, object]:

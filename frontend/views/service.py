@@ -2,7 +2,8 @@
 
 import gzip
 from functools import cache
-from importlib.metadata import distribution
+from importlib.metadata import version
+from importlib.resources import files
 
 from django.db import DatabaseError
 from django.http import HttpRequest, HttpResponse
@@ -11,8 +12,7 @@ from django.views.decorators.http import require_safe
 from triage.access import Permission, requires
 from triage.models import Site
 
-PLOTLY = distribution("plotly")
-PLOTLY_VERSION = PLOTLY.version
+PLOTLY_VERSION = version("plotly")
 
 
 @requires(Permission.PUBLIC)
@@ -36,4 +36,4 @@ def plotly_script(request: HttpRequest) -> HttpResponse:
 
 @cache
 def _compressed_plotly() -> bytes:
-    return gzip.compress(PLOTLY.locate_file("plotly/package_data/plotly.min.js").read_bytes(), 6)
+    return gzip.compress(files("plotly").joinpath("package_data/plotly.min.js").read_bytes(), 6)

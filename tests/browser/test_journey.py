@@ -52,7 +52,9 @@ def test_from_upload_to_decision_to_audit_export(page, server, tmp_path):
     expect(page.locator("#heat")).to_have_css("opacity", "0.6")
 
     expect(page.get_by_role("button", name="Abnormal")).to_be_enabled()
-    page.get_by_label("Outcome").select_option("Urgent referral")
+    page.keyboard.press("1")
+    page.get_by_role("radio", name="Urgent").press("ArrowDown")
+    page.get_by_role("radio", name="Urgent").press("Enter")
     page.get_by_label("Note").press_sequentially("an unusual cyst")
     page.keyboard.press("Escape")
     page.keyboard.press("a")
@@ -61,7 +63,9 @@ def test_from_upload_to_decision_to_audit_export(page, server, tmp_path):
     expect(page.get_by_text("No scan is waiting for you")).to_be_visible()
 
     page.get_by_role("link", name="My decisions").click()
-    expect(page.get_by_role("row", name="SICK-1")).to_contain_text("an unusual cyst")
+    expect(page.get_by_role("row", name="SICK-1")).to_contain_text(
+        re.compile(r"Abnormal\s+Urgent referral[\s\S]+an unusual cyst")
+    )
     page.get_by_role("link", name="Audit").click()
     with page.expect_download() as download:
         page.get_by_role("button", name="Export CSV").click()

@@ -40,3 +40,12 @@ def test_a_write_that_breaks_off_leaves_nothing(settings):
     with pytest.raises(ConnectionResetError):
         storage.save_original(Broken())
     assert set(settings.HOME.rglob("*")) == before
+
+
+def test_only_abandoned_drafts_are_removed(settings):
+    old, in_use = settings.HOME / "tmp" / "old", settings.HOME / "tmp" / "in-use"
+    old.touch()
+    in_use.touch()
+    os.utime(old, (0, 0))
+    storage.remove_stale_drafts()
+    assert (old.exists(), in_use.exists()) == (False, True)

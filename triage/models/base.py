@@ -25,7 +25,7 @@ class Record(Row):
     class Meta:
         abstract = True
 
-    def save(self, **options: Any) -> None:  # type: ignore[override]
+    def save(self, **options: Any) -> None:
         if not self._state.adding:
             raise TypeError(f"{self} cannot be edited: add another.")
         super().save(**options)

@@ -18,11 +18,11 @@ export function setUpDecision(form, viewer) {
   viewer.addEventListener("shown", settle, { once: true });
   document.addEventListener("keydown", (event) => {
     const key = shortcut(event);
-    const button = [...buttons.elements].find(({ dataset }) => dataset.key === key);
-    if (!button) return;
+    const control = [...form.elements].find(({ dataset }) => dataset.key === key);
+    if (!control) return;
     // A key that is held down or hammered keeps the wait going.
-    if (buttons.disabled && timer !== null) settle();
-    else if (!event.repeat) button.click();
+    if (control.matches(":disabled") && timer !== null) settle();
+    else if (!event.repeat) control.click();
   });
   form.addEventListener("submit", (event) => {
     if (isSent) event.preventDefault();

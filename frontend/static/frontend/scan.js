@@ -85,7 +85,8 @@ part("stage").addEventListener("wheel", (event) => {
 });
 document.addEventListener("keydown", (event) => {
   const action = actions[shortcut(event)];
-  if (!action || (event.target.id === "opacity" && event.key.startsWith("Arrow"))) return;
+  if (!action) return;
+  // Whatever was last clicked, the arrows turn slices and never change an outcome.
   event.preventDefault();
   action();
 });
