@@ -3,6 +3,9 @@
 import os
 import signal
 import socket
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
 
 from tests.factories import eye, zipped
 from tests.server import eventually
@@ -23,10 +26,11 @@ def test_what_was_accepted_before_a_crash_is_scored_once(server):
     assert times_scored(server) == 3
 
 
-def test_a_worker_killed_in_a_backlog_is_replaced_and_nothing_is_lost(server):
+@pytest.mark.parametrize("process", [" worker ", "spawn_main"])
+def test_a_worker_killed_in_a_backlog_is_replaced_and_nothing_is_lost(server, process):
     server.upload(zipped(*[eye(seed, slices=25) for seed in range(4)]))
     eventually(lambda: server.api("worklist/")["results"])
-    workers = [pid for pid, command in server.processes().items() if " worker " in command]
+    workers = [pid for pid, command in server.processes().items() if process in command]
     assert workers
     for pid in workers:
         os.kill(pid, signal.SIGKILL)
@@ -42,3 +46,13 @@ def test_an_upload_is_accepted_while_the_broker_is_down(installation):
         installation.token = installation.add_token()
         assert installation.upload(b"x")["state"] == "waiting"
         assert installation.api("worklist/")["uploads"]["waiting"] == 1
+
+
+def test_the_same_scan_sent_at_once_is_one_scan(server):
+    with ThreadPoolExecutor(12) as pool:
+        uploads = list(pool.map(server.upload, [zipped(eye())] * 12))
+    eventually(lambda: not server.api("worklist/")["uploads"]["waiting"])
+    results = [server.api(f"uploads/{upload['id']}/")["items"][0]["result"] for upload in uploads]
+    assert sorted(results) == ["duplicate"] * 11 + ["imported"]
+    assert server.ranked(1)
+    assert "WARNING triage" not in server.log.read_text()
