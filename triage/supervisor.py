@@ -62,8 +62,7 @@ def run(listener: socket.socket) -> None:
             # Logs go to standard error; this is only Celery's chatter.
             stdout=subprocess.DEVNULL,
             pass_fds=[listener.fileno()] if command is web else [],
-            # If this process is killed outright, its children still stop.
-            preexec_fn=lambda: set_pdeathsig("SIGTERM"),
+            preexec_fn=_follow_parent,
         )
 
     received: list[int] = []
@@ -81,6 +80,12 @@ def run(listener: socket.socket) -> None:
                     children[index] = start(commands[index])
     finally:
         _stop(children)
+
+
+def _follow_parent() -> None:
+    """A child stops when we say or when we die, and takes no Ctrl-C while it is starting."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    set_pdeathsig("SIGTERM")
 
 
 def _stop(children: list[subprocess.Popen[bytes]]) -> None:
