@@ -1,0 +1,67 @@
+"""The default method: the lesion head and the student, on the flattened band."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from scoring import flatten, quality
+from scoring.detectors.findings import Findings, Network
+from scoring.quality import Status
+
+
+@dataclass(frozen=True)
+class FlattenedMethod:
+    """The fields are a bundle's `preprocessing`."""
+
+    lesion_cells: int = 16
+    novelty_cells: int = 24
+    """Each part of the score is a mean over this many of its strongest cells."""
+    novelty_weight: float = 0.4
+    novelty_knee: float = 5.0
+    novelty_slope: float = 1.2
+    """Past the knee, novelty counts this much more, so that it can raise a flag on its own."""
+    offset: float = 6.0
+    """Puts a typical healthy slice near zero."""
+
+    def analyse(
+        self, pixels: Tensor, size: tuple[int, int], network: Network, maps: bool
+    ) -> tuple[Findings, Tensor | None]:
+        located = flatten.locate(pixels, size)
+        bands = flatten.to_band(flatten.cut_strip(located))
+        logits, novelty, status = network(bands)
+        status = status.softmax(1)
+
+        # The disc is unlike any macula, and a band's outermost cells see the network's padding.
+        off_disc = 1 - F.max_pool1d(status[:, Status.DISC, None], 3, 1, 1)
+        novelty = novelty * F.interpolate(off_disc, scale_factor=2.0, mode="linear")
+        novelty = F.pad(novelty[:, 1:-1, 1:-1], (1, 1, 1, 1))
+
+        spread = F.avg_pool2d(novelty[:, None], 3, 1, 1)
+        fused = logits + self._weigh(F.interpolate(spread, scale_factor=2.0, mode="bilinear")[:, 0])
+        rows, columns = pixels.shape[1:]
+        cell_areas = flatten.cell_heights(logits.shape[1], pixels.device)[:, None] * (
+            rows / size[0] * columns / logits.shape[2]
+        )
+        abnormal = F.threshold((fused - 2).sigmoid(), 0.05, 0)
+        findings = Findings(
+            lesion=_top_mean(logits, self.lesion_cells) + self.offset,
+            novelty=self._weigh(_top_mean(novelty, self.novelty_cells)),
+            burden=(abnormal * cell_areas).sum((1, 2)),
+            profile=logits.amax(1),
+            measures=quality.measure(located, bands),
+            status=status,
+        )
+        if not maps:
+            return findings, None
+        heat = F.softplus(fused + self.offset)
+        return findings, flatten.unflatten(heat, located.epithelium, size[0], (rows, columns))
+
+    def _weigh(self, novelty: Tensor) -> Tensor:
+        beyond = (novelty - self.novelty_knee).clamp_min(0)
+        return self.novelty_weight * novelty + self.novelty_slope * beyond
+
+
+def _top_mean(cells: Tensor, count: int) -> Tensor:
+    return cells.flatten(1).topk(count, sorted=False).values.mean(1)

@@ -1,0 +1,109 @@
+"""Runs a method over a volume's slices: across the CPU's cores, or as a CUDA graph."""
+
+import math
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import lru_cache
+from threading import Lock
+from typing import Protocol
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from scoring.detectors.findings import Findings, Method, Network
+from scoring.volume import Pixels
+
+Maps = NDArray[np.float16] | None
+
+
+class Runtime(Protocol):
+    def run(self, pixels: Pixels, size: tuple[int, int], maps: bool) -> tuple[Findings, Maps]:
+        """`size` is the standard size of the slices. The findings are on the CPU."""
+
+
+class CpuRuntime:
+    """Each core takes a few slices from pixels to maps, so that the data stays in its cache."""
+
+    PIXELS_AT_ONCE = 1_400_000
+
+    def __init__(self, method: Method, network: Network) -> None:
+        self.method, self.network = method, network
+        self.cores = torch.get_num_threads()
+        self.pool = ThreadPoolExecutor(self.cores, initializer=torch.set_num_threads, initargs=(1,))
+
+    def run(self, pixels: Pixels, size: tuple[int, int], maps: bool) -> tuple[Findings, Maps]:
+        heat = np.empty(pixels.shape, np.float16) if maps else None
+
+        @torch.inference_mode()
+        def analyse(part: slice) -> Findings:
+            findings, drawn = self.method.analyse(_tensor(pixels[part]), size, self.network, maps)
+            if heat is not None and drawn is not None:
+                torch.from_numpy(heat[part]).copy_(drawn)
+            return findings
+
+        count = len(pixels)
+        rounds = math.ceil(pixels.size / self.PIXELS_AT_ONCE / self.cores)
+        edges = np.linspace(0, count, min(count, rounds * self.cores) + 1).round().astype(int)
+        return _join(list(self.pool.map(analyse, map(slice, edges, edges[1:]))), count), heat
+
+
+class CudaRuntime:
+    """Half precision, with everything after decoding on the GPU.
+
+    An eye is several hundred tiny kernels, so each shape of scan is recorded once as a graph.
+    """
+
+    PIXELS_AT_ONCE = 20_000_000
+
+    def __init__(self, method: Method, network: nn.Module, device: torch.device) -> None:
+        self.method, self.device = method, device
+        self.network = network.to(device, torch.float16)
+        torch.nn.utils.convert_conv2d_weight_memory_format(self.network, torch.channels_last)
+        self.recorded = lru_cache(maxsize=8)(self._record)
+        self.lock = Lock()
+
+    @torch.inference_mode()
+    def run(self, pixels: Pixels, size: tuple[int, int], maps: bool) -> tuple[Findings, Maps]:
+        count = len(pixels)
+        step = math.ceil(count / min(count, math.ceil(pixels.size / self.PIXELS_AT_ONCE)))
+        heat = torch.empty(pixels.shape, dtype=torch.float16, pin_memory=True) if maps else None
+        parts = []
+        with self.lock, torch.cuda.device(self.device):
+            graph, inputs, findings, drawn = self.recorded((step, *pixels.shape[1:]), size, maps)
+            for start in range(0, count, step):
+                part = _tensor(pixels[start : start + step])
+                inputs[: len(part)].copy_(part.pin_memory(), non_blocking=True)
+                graph.replay()
+                parts.append(Findings(*(found.to("cpu", non_blocking=True) for found in findings)))
+                if heat is not None and drawn is not None:
+                    heat[start : start + step].copy_(drawn[: len(part)], non_blocking=True)
+            torch.cuda.synchronize()
+        return _join(parts, count), None if heat is None else heat.numpy()
+
+    def _record(
+        self, shape: tuple[int, ...], size: tuple[int, int], maps: bool
+    ) -> tuple[torch.cuda.CUDAGraph, Tensor, Findings, Tensor | None]:
+        inputs = torch.zeros(shape, dtype=torch.uint8, device=self.device)
+
+        def network(images: Tensor) -> tuple[Tensor, ...]:
+            return tuple(output.float() for output in self.network(images.half()))
+
+        def analyse() -> tuple[Findings, Tensor | None]:
+            findings, drawn = self.method.analyse(inputs, size, network, maps)
+            return findings, None if drawn is None else drawn.half()
+
+        analyse()  # Fills the caches, which a recording may not do.
+        graph = torch.cuda.CUDAGraph()
+        with torch.cuda.graph(graph, capture_error_mode="thread_local"):
+            findings, drawn = analyse()
+        return graph, inputs, findings, drawn
+
+
+def _tensor(pixels: Pixels) -> Tensor:
+    return torch.from_numpy(np.require(pixels, np.uint8, ["C", "W"]))
+
+
+def _join(parts: Sequence[Findings], count: int) -> Findings:
+    return Findings(*(torch.cat(pieces)[:count] for pieces in zip(*parts, strict=True)))

@@ -1,0 +1,81 @@
+"""Scores eyes with a model bundle."""
+
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from scoring import neighbours, quality
+from scoring.assessment import Assessment
+from scoring.detectors.bundle import INT8_FILE, load_network, method_of, open_bundle
+from scoring.detectors.manifest import STARTER, Manifest
+from scoring.detectors.runtime import CpuRuntime, CudaRuntime, Runtime
+from scoring.errors import InputError
+from scoring.flatten import standard_size
+from scoring.volume import Volume
+
+
+class Scorer:
+    """Runs in half precision on a GPU if there is one, else in int8 on the CPU.
+
+    `exact` asks for float32 on the CPU, the reference for the faster paths.
+    """
+
+    def __init__(
+        self, bundle: Path = STARTER, device: str | None = None, *, exact: bool = False
+    ) -> None:
+        self.manifest = open_bundle(Path(bundle))
+        chosen = choose_device("cpu" if exact else device)
+        self.runtime = _runtime(Path(bundle), self.manifest, chosen, exact)
+
+    def assess(self, volume: Volume, maps: bool = True) -> Assessment:
+        pixels = volume.pixels
+        if pixels.ndim != 3 or pixels.dtype != np.uint8 or pixels.size == 0:
+            raise InputError("A volume's pixels must be uint8, shaped slices x rows x columns.")
+        size = standard_size(pixels.shape[1], pixels.shape[2], volume.spacing)
+        findings, heat = self.runtime.run(pixels, size, maps)
+        lesion, novelty, burden, profiles, measures, status = (part.numpy() for part in findings)
+
+        faults = quality.slice_faults(measures, status)
+        gap_mm = neighbours.slice_gap_mm(len(pixels), volume.spacing.slice_mm)
+        reason = quality.ungradable_reason(faults, gap_mm)
+        if volume.non_macular:
+            reason = f"{quality.Fault.NON_MACULAR}."
+        if reason is None:
+            novelty = np.where([fault in quality.EMPTY for fault in faults], 0, novelty)
+
+        trusted = np.array([fault is None for fault in faults])
+        discounts = neighbours.discounts(profiles, trusted, neighbours.repeats(pixels), gap_mm)
+        scores = lesion + novelty - discounts
+        if not np.isfinite(scores).all():
+            raise ArithmeticError("The model gave a score that is not a number.")
+        score = float(scores.max())
+        return Assessment(
+            score=score,
+            slice_scores=tuple(scores.tolist()),
+            slice_burdens=tuple(burden.tolist()),
+            slice_faults=tuple(fault and f"{fault}." for fault in faults),
+            band=self.manifest.thresholds_for(len(pixels)).band(score, gradable=reason is None),
+            reason=reason,
+            maps=heat,
+        )
+
+
+def choose_device(name: str | None) -> torch.device:
+    name = name or ("cuda" if torch.cuda.is_available() else "cpu")
+    gpus = [f"cuda:{index}" for index in range(torch.cuda.device_count())] if name != "cpu" else []
+    known = ["cpu", *(["cuda"] if gpus else []), *gpus]
+    if name not in known:
+        raise InputError(f"There is no device {name} here. Choose from: {', '.join(known)}.")
+    return torch.device(name)
+
+
+def _runtime(bundle: Path, manifest: Manifest, device: torch.device, exact: bool) -> Runtime:
+    method = method_of(manifest)
+    if device.type == "cuda":
+        return CudaRuntime(method, load_network(bundle, manifest), device)
+    if exact or not (bundle / INT8_FILE).exists():
+        return CpuRuntime(method, load_network(bundle, manifest))
+    from scoring.detectors.int8 import load_int8
+
+    return CpuRuntime(method, load_int8(bundle / INT8_FILE))

@@ -1,0 +1,1 @@
+"""Training images drawn on normal B-scans: lesions, harmless changes and faults."""
