@@ -1,6 +1,5 @@
 """For commands that go through many scans and must account for each."""
 
-import math
 import sys
 from typing import TYPE_CHECKING
 
@@ -16,12 +15,9 @@ def assess_or_refuse(
     scorer: "Scorer", name: str, volume: Volume, *, maps: bool
 ) -> Assessment | Refusal:
     try:
-        assessment = scorer.assess(volume, maps=maps)
+        return scorer.assess(volume, maps=maps)
     except Exception as error:  # one scan's failure must not hide the scans after it
         return Refusal(name, f"Scoring failed: {type(error).__name__}: {error}")
-    if not all(map(math.isfinite, (assessment.score, *assessment.slice_scores))):
-        return Refusal(name, "Scoring failed: the model gave no finite score.")
-    return assessment
 
 
 def terminal_text(text: str) -> str:

@@ -85,4 +85,4 @@ def _patient(source: Source, name: str, volume: Volume) -> str:
         match = re.fullmatch(pattern, stem(part), re.IGNORECASE)
         if patient := match[1] if match else patient_in_name(part):
             return f"patient {patient}"
-    return f"scan {source.path} {name}"
+    return f"scan {name}"

@@ -40,6 +40,9 @@ def _picture(pictured: Pictured, scale: tuple[float, float]) -> str:
     heat = np.interp(pictured.heatmap.astype(np.float32), scale, (0, 1))[..., None]
     alpha = OPACITY * np.minimum(3 * heat, 1)
     overlaid = grey + alpha * (COOL + heat * (HOT - COOL) - grey)
+    gutter = np.full((len(grey), 4, 3), 255)
     file = io.BytesIO()
-    Image.fromarray(np.hstack([grey, overlaid.astype(np.uint8)])).save(file, "JPEG", quality=88)
+    Image.fromarray(np.hstack([grey, gutter, overlaid]).astype(np.uint8)).save(
+        file, "JPEG", quality=88
+    )
     return "data:image/jpeg;base64," + base64.b64encode(file.getvalue()).decode()

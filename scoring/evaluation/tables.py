@@ -119,7 +119,7 @@ def _estimate(comparison: Json | None, name: str) -> str:
     if not comparison:
         return "-"
     interval = comparison[f"{name}_interval"]
-    return f"{comparison[name]:.4f}" + (" ({:.3f} to {:.3f})".format(*interval) if interval else "")
+    return f"{comparison[name]:.4f}" + (" ({:.4f} to {:.4f})".format(*interval) if interval else "")
 
 
 def _figure(value: float | None, form: str) -> str:
