@@ -23,4 +23,5 @@ def assess_or_refuse(
 def terminal_text(text: str) -> str:
     """Names and ids come from files, and must not carry control codes to the terminal."""
     printable = "".join(letter if letter.isprintable() else "?" for letter in text)
-    return printable.encode(sys.stdout.encoding, "replace").decode(sys.stdout.encoding)
+    encoding = sys.stdout.encoding or "utf-8"  # there is none under a progress bar
+    return printable.encode(encoding, "backslashreplace").decode(encoding)

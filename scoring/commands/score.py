@@ -45,6 +45,7 @@ def run(options: Namespace) -> int:
     )
     refused = False
     with reading_ahead(found) as results, progress_bars() as bars:
+        bars.console.soft_wrap = True  # results pass through it, and each must stay one line
         task = bars.add_task("Loading the model", total=len(options.paths))
         scorer = load_scorer(options)
         if not options.json:

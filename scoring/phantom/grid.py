@@ -27,7 +27,8 @@ def to_fundus(millimetres: Field | float) -> Field:
 
 
 def bell(distance: Field, width: Field | float, power: float = 2) -> Field:
-    return np.asarray(np.exp(-((np.abs(distance) / width) ** power)))
+    height: Field = np.exp(-((np.abs(distance) / width) ** power))
+    return height
 
 
 def texture(rng: np.random.Generator, shape: tuple[int, ...], grain: tuple[float, ...]) -> Field:

@@ -1,5 +1,7 @@
+import io
 import json
 from argparse import ArgumentParser
+from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import replace
 from pathlib import Path
 
@@ -78,6 +80,17 @@ def test_the_table_passes_on_no_control_codes(run, eye):
     assert scan.split()[-2:] == ["A?low?", "eye/export.xml"]
     assert refusal.startswith("refused")
     assert "No such file" in reason
+
+
+def test_rows_stay_whole_under_the_progress_bar_of_a_terminal(run, monkeypatch):
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setenv("COLUMNS", "40")
+    terminal = io.StringIO()
+    terminal.isatty = lambda: True
+    with redirect_stdout(terminal), redirect_stderr(terminal):
+        run("absent")
+    assert "Loading the model" in terminal.getvalue()
+    assert "The file cannot be read: No such file or directory." in terminal.getvalue()
 
 
 def test_a_bad_model_or_map_folder_stops_the_command(run):
