@@ -23,12 +23,11 @@ def column_places() -> Field:
 
 
 def to_fundus(millimetres: Field | float) -> Field:
-    return np.asarray(millimetres) / COLUMN_MM + FUNDUS_SIDE / 2
+    return np.asarray(millimetres / COLUMN_MM + FUNDUS_SIDE / 2)
 
 
 def bell(distance: Field, width: Field | float, power: float = 2) -> Field:
-    height: Field = np.exp(-((np.abs(distance) / width) ** power))
-    return height
+    return np.asarray(np.exp(-((np.abs(distance) / width) ** power)))
 
 
 def texture(rng: np.random.Generator, shape: tuple[int, ...], grain: tuple[float, ...]) -> Field:
