@@ -14,9 +14,10 @@ from urllib.parse import urlsplit
 from urllib.request import ProxyHandler, Request, build_opener
 
 import psycopg
+from celery.platforms import set_pdeathsig
 
 COMMAND = [sys.executable, str(Path(__file__).parent.parent / "manage.py")]
-PATIENCE_SECONDS = 180
+PATIENCE_SECONDS = 120
 
 
 def eventually(check):
@@ -71,6 +72,8 @@ class Server:
                 stdout=log,
                 stderr=log,
                 start_new_session=True,
+                # A test run that is killed leaves no server behind.
+                preexec_fn=lambda: set_pdeathsig("SIGTERM"),
             )
         self.url = self.printed(r"http://127\S+/")[0]
         assert self.request("healthz") == b"ok\n"

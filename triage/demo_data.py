@@ -12,12 +12,11 @@ from django.conf import settings
 from scoring.errors import InputError
 from scoring.phantom import Finding, generate_eye, write_export
 from scoring.progress import progress_bars
-from scoring.volume import Identity
 from triage import accounts, intake
 from triage.audit import COMMAND_LINE
 from triage.models import Role, Site
 
-SYNTHETIC_EYES = (None, *Finding, None, None, Finding("drusen"), None)
+SYNTHETIC_EYES = (None, *Finding, None, None, Finding.DRUSEN, None)
 
 
 def add_users() -> str:
@@ -35,9 +34,10 @@ def load_synthetic_eyes() -> None:
     with progress_bars() as bars:
         for seed, finding in enumerate(bars.track(SYNTHETIC_EYES, description="Drawing eyes"), 1):
             label = str(finding or "healthy").replace("_", " ")
-            identity = Identity(f"SYNTHETIC-{seed}", f"Synthetic eye, {label}")
+            eye = generate_eye(seed, finding)
+            identity = replace(eye.identity, name=f"Synthetic eye, {label}")
             with tempfile.TemporaryDirectory(dir=settings.HOME / "tmp") as folder:
-                write_export(replace(generate_eye(seed, finding), identity=identity), Path(folder))
+                write_export(replace(eye, identity=identity), Path(folder))
                 _upload(Path(folder), f"synthetic-{seed}")
 
 

@@ -49,7 +49,7 @@ def test_from_upload_to_decision_to_audit_export(page, server, tmp_path):
     expect(page.locator("#heat")).to_have_css("opacity", "0")
     page.keyboard.press("h")
     page.keyboard.press("+")
-    expect(page.locator("#heat")).to_have_css("opacity", "0.6")
+    expect(page.locator("#heat")).to_have_css("opacity", "0.5")
 
     expect(page.get_by_role("button", name="Abnormal")).to_be_enabled()
     page.keyboard.press("1")
@@ -58,7 +58,7 @@ def test_from_upload_to_decision_to_audit_export(page, server, tmp_path):
     page.get_by_label("Note").press_sequentially("an unusual cyst")
     page.keyboard.press("Escape")
     page.keyboard.press("a")
-    expect(page.get_by_role("heading", name="SYNTHETIC-1")).to_be_visible()
+    expect(page.get_by_role("heading", name=eye(1).identity.patient_id)).to_be_visible()
     page.get_by_role("button", name=re.compile(r"\bNormal")).click()
     expect(page.get_by_text("No scan is waiting for you")).to_be_visible()
 

@@ -24,6 +24,10 @@ export function setUpDecision(form, viewer) {
     if (control.matches(":disabled") && timer !== null) settle();
     else if (!event.repeat) control.click();
   });
+  form.addEventListener("keydown", (event) => {
+    // Enter on an outcome would press the form's first button, which is a decision.
+    if (event.key === "Enter" && event.target.matches("input")) event.preventDefault();
+  });
   form.addEventListener("submit", (event) => {
     if (isSent) event.preventDefault();
     isSent = true;
