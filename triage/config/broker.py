@@ -27,6 +27,6 @@ class Transport(kombu_sql.Transport):
     Channel = Channel
     polling_interval = 0.05
 
-    def drain_events(self, connection: Any, **options: Any) -> None:
+    def drain_events(self, connection: Any, timeout: float | None = None) -> None:  # type: ignore[override]
         # Celery acknowledges a task, and so may fetch another, only between calls.
         super().drain_events(connection, timeout=self.polling_interval)
