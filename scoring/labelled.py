@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from scoring.errors import InputError
-from scoring.readers import Refusal, image_stack, read
+from scoring.readers import Refusal, Series, image_stack, read
 from scoring.readers.files import disk_file, is_litter, join, natural_key, printable
 from scoring.readers.heyex_xml import is_export
 from scoring.readers.numbering import patient_in_name, stem
@@ -67,7 +67,7 @@ def read_source(source: Source) -> Iterator[Example | Refusal]:
         name = join(source.name, result.name) if result.name else source.name
         if isinstance(result, Refusal):
             yield Refusal(name, result.error.replace(image_stack.ADVICE, ADVICE))
-        else:
+        elif isinstance(result, Series):
             yield Example(source, name, _patient(source, name, result.volume), result.volume)
 
 

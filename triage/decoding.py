@@ -2,7 +2,7 @@
 
 from django.db import transaction
 
-from scoring.readers import Refusal, Series, read
+from scoring.readers import Refusal, Result, Skipped, read
 from scoring.volume import Volume
 from triage import audit, jobs, patients, storage
 from triage.audit import WORKER
@@ -30,6 +30,8 @@ def decode(job: Job, upload: Upload) -> None:
     with transaction.atomic():
         if jobs.finish(job):
             Upload.objects.filter(pk=upload.pk).update(state=UploadState.DONE)
+            if not upload.items.exclude(result=ItemResult.SKIPPED).exists():
+                Upload.objects.filter(pk=upload.pk).update(needs_attention=True)
 
 
 def fail(upload: Upload, cause: str) -> None:
@@ -41,8 +43,12 @@ def fail(upload: Upload, cause: str) -> None:
     audit.record(WORKER, Action.UPLOAD_FAIL, upload=upload)
 
 
-def _file(item: UploadItem, found: Series | Refusal) -> None:
+def _file(item: UploadItem, found: Result) -> None:
     upload = item.upload
+    if isinstance(found, Skipped):
+        item.result, item.message = ItemResult.SKIPPED, storable(found.reason)
+        item.save()
+        return
     if isinstance(found, Refusal):
         with transaction.atomic():
             item.result, item.message = ItemResult.REFUSED, storable(found.error)

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 from pathlib import Path
@@ -12,7 +13,7 @@ from scoring.errors import InputError
 
 if TYPE_CHECKING:
     from scoring.assessment import Assessment
-    from scoring.readers import Refusal, Series
+    from scoring.readers import Refusal, Series, Skipped
     from scoring.scorer import Scorer
 
 Record = dict[str, Any]
@@ -34,14 +35,14 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> int:
     from scoring.progress import progress_bars
-    from scoring.readers import read
+    from scoring.readers import read, without_skipped
     from scoring.readers.ahead import reading_ahead
 
     map_folder = _MapFolder(options.maps) if options.maps else None
     found = (
         (position, result)
         for position, path in enumerate(options.paths)
-        for result in read(Path(path), each_image=options.each_image)
+        for result in without_skipped(read(Path(path), each_image=options.each_image), _note)
     )
     refused = False
     with reading_ahead(found) as results, progress_bars() as bars:
@@ -57,6 +58,12 @@ def run(options: Namespace) -> int:
             refused |= "error" in record
             print(json.dumps(record) if options.json else _as_text(record), flush=True)
     return int(refused)
+
+
+def _note(skipped: "Skipped") -> None:
+    from scoring.batch import terminal_text
+
+    print(terminal_text(f"Skipped {skipped.name}".strip() + f": {skipped.reason}"), file=sys.stderr)
 
 
 class _MapFolder:

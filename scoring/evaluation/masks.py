@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from scoring import metrics
 from scoring.errors import InputError
-from scoring.readers import Refusal, read
+from scoring.readers import Refusal, read, without_skipped
 from scoring.readers.images import SUFFIXES
 
 Mask = NDArray[np.bool_]
@@ -67,7 +67,7 @@ def _array(path: Path) -> NDArray[Any]:
 
 
 def _images(path: Path) -> NDArray[Any]:
-    results = read(path)
+    results = without_skipped(read(path))
     result = next(results)
     if isinstance(result, Refusal):
         raise InputError(result.error)

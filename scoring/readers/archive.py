@@ -1,11 +1,9 @@
 """Zips, read in place: no member is ever written out under its own name."""
 
-import shutil
-import tempfile
 import zipfile
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial, reduce
 from pathlib import PureWindowsPath
@@ -15,6 +13,8 @@ from scoring.readers import limits
 from scoring.readers.files import File, is_litter, join
 
 ENCRYPTED = 0x1
+FIRST_NAME_AT = 30
+OFFICE_PARTS = (b"[Content_Types].xml", b"_rels/", b"docProps/", b"xl/", b"word/", b"mimetype")
 
 
 @dataclass
@@ -36,8 +36,11 @@ class Allowance:
 
 
 def is_zip(file: File) -> bool:
-    is_office_document = b"[Content_Types].xml" in file.head
-    return file.head.startswith((b"PK\x03\x04", b"PK\x05\x06")) and not is_office_document
+    return file.head.startswith((b"PK\x03\x04", b"PK\x05\x06")) and not is_office_document(file)
+
+
+def is_office_document(file: File) -> bool:
+    return file.head.startswith(b"PK") and file.head.startswith(OFFICE_PARTS, FIRST_NAME_AT)
 
 
 @contextmanager
@@ -45,14 +48,7 @@ def open_zip(file: File, allowance: Allowance) -> Iterator[dict[str, list[File]]
     """The zip's files, by the place of their folder."""
     if allowance.depth >= limits.ZIP_DEPTH:
         raise InputError(f"Zips are nested deeper than the limit of {limits.ZIP_DEPTH}.")
-    with ExitStack() as stack:
-        stream = stack.enter_context(file.open())
-        if allowance.depth:
-            # Each backward seek in a packed member would unpack it again from its start.
-            copy = stack.enter_context(tempfile.TemporaryFile())
-            shutil.copyfileobj(stream, copy)
-            stream = copy
-        archive = stack.enter_context(zipfile.ZipFile(stream))
+    with file.open_seekable() as stream, zipfile.ZipFile(stream) as archive:
         allowance.spend(archive.infolist())
         folders = _list(archive, file.place)
         allowance.depth += 1
@@ -79,5 +75,5 @@ def _list(archive: zipfile.ZipFile, root: str) -> dict[str, list[File]]:
         if path.name in folders[place]:
             raise InputError(f"The zip holds two files named {member.filename}.")
         opener = partial(archive.open, member)
-        folders[place][path.name] = File(path.name, join(place, path.name), opener)
+        folders[place][path.name] = File(path.name, join(place, path.name), opener, packed=True)
     return {place: list(files.values()) for place, files in folders.items()}

@@ -2,6 +2,8 @@
 
 import os
 import re
+import shutil
+import tempfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
@@ -30,6 +32,8 @@ class File:
     place: str
     """Where it lies inside the path being read."""
     opener: Callable[[], IO[bytes]]
+    packed: bool = False
+    """In a zip, where each backward seek would unpack it again from its start."""
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
@@ -40,6 +44,17 @@ class File:
             # The system's full message would give away the path of a stored file.
             cause = getattr(error, "strerror", None) or "it is damaged or cut short"
             raise InputError(f"{self.label} cannot be read: {cause}.") from error
+
+    @contextmanager
+    def open_seekable(self) -> Iterator[IO[bytes]]:
+        with self.open() as stream:
+            if not self.packed:
+                yield stream
+                return
+            with tempfile.SpooledTemporaryFile(16 * limits.MEGABYTE) as copy:
+                shutil.copyfileobj(stream, copy, limits.MEGABYTE)
+                copy.seek(0)
+                yield copy
 
     @property
     def label(self) -> str:

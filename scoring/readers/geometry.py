@@ -3,6 +3,9 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
+
+from scoring.volume import Spacing
 
 Line = tuple[float, float, float, float]
 
@@ -17,23 +20,40 @@ def plausible(millimetres: float | None, bounds: tuple[float, float]) -> float |
     return millimetres if millimetres and bounds[0] <= millimetres <= bounds[1] else None
 
 
+def spacing(row_mm: float | None, column_mm: float | None, slice_mm: float | None) -> Spacing:
+    return Spacing(
+        plausible(row_mm, ROW_MM), plausible(column_mm, COLUMN_MM), plausible(slice_mm, SLICE_MM)
+    )
+
+
 def arrange(lines: Sequence[Line]) -> tuple[list[int], float | None]:
     """The anatomical order of parallel lines and their median distance.
 
     Other patterns, such as radial scans, keep their order and have no slice spacing.
     """
     as_given = list(range(len(lines)))
-    if len(lines) < 2:
+    positions = across(lines)
+    if positions is None:
         return as_given, None
+    gap_mm = plausible(median_gap(positions), SLICE_MM)
+    if (np.diff(positions) <= 0).all():
+        return as_given, gap_mm
+    return np.argsort(positions, kind="stable").tolist(), gap_mm
+
+
+def across(lines: Sequence[Line]) -> NDArray[np.float64] | None:
+    """Where parallel lines lie, rising towards the top of the fundus."""
+    if len(lines) < 2 or not all(abs(value) < 1e12 for line in lines for value in line):
+        return None
     starts, ends = np.hsplit(np.array(lines), 2)
     lengths = np.linalg.norm(ends - starts, axis=1, keepdims=True)
     if not lengths.all():
-        return as_given, None
+        return None
     directions = (ends - starts) / lengths
     if (np.abs(directions @ directions[0]) < PARALLEL).any():
-        return as_given, None
-    positions = starts @ (directions[0, 1], -directions[0, 0])  # rising towards the top
-    spacing = plausible(round(float(np.median(np.diff(np.sort(positions)))), 6), SLICE_MM)
-    if (np.diff(positions) <= 0).all():
-        return as_given, spacing
-    return np.argsort(positions, kind="stable").tolist(), spacing
+        return None
+    return np.asarray(starts @ (directions[0, 1], -directions[0, 0]), np.float64)
+
+
+def median_gap(positions: NDArray[np.float64]) -> float:
+    return round(float(np.median(np.diff(np.sort(positions)))), 6)

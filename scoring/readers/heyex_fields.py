@@ -1,15 +1,13 @@
 """Values in a HEYEX XML export. One that is absent or makes no sense is unknown."""
 
-import re
 from datetime import date, datetime, time
 from xml.etree.ElementTree import Element
 
+from scoring.readers import marks
 from scoring.readers.geometry import Line
 from scoring.volume import Eye, Identity
 
 CONTEXT = "OphthalmicAcquisitionContext"
-OTHER_THAN_MACULA = re.compile(r"circ|onh|rnfl|dis[ck]|nerve|cornea|sclera|angle|anterior", re.I)
-EYES: dict[str, Eye] = {"R": "R", "OD": "R", "RIGHT": "R", "L": "L", "OS": "L", "LEFT": "L"}
 
 
 def text(element: Element, path: str) -> str:
@@ -32,18 +30,12 @@ def integer(element: Element, path: str) -> int | None:
 def identity(patient: Element) -> Identity:
     # <ID> is a row number in the device's own database, not the clinic's patient id.
     names = (text(patient, "LastName"), text(patient, "FirstNames"))
-    return Identity(
-        patient_id=text(patient, "PatientID") or None,
-        name=", ".join(filter(None, names)) or None,
-        birth_date=_date(patient, "Birthdate"),
-    )
+    return marks.identity(text(patient, "PatientID"), *names, _date(patient, "Birthdate"))
 
 
 def eye(series: Element) -> Eye | None:
     """The series or each of its images may name the eye; they must agree."""
-    marks = {(mark.text or "").strip().upper() for mark in series.iter("Laterality")} - {""}
-    eyes = {EYES.get(mark) for mark in marks}
-    return eyes.pop() if len(eyes) == 1 else None
+    return marks.eye(mark.text or "" for mark in series.iter("Laterality"))
 
 
 def device(series: Element) -> str | None:
@@ -72,7 +64,7 @@ def line(image: Element) -> Line | None:
 
 def is_non_macular(series: Element, bscans: list[Element]) -> bool:
     pattern = f"{text(series, 'Type')} {text(series, 'ExaminedStructure')}"
-    return bool(OTHER_THAN_MACULA.search(pattern)) or any(map(_is_circle, bscans))
+    return marks.names_other_than_macula(pattern) or any(map(_is_circle, bscans))
 
 
 def _is_circle(image: Element) -> bool:
@@ -84,7 +76,4 @@ def _date(element: Element, path: str) -> date | None:
     year, month, day = (
         integer(element, f"{path}/Date/{tag}") or 0 for tag in ("Year", "Month", "Day")
     )
-    try:
-        return date(year, month, day)
-    except (ValueError, OverflowError):
-        return None
+    return marks.day(year, month, day)

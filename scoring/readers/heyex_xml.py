@@ -16,7 +16,7 @@ from scoring.readers.heyex_fields import CONTEXT
 from scoring.readers.images import SUFFIXES, decode_slices
 from scoring.readers.numbering import describe_gap
 from scoring.readers.results import Refusal, Series, attempt
-from scoring.volume import Localizer, Spacing, Volume
+from scoring.volume import Localizer, Volume
 
 Images = dict[Element, File | None]
 
@@ -95,13 +95,10 @@ def _volume(patient: Element, study: Element, series: Element, files: Images) ->
         raise InputError(
             f"The export declares B-scans of {width}x{height}, but they are {columns}x{rows}."
         )
+    row_mm, column_mm = (fields.number(bscans[0], f"{CONTEXT}/Scale{axis}") for axis in "YX")
     return Volume(
         pixels,
-        spacing=Spacing(
-            geometry.plausible(fields.number(bscans[0], f"{CONTEXT}/ScaleY"), geometry.ROW_MM),
-            geometry.plausible(fields.number(bscans[0], f"{CONTEXT}/ScaleX"), geometry.COLUMN_MM),
-            slice_mm,
-        ),
+        spacing=geometry.spacing(row_mm, column_mm, slice_mm),
         identity=fields.identity(patient),
         eye=fields.eye(series),
         acquired_at=fields.acquired_at(study, bscans[0]),

@@ -2,7 +2,6 @@
 
 import io
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import IO, Any
 
@@ -13,13 +12,14 @@ from PIL import ExifTags, Image, ImageFile, ImageOps
 from scoring.errors import InputError
 from scoring.readers import limits
 from scoring.readers.files import File
+from scoring.readers.grey import AMBIGUOUS, to_8_bits
+from scoring.readers.threads import in_threads
 from scoring.volume import Pixels
 
 FORMATS = ("TIFF", "PNG", "JPEG", "BMP")
 SUFFIXES = (".tif", ".tiff", ".png", ".jpg", ".jpeg", ".bmp")
 TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 SIGNATURES = (*TIFF_SIGNATURES, b"\x89PNG", b"\xff\xd8\xff")
-DECODING_THREADS = 2
 WHITE_IS_ZERO = 0
 
 
@@ -46,11 +46,9 @@ def has_several_pages(file: File) -> bool:
 
 def decode_slices(files: Sequence[File]) -> Pixels:
     """Slices x rows x columns, in the order given."""
-    if len(files) > limits.SLICES:
-        raise InputError(f"It has {len(files):,} slices, over the limit of {limits.SLICES:,}.")
+    limits.check_volume(len(files))
     first = _decode(files[0])
-    if len(files) * first.size > limits.VOLUME_PIXELS:
-        raise InputError(f"It has more than the limit of {limits.VOLUME_PIXELS:,} pixels.")
+    limits.check_volume(len(files), *first.shape)
     stack = np.empty((len(files), *first.shape), first.dtype)
     stack[0] = first
 
@@ -63,18 +61,8 @@ def decode_slices(files: Sequence[File]) -> Pixels:
             )
         stack[index] = pixels
 
-    with ThreadPoolExecutor(DECODING_THREADS) as pool:
-        list(pool.map(fill, range(1, len(files))))
+    in_threads(fill, range(1, len(files)))
     return to_8_bits(stack)
-
-
-def to_8_bits(stack: NDArray[Any]) -> Pixels:
-    """Scale by the bits in use, which files seldom declare, and alike for every slice."""
-    if stack.dtype == np.uint8:
-        return stack
-    bits = int(stack.max()).bit_length()
-    stack >>= max(bits + bits % 2 - 8, 0)  # devices use an even number of bits
-    return stack.astype(np.uint8)
 
 
 @contextmanager
@@ -110,10 +98,7 @@ def _decode(file: File) -> NDArray[Any]:
             # Pillow keeps only the high byte of 16-bit colour, which is little of 12-bit data.
             if not deep_colour or pixels.max() >= 64:
                 return pixels
-    raise InputError(
-        f"{file.label} has ambiguous grey levels. "
-        "Save it as 8-bit or unsigned 16-bit greyscale, with zero for black."
-    )
+    raise InputError(f"{file.label} {AMBIGUOUS}")
 
 
 def _describe(pixels: NDArray[Any]) -> str:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from itertools import pairwise
 
+from scoring.errors import InputError
 from scoring.readers.files import natural_key, printable
 
 CLASS_PATIENT_NUMBER = re.compile(r"[A-Z]+-([0-9]+)-[0-9]+")
@@ -57,3 +58,19 @@ def describe_gap(numbers: Sequence[int], step: int = 1) -> str | None:
         if after - before != step:
             return f"The slices between {before} and {after} are missing."
     return None
+
+
+def require_unbroken(
+    numbers: Sequence[int], advice: str, *, first: int | None = None, declared: int | None = None
+) -> None:
+    """Slice numbers must rise by one, from `first` and for `declared` slices if those are known."""
+    ordered = sorted(numbers)
+    if repeated := [after for before, after in pairwise(ordered) if before == after]:
+        raise InputError(f"Two slices have the number {repeated[0]}. {advice}")
+    gap = describe_gap(ordered if first is None else [first - 1, *ordered])
+    if declared and declared > len(ordered):
+        start = min(1, ordered[0])
+        gap = gap or describe_gap([start - 1, *ordered, max(start + declared, ordered[-1] + 1)])
+        raise InputError(f"It declares {declared} slices but has {len(ordered)}. {gap} {advice}")
+    if gap:
+        raise InputError(f"{gap} {advice}")

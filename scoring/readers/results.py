@@ -1,4 +1,4 @@
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 from scoring.errors import InputError
@@ -16,6 +16,33 @@ class Series:
 class Refusal:
     name: str
     error: str
+
+
+@dataclass(frozen=True)
+class Skipped:
+    """Something that is rightly not a scan, such as a report, so nobody need send it again."""
+
+    name: str
+    reason: str
+
+
+Result = Series | Refusal | Skipped
+
+
+def without_skipped(
+    results: Iterable[Result], note: Callable[[Skipped], object] = lambda _: None
+) -> Iterator[Series | Refusal]:
+    """For callers that expect a scan: a path with nothing but skipped things is refused."""
+    reason, found = "", False
+    for result in results:
+        if isinstance(result, Skipped):
+            reason = reason or result.reason
+            note(result)
+        else:
+            found = True
+            yield result
+    if not found:
+        yield Refusal("", f"It holds no scans. {reason}")
 
 
 def attempt(name: str, load: Callable[[], Volume]) -> Series | Refusal:

@@ -4,19 +4,20 @@ import re
 from collections.abc import Iterator
 
 from scoring.errors import InputError
+from scoring.readers.archive import is_office_document
 from scoring.readers.files import File, Folder
 from scoring.readers.images import has_several_pages
-from scoring.readers.results import Refusal
+from scoring.readers.results import Refusal, Skipped
 
 ADVICE = "Export the scan as HEYEX XML, or as one PNG, JPEG, BMP or TIFF image for each B-scan."
+TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".md", ".json", ".yaml", ".yml", ".log", ".htm", ".html")
+UTF_16_MARKS = (b"\xff\xfe", b"\xfe\xff")
 SIGNATURES = {
-    rb".{128}DICM": "a DICOM file",
     rb"HSF-OCT": "a Heidelberg .vol file",
     rb"CMDb|E2EMultipleVolumeFile": "a Heidelberg E2E file",
     rb"FOCT": "a Topcon .fda or .fds file",
     rb".{344}n[+i]1\0": "a NIfTI file",
     rb"ObjectType *=": "a MetaImage file",
-    rb"%PDF": "a PDF document",
     rb"\x1f\x8b|7z\xbc\xaf|Rar!|.{257}ustar": "an archive other than a zip",
 }
 
@@ -28,14 +29,27 @@ def refuse_known(folder: Folder) -> Iterator[Refusal]:
             yield Refusal(file.place, f"{file.label} is {kind}, which cannot be read. {ADVICE}")
 
 
-def refuse_rest(folder: Folder) -> Iterator[Refusal]:
+def account_for_rest(folder: Folder) -> Iterator[Refusal | Skipped]:
     for file in folder.take(lambda _: True):
+        if kind := _document(file):
+            yield Skipped(file.place, f"{file.label} is {kind}, not a scan.")
+            continue
         try:
             with file.open() as stream:
                 fault = f"is not in a known format. {ADVICE}" if stream.read(1) else "is empty."
             yield Refusal(file.place, f"{file.label} {fault}")
         except InputError as error:
             yield Refusal(file.place, str(error))
+
+
+def _document(file: File) -> str | None:
+    if file.head.startswith(b"%PDF"):
+        return "a PDF document"
+    if is_office_document(file):
+        return "an office document"
+    # Text under any other name may be a damaged scan, or another maker's export.
+    is_text = file.head.startswith(UTF_16_MARKS) or not re.search(rb"[\0-\x08]", file.head)
+    return "text" if is_text and file.name.lower().endswith(TEXT_SUFFIXES) else None
 
 
 def _kind(file: File) -> str | None:

@@ -5,19 +5,20 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from scoring.errors import InputError
-from scoring.readers import heyex_xml, image_stack, unsupported
+from scoring.readers import dicom, heyex_xml, image_stack, unsupported
 from scoring.readers.archive import Allowance, is_zip, open_zip
 from scoring.readers.files import File, Folder, disk_file, is_litter, join, natural_key
-from scoring.readers.results import Refusal, Series
+from scoring.readers.results import Refusal, Result
 
-Results = Iterator[Series | Refusal]
+Results = Iterator[Result]
 
 # Each takes its own files out of the folder. Formats that refer to images come before the images.
 FORMATS: tuple[Callable[[Folder], Results], ...] = (
     heyex_xml.read,
+    dicom.read,
     unsupported.refuse_known,
     image_stack.read,
-    unsupported.refuse_rest,
+    unsupported.account_for_rest,
 )
 
 

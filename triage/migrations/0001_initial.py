@@ -569,6 +569,7 @@ class Migration(migrations.Migration):
                         choices=[
                             ("imported", "Imported"),
                             ("duplicate", "Duplicate"),
+                            ("skipped", "Skipped"),
                             ("refused", "Refused"),
                         ],
                         max_length=16,

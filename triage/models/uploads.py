@@ -42,6 +42,7 @@ class Upload(Row):
 class ItemResult(models.TextChoices):
     IMPORTED = "imported"
     DUPLICATE = "duplicate"
+    SKIPPED = "skipped"
     REFUSED = "refused"
 
 

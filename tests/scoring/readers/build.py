@@ -18,6 +18,10 @@ def image_bytes(value, form="PNG", shape=(ROWS, COLUMNS), dtype=np.uint8, mode=N
     return file.getvalue()
 
 
+def indexed(numbers=(1, 2, 3)):
+    return np.array([np.full((ROWS, COLUMNS), number, np.uint8) for number in numbers])
+
+
 def stack(count, pattern="{}.png"):
     return {pattern.format(index): image_bytes(index) for index in range(1, count + 1)}
 
@@ -117,8 +121,11 @@ def only_error(path, **options):
 
 
 def outcomes(path, **options):
-    """Each result's slice values or error, by name."""
-    return {
-        each.name: values(each.volume) if isinstance(each, Series) else each.error
-        for each in read(path, **options)
-    }
+    """Each result's slice values or message, by name."""
+    return {each.name: _outcome(each) for each in read(path, **options)}
+
+
+def _outcome(result):
+    if isinstance(result, Series):
+        return values(result.volume)
+    return result.error if isinstance(result, Refusal) else f"Skipped: {result.reason}"

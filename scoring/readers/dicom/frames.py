@@ -1,0 +1,67 @@
+"""Each frame's eye, place and spacing, from its own functional group or the shared one."""
+
+from dataclasses import dataclass
+
+from pydicom import Dataset
+
+from scoring.errors import InputError
+from scoring.readers.dicom import fields
+from scoring.readers.dicom.fields import NOTHING, item
+from scoring.readers.geometry import Line
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    index: int
+    """In its file."""
+    eye_marks: tuple[str, ...]
+    stack: str
+    number: int | None
+    """In its stack, from 1."""
+    position: tuple[float, ...]
+    pixel_mm: tuple[float, ...]
+    slice_mm: float | None
+    localizer_uid: str
+    line: Line | None
+    """In the localizer's pixels."""
+    shape_on_fundus: str
+    """LINEAR for a line, NONLINEAR for a circle and TRANSVERSE for an en face image."""
+
+
+def describe_frames(dataset: Dataset, shared: Dataset, count: int) -> list[Frame]:
+    groups = dataset.get("PerFrameFunctionalGroupsSequence") or [NOTHING] * count
+    if len(groups) != count:
+        raise InputError(
+            f"It declares {count} slices but describes {len(groups)}. Export the scan again."
+        )
+    file_marks = [fields.text(dataset, keyword) for keyword in ("ImageLaterality", "Laterality")]
+    return [_frame(index, file_marks, own, shared, dataset) for index, own in enumerate(groups)]
+
+
+def _frame(index: int, file_marks: list[str], *levels: Dataset) -> Frame:
+    def group(keyword: str) -> Dataset:
+        """Files with no functional groups hold the same values at their top level."""
+        found = item(keyword, *levels)
+        return levels[-1] if found is NOTHING else found
+
+    content, measures = group("FrameContentSequence"), group("PixelMeasuresSequence")
+    location = group("OphthalmicFrameLocationSequence")
+    shape = fields.text(location, "OphthalmicImageOrientation")
+    points = fields.numbers(location, "ReferenceCoordinates")  # pairs of row and column
+    is_line = len(points) == 4 and shape in ("", "LINEAR")
+    own_mark = fields.text(group("FrameAnatomySequence"), "FrameLaterality")
+    return Frame(
+        index,
+        # "B" says that the file holds both eyes, which does not contradict a frame's own mark.
+        eye_marks=(own_mark, *(mark for mark in file_marks if not (own_mark and mark == "B"))),
+        stack=fields.text(content, "StackID"),
+        number=fields.integer(content, "InStackPositionNumber"),
+        position=fields.numbers(group("PlanePositionSequence"), "ImagePositionPatient"),
+        pixel_mm=fields.numbers(measures, "PixelSpacing"),
+        slice_mm=fields.number(measures, "SpacingBetweenSlices")
+        or fields.number(measures, "SliceThickness"),
+        localizer_uid=fields.text(location, "ReferencedSOPInstanceUID")
+        or fields.text(group("ReferencedImageSequence"), "ReferencedSOPInstanceUID"),
+        line=(points[1], points[0], points[3], points[2]) if is_line else None,
+        shape_on_fundus=shape,
+    )

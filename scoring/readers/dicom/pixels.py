@@ -1,0 +1,178 @@
+"""A DICOM file's frames as grey levels, checked against what its header declares."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+from pydicom import Dataset, uid
+from pydicom.encaps import generate_frames
+
+from scoring.errors import InputError
+from scoring.readers import codecs, limits
+from scoring.readers.binary import Binary, open_binary
+from scoring.readers.dicom import fields
+from scoring.readers.dicom.kinds import ADVICE
+from scoring.readers.files import File
+from scoring.readers.grey import AMBIGUOUS, to_8_bits
+from scoring.readers.threads import in_threads
+from scoring.volume import Pixels
+
+UNDEFINED_LENGTH = 0xFFFFFFFF
+END_OF_FRAMES = b"\xfe\xff\xdd\xe0\0\0\0\0"
+GREYS = ("MONOCHROME1", "MONOCHROME2")
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Equal for files whose frames can be slices of one volume."""
+
+    shape: codecs.Shape
+    bits_allocated: int
+    bits_stored: int
+    signed: bool
+    colours: str
+    planar: bool = field(compare=False)
+    frames: int = field(compare=False)
+    offset: int = field(compare=False)
+    syntax: str = field(compare=False)
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return np.dtype(f"u{self.bits_allocated // 8}")
+
+
+def describe_pixels(dataset: Dataset, offset: int) -> Layout:
+    def integer(keyword: str, default: int = 0) -> int:
+        return fields.integer(dataset, keyword) or default
+
+    return Layout(
+        shape=(integer("Rows"), integer("Columns"), integer("SamplesPerPixel", 1)),
+        bits_allocated=integer("BitsAllocated"),
+        bits_stored=integer("BitsStored", integer("BitsAllocated")),
+        signed=bool(integer("PixelRepresentation")),
+        colours=fields.text(dataset, "PhotometricInterpretation"),
+        planar=bool(integer("PlanarConfiguration")),
+        frames=integer("NumberOfFrames", 1),
+        offset=offset,
+        syntax=fields.text(dataset.file_meta, "TransferSyntaxUID"),
+    )
+
+
+def decode(frames: Sequence[tuple[File, Layout, int]]) -> Pixels:
+    """The given frame of each file, as slices in that order."""
+    first_file, layout, _ = frames[0]
+    _check(first_file, layout)
+    limits.check_volume(len(frames), *layout.shape[:2])
+    wanted: dict[File, tuple[Layout, dict[int, int]]] = {}
+    for place, (file, own_layout, index) in enumerate(frames):
+        if own_layout != layout:
+            raise InputError(f"{first_file.label} and {file.label} differ in size or depth.")
+        wanted.setdefault(file, (own_layout, {}))[1][index] = place
+    slices: dict[int, NDArray[Any]] = {}  # not allocated on the header's word alone
+
+    def read_file(file: File) -> None:
+        own_layout, places = wanted[file]
+        with open_binary(file) as binary:
+            for index, pixels in _frames(binary, own_layout, sorted(places)).items():
+                slices[places[index]] = pixels
+
+    in_threads(read_file, wanted)
+    stack = np.empty((len(frames), *layout.shape[:2]), layout.dtype)
+    for place in range(len(stack)):
+        stack[place] = slices.pop(place)
+    return _grey_levels(stack, layout, first_file)
+
+
+def _check(file: File, layout: Layout) -> None:
+    samples = layout.shape[2]
+    is_grey = samples == 1 and layout.colours in GREYS and layout.bits_allocated in (8, 16)
+    is_colour = samples == 3 and layout.bits_allocated == 8
+    if not (is_grey or is_colour) or not 8 <= layout.bits_stored <= layout.bits_allocated:
+        raise InputError(f"{file.label} {AMBIGUOUS}")
+
+
+def _frames(binary: Binary, layout: Layout, indices: list[int]) -> dict[int, NDArray[Any]]:
+    order = ">" if layout.syntax == uid.ExplicitVRBigEndian else "<"
+    representation = binary.read(layout.offset + 4, 2)
+    start = layout.offset + (12 if representation in (b"OB", b"OW", b"UN") else 8)
+    [length] = binary.unpack(f"{order}I", start - 4)
+    if length == UNDEFINED_LENGTH:
+        return _compressed_frames(binary, layout, start, indices)
+    rows, columns, samples = layout.shape
+    frame_bytes = rows * columns * samples * layout.dtype.itemsize
+    held = min(length, binary.size - start)
+    if held - layout.frames * frame_bytes not in (0, 1):  # 1 pads an odd length
+        raise _wrong_count(binary, layout.frames, held // frame_bytes)
+    if order == ">" and representation == b"OW" and layout.bits_allocated == 8:
+        raise InputError(f"{binary.label} is in the retired big-endian form. {ADVICE}")
+
+    def frame(index: int) -> NDArray[Any]:
+        values = binary.array(
+            start + index * frame_bytes, layout.dtype.newbyteorder(order), *layout.shape
+        )
+        if layout.planar:
+            values = values.reshape(samples, rows, columns).transpose(1, 2, 0)
+        return _luminance(values, is_rgb=layout.colours == "RGB")
+
+    return {index: frame(index) for index in indices}
+
+
+def _compressed_frames(
+    binary: Binary, layout: Layout, start: int, indices: list[int]
+) -> dict[int, NDArray[Any]]:
+    content = binary.read(start, min(binary.size - start, 2 * limits.VOLUME_PIXELS))
+    if content.rfind(END_OF_FRAMES) < 0:
+        raise binary.damaged()
+    try:
+        packed = list(generate_frames(content, number_of_frames=layout.frames))
+    except codecs.ERRORS as error:
+        raise InputError(
+            f"{binary.label} does not hold the {layout.frames} slices that it declares. {ADVICE}"
+        ) from error
+    if len(packed) != layout.frames:
+        raise _wrong_count(binary, layout.frames, len(packed))
+    frames = {}
+
+    def unpack(index: int) -> None:
+        try:
+            if layout.syntax == uid.RLELossless:
+                values = codecs.decode_rle(packed[index], layout.shape, layout.dtype)
+                frames[index] = _luminance(values, is_rgb=layout.colours == "RGB")
+            else:
+                frames[index] = _luminance(codecs.decode_jpeg(packed[index], layout.shape))
+        except codecs.ERRORS as error:
+            raise InputError(
+                f"{binary.label} has a frame ({index + 1}) that is damaged, in an unknown "
+                f"compression, or scrambled as Zeiss devices do. {ADVICE}"
+            ) from error
+
+    in_threads(unpack, indices)
+    return frames
+
+
+def _wrong_count(binary: Binary, declared: int, held: int) -> InputError:
+    gap = f"It is cut short, or slice {held + 1} is missing. " if held < declared else ""
+    return InputError(
+        f"{binary.label} declares {declared} slices, but its pixel data holds "
+        f"{'more' if held == declared else held}. {gap}Export it again."
+    )
+
+
+def _luminance(values: NDArray[Any], *, is_rgb: bool = True) -> NDArray[Any]:
+    if values.shape[2] == 3 and is_rgb:
+        return np.asarray(Image.fromarray(values.astype(np.uint8)).convert("L"))
+    return values[:, :, 0]
+
+
+def _grey_levels(stack: NDArray[Any], layout: Layout, file: File) -> Pixels:
+    bits = None  # a full 16 is often declared for 12-bit data
+    if layout.bits_stored < layout.bits_allocated:
+        bits = layout.bits_stored
+        stack &= 2**bits - 1
+    if layout.signed and int(stack.max()) >> (layout.bits_stored - 1):
+        raise InputError(f"{file.label} {AMBIGUOUS}")
+    pixels = to_8_bits(stack, None if layout.signed else bits)
+    return np.invert(pixels, out=pixels) if layout.colours == "MONOCHROME1" else pixels

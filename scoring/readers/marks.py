@@ -1,0 +1,43 @@
+"""What files say of the patient and the eye, in the same terms for every format."""
+
+import re
+from collections.abc import Iterable
+from datetime import date
+
+from scoring.volume import Eye, Identity
+
+EYES: dict[str, Eye] = {"R": "R", "OD": "R", "RIGHT": "R", "L": "L", "OS": "L", "LEFT": "L"}
+OTHER_THAN_MACULA = re.compile(
+    r"circ|onh|rnfl|dis[ck]|nerve|cornea|sclera|(?<!wide.)angle|anterior", re.IGNORECASE
+)
+
+
+def eye(marks: Iterable[str]) -> Eye | None:
+    """Unknown unless the marks that are present agree."""
+    eyes = {EYES.get(mark.strip().upper()) for mark in marks if mark.strip()}
+    return eyes.pop() if len(eyes) == 1 else None
+
+
+def identity(patient_id: str, last_name: str, first_names: str, born: date | None) -> Identity:
+    name = ", ".join(filter(None, (last_name, first_names)))
+    return Identity(patient_id or None, name or None, born)
+
+
+def day(year: int, month: int, day: int) -> date | None:
+    try:
+        return date(year, month, day)
+    except (ValueError, OverflowError):
+        return None
+
+
+def names_other_than_macula(description: str) -> bool:
+    return OTHER_THAN_MACULA.search(description) is not None
+
+
+def undeclared_text(field: bytes) -> str:
+    """Devices write names in UTF-8 or in their Windows code page, and do not say which."""
+    field = field.partition(b"\0")[0].strip()
+    try:
+        return field.decode()
+    except UnicodeDecodeError:
+        return field.decode("cp1252", "replace")

@@ -1,0 +1,12 @@
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+Item = TypeVar("Item")
+DECODING_THREADS = 2
+
+
+def in_threads(work: Callable[[Item], None], items: Iterable[Item]) -> None:
+    """The first error is raised, and the work after it is dropped."""
+    with ThreadPoolExecutor(DECODING_THREADS) as pool:
+        list(pool.map(work, items))
