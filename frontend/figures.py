@@ -8,6 +8,7 @@ from django.utils.html import escape
 Figure = dict[str, Any]
 
 TEXT, GRID, LINE, FLAG, WARNING = "#9aa7b5", "#232b35", "#6cb6f5", "#ff8a7a", "#c9a7ff"
+BORDERLINE = "#ecc662"
 FONTS = "-apple-system, Segoe UI, Roboto, Liberation Sans, sans-serif"
 
 
@@ -21,6 +22,18 @@ def layout(**overrides: Any) -> dict[str, Any]:
         "showlegend": False,
         **overrides,
     }
+
+
+def titled_layout(xaxis: dict[str, Any], yaxis: dict[str, Any], **overrides: Any) -> dict[str, Any]:
+    """With room for a legend and axis titles."""
+    return layout(
+        margin={"l": 48, "r": 12, "t": 28, "b": 38},
+        showlegend=True,
+        legend={"orientation": "h", "x": 1, "xanchor": "right", "y": 1, "yanchor": "bottom"},
+        xaxis=xaxis,
+        yaxis=yaxis,
+        **overrides,
+    )
 
 
 def axis(**overrides: Any) -> dict[str, Any]:

@@ -1,6 +1,17 @@
 from django.urls import path
 
-from frontend.views import accounts, audit, images, scans, service, uploads, worklist
+from frontend.views import (
+    accounts,
+    audit,
+    images,
+    monitoring,
+    scans,
+    service,
+    site_models,
+    thresholds,
+    uploads,
+    worklist,
+)
 
 urlpatterns = [
     path("", accounts.home, name="home"),
@@ -8,6 +19,7 @@ urlpatterns = [
     path("sign-out/", accounts.sign_out, name="sign-out"),
     path("worklist/", worklist.show, name="worklist"),
     path("worklist/next/", worklist.read_next, name="next"),
+    path("worklist/second-reading/", worklist.read_second, name="second-reading"),
     path("decisions/", worklist.my_decisions, name="decisions"),
     path("scans/<int:scan_id>/", scans.show, name="scan"),
     path("scans/<int:scan_id>/slices/<int:index>.png", images.bscan, name="slice"),
@@ -16,6 +28,17 @@ urlpatterns = [
     path("uploads/", uploads.show, name="uploads"),
     path("uploads/<int:upload_id>/", uploads.show_one, name="upload"),
     path("uploads/<int:upload_id>/dismiss/", uploads.dismiss, name="dismiss-upload"),
+    path("thresholds/", thresholds.devices, name="devices"),
+    path("thresholds/<int:stream_id>/", thresholds.show, name="thresholds"),
+    path("thresholds/<int:stream_id>/propose/", thresholds.propose, name="propose"),
+    path("thresholds/<int:stream_id>/activate/", thresholds.activate, name="activate-threshold"),
+    path("thresholds/<int:stream_id>/roll-back/", thresholds.roll_back, name="roll-back"),
+    path("monitoring/<int:stream_id>/", monitoring.show, name="monitoring"),
+    path("monitoring/<int:stream_id>/accept/", monitoring.accept_drift, name="accept-drift"),
+    path("models/", site_models.show, name="models"),
+    path("models/<int:site_id>/learn/", site_models.learn, name="learn"),
+    path("models/<int:site_id>/cancel/<int:run_id>/", site_models.cancel, name="cancel-learning"),
+    path("models/<int:site_id>/activate/", site_models.activate, name="activate-model"),
     path("audit/", audit.show, name="audit"),
     path("healthz", service.health, name="health"),
     path(f"plotly-{service.PLOTLY_VERSION}.js", service.plotly_script, name="plotly"),

@@ -21,6 +21,12 @@ class Thresholds:
     flagged: float
     borderline: float
 
+    def updated(self, flagged: float | None, borderline: float | None) -> "Thresholds":
+        """With those that are given. The borderline threshold is never above the other."""
+        flagged = self.flagged if flagged is None else flagged
+        borderline = self.borderline if borderline is None else borderline
+        return Thresholds(flagged, min(flagged, borderline))
+
     def band(self, score: float, *, gradable: bool = True) -> Band:
         if not gradable:
             return Band.UNGRADABLE

@@ -2,9 +2,10 @@
 
 import pytest
 
+from scoring.detectors.manifest import STARTER
 from tests.factories import make_user
 from tests.server import Server, own_database
-from triage import registry
+from triage import bundles
 from triage.models import Site
 
 
@@ -41,7 +42,7 @@ def stranger(other_site):
 @pytest.fixture(scope="session")
 def worker_model():
     """The starter model, loaded before a test's transaction begins."""
-    return registry.active_scorer()
+    return bundles.scorer(bundles.keep(STARTER).digest)
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ from django.core.exceptions import PermissionDenied
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.http import HttpRequest
 
-from triage.models import AuditEntry, Review, Role, Scan, Upload, User
+from triage.models import AuditEntry, Patient, Review, Role, Scan, Stream, Upload, User
 
 View = TypeVar("View", bound=Callable[..., object])
 
@@ -20,7 +20,11 @@ class Permission(StrEnum):
     READ = auto()
     UPLOAD = auto()
     SEE_UPLOADS = auto()
+    CORRECT = auto()
     AUDIT = auto()
+    ARBITRATE = auto()
+    MONITOR = auto()
+    TUNE = auto()
 
 
 ROLES_WITH = {
@@ -28,6 +32,10 @@ ROLES_WITH = {
     Permission.READ: {Role.READER, Role.SENIOR, Role.ADMIN},
     Permission.UPLOAD: {Role.UPLOADER, Role.SENIOR, Role.ADMIN},
     Permission.SEE_UPLOADS: {Role.UPLOADER, Role.READER, Role.SENIOR, Role.ADMIN},
+    Permission.ARBITRATE: {Role.SENIOR, Role.ADMIN},
+    Permission.MONITOR: {Role.SENIOR, Role.AUDITOR, Role.ADMIN},
+    Permission.TUNE: {Role.ADMIN},
+    Permission.CORRECT: {Role.SENIOR, Role.ADMIN},
     Permission.AUDIT: {Role.AUDITOR, Role.ADMIN},
 }
 
@@ -65,6 +73,15 @@ def site_ids(user: User) -> list[int]:
 
 def scans(user: User) -> QuerySet[Scan]:
     return Scan.objects.filter(site__in=site_ids(user))
+
+
+def streams(user: User) -> QuerySet[Stream]:
+    own = Stream.objects.filter(site__in=site_ids(user))
+    return own.select_related("site").order_by("site__name", "pk")
+
+
+def patients(user: User) -> QuerySet[Patient]:
+    return Patient.objects.filter(site__in=site_ids(user))
 
 
 def own_reviews(user: User) -> QuerySet[Review]:

@@ -6,23 +6,45 @@ from datetime import datetime
 from django.db import transaction
 
 from scoring.volume import Eye, Spacing, Volume
-from triage import audit, jobs, registry, storage, worklist
+from triage import audit, bundles, jobs, registry, storage, worklist
 from triage.audit import WORKER
-from triage.models import Action, Job, Scan, Score, ScoringModel
+from triage.models import Action, Job, Priority, Scan, Score, ScoringModel
 
 EYES: dict[str, Eye] = {"R": "R", "L": "L"}
+RESCORED_AT_ONCE = 2
 
 
 def assess(job: Job, scan: Scan) -> None:
-    model = registry.register(registry.active_scorer().manifest)
-    score = scan.scores.filter(model=model).first() or _score(scan, model)
+    model = registry.active_model(scan.site_id)
+    score = score_by(model, scan)
     with transaction.atomic():
+        registry.lock_site(scan.site_id)
         if not jobs.finish(job):
             return
         if score.pk is None:
-            score.save()
+            score.is_catch_up = scan.score_id is not None
+            score = keep(score)
         scan = worklist.place(score)
         audit.record(WORKER, Action.SCAN_SCORE, scan=scan, score=score.value, band=scan.band)
+
+
+def queue_rescoring() -> bool:
+    """A few outdated scans, in reading order. An idle worker calls this, so new scans go first."""
+    outdated = Scan.objects.filter(is_outdated=True, job=None).order_by("site", "tier", "rank")
+    first = outdated.values_list("pk", flat=True)[:RESCORED_AT_ONCE]
+    queued = [Job(scan_id=pk, priority=Priority.BULK) for pk in first]
+    return bool(Job.objects.bulk_create(queued, ignore_conflicts=True))
+
+
+def score_by(model: ScoringModel, scan: Scan) -> Score:
+    """The stored score, or else a new one that is not yet saved."""
+    return scan.scores.filter(model=model).first() or _score(scan, model)
+
+
+def keep(score: Score) -> Score:
+    """A learning run and a worker may score one scan at once, and the first to finish stands."""
+    Score.objects.bulk_create([score], ignore_conflicts=True)
+    return score.scan.scores.get(model=score.model)
 
 
 def fail(scan: Scan, cause: str) -> None:
@@ -45,7 +67,7 @@ def load_volume(scan: Scan) -> Volume:
 
 def _score(scan: Scan, model: ScoringModel) -> Score:
     """Runs outside any transaction. The maps are on disk before a row can point to them."""
-    assessment = registry.active_scorer().assess(load_volume(scan))
+    assessment = bundles.scorer(model.digest).assess(load_volume(scan))
     if assessment.maps is None or not math.isfinite(assessment.score):
         raise ArithmeticError("The model gave no usable result.")
     score = Score(
@@ -54,7 +76,7 @@ def _score(scan: Scan, model: ScoringModel) -> Score:
         value=assessment.score,
         burden=assessment.burden,
         worst_slice=assessment.worst_slice,
-        reason=assessment.reason or "",
+        reason=scan.interruption or assessment.reason or "",
         slice_scores=assessment.slice_scores,
         slice_burdens=assessment.slice_burdens,
         slice_faults=assessment.slice_faults,

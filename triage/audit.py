@@ -7,7 +7,17 @@ from django.conf import settings
 from django.http import HttpRequest
 from django.utils import timezone
 
-from triage.models import Action, AuditEntry, Scan, Site, Upload, User
+from triage.models import (
+    Action,
+    AuditEntry,
+    Patient,
+    Scan,
+    ScoringModel,
+    Site,
+    Threshold,
+    Upload,
+    User,
+)
 
 ONE_SITTING = timedelta(minutes=5)
 
@@ -41,6 +51,9 @@ def record(
     site: Site | None = None,
     scan: Scan | None = None,
     upload: Upload | None = None,
+    patient: Patient | None = None,
+    model: ScoringModel | None = None,
+    threshold: Threshold | None = None,
     **details: str | float | None,
 ) -> AuditEntry:
     """`details` must hold nothing that tells who a patient is: no id, file name or free text."""
@@ -50,10 +63,14 @@ def record(
         address=actor.address,
         action=action,
         site=site,
+        model_digest=model.digest if model else "",
+        threshold_ref=threshold.pk if threshold else None,
         details=details,
     )
     if upload:
         entry.site_id, entry.upload_ref = upload.site_id, upload.pk
+    if patient:
+        entry.site_id, entry.patient_ref = patient.site_id, patient.pk
     if scan:
         entry.site_id, entry.scan_ref, entry.patient_ref = scan.site_id, scan.pk, scan.patient_id
         entry.threshold_ref = scan.threshold_id

@@ -2,8 +2,8 @@
 
 import logging
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from datetime import timedelta
 
 from django.db import DatabaseError, connection
@@ -19,10 +19,10 @@ MAX_ATTEMPTS = 3
 logger = logging.getLogger(__name__)
 
 
-def claim() -> Job | None:
-    """Take the job that has been due longest: new, to be retried, or with a lapsed lease."""
-    due = Job.objects.filter(due_at__lte=timezone.now())
-    while job := due.order_by("due_at").first():
+def claim(**among: object) -> Job | None:
+    """Take the most urgent job that is due: new, to be retried, or with a lapsed lease."""
+    due = Job.objects.filter(due_at__lte=timezone.now(), **among)
+    while job := due.order_by("priority", "due_at").first():
         unclaimed = due.filter(pk=job.pk, attempts=job.attempts)
         job.attempts += 1
         if unclaimed.update(attempts=job.attempts, due_at=timezone.now() + LEASE):
@@ -30,17 +30,21 @@ def claim() -> Job | None:
     return None
 
 
+def leased(job: Job) -> AbstractContextManager[None]:
+    return renewing(job, lambda: _held(job).update(due_at=timezone.now() + LEASE), LEASE)
+
+
 @contextmanager
-def leased(job: Job) -> Iterator[None]:
-    """Renew the lease while the work runs, so that it can be short however long the work is."""
+def renewing(work: object, extend: Callable[[], object], lease: timedelta) -> Iterator[None]:
+    """Renew a lease while the work runs, so that it can be short however long the work is."""
     done = threading.Event()
 
     def renew() -> None:
-        while not done.wait(LEASE.total_seconds() / 5):
+        while not done.wait(lease.total_seconds() / 5):
             try:
-                _held(job).update(due_at=timezone.now() + LEASE)
+                extend()
             except DatabaseError:
-                logger.warning("Could not renew the lease on %s.", job)
+                logger.warning("Could not renew the lease on %s.", work)
             finally:
                 connection.close()
 
@@ -61,6 +65,11 @@ def finish(job: Job) -> bool:
 
 def retry_later(job: Job) -> None:
     _held(job).update(due_at=timezone.now() + RETRY_AFTER * job.attempts)
+
+
+def release(job: Job, priority: int) -> None:
+    """Hand the job back, without counting this as an attempt."""
+    _held(job).update(due_at=timezone.now(), attempts=job.attempts - 1, priority=priority)
 
 
 def _held(job: Job) -> QuerySet[Job]:

@@ -1,44 +1,69 @@
 """Which model scores a scan, and which threshold bands its score."""
 
-from functools import lru_cache
-from typing import TYPE_CHECKING
-
 from django.db import transaction
 from django.db.models import F, Q
 
-from scoring.detectors.manifest import Manifest
-from triage.models import Scan, ScanKind, ScoringModel, Threshold
-
-if TYPE_CHECKING:
-    from scoring.scorer import Scorer
+from scoring.detectors.manifest import STARTER, Manifest
+from triage import audit, bundles
+from triage.models import Action, Activation, Scan, ScanKind, ScoringModel, Site, Stream, Threshold
 
 
-@lru_cache(maxsize=1)
-def active_scorer() -> "Scorer":
-    # Imported here so that only workers load torch.
-    from scoring.scorer import Scorer
-
-    return Scorer()
+def lock_site(site_id: int) -> Site:
+    """Held while banding and while changing what bands, so that no scan slips between the two."""
+    return Site.objects.select_for_update(no_key=True).get(pk=site_id)
 
 
-@transaction.atomic
+def chosen_model(site_id: int) -> ScoringModel | None:
+    newest = Activation.objects.filter(site=site_id).select_related("model").order_by("pk").last()
+    return newest.model if newest else None
+
+
+def active_model(site_id: int) -> ScoringModel:
+    """A site takes the starter of the day, and keeps it through upgrades, with its thresholds."""
+    if model := chosen_model(site_id):
+        return model
+    first = starter()
+    with transaction.atomic():
+        site = lock_site(site_id)
+        if model := chosen_model(site_id):
+            return model
+        site.activations.create(model=first)
+        audit.record(audit.WORKER, Action.MODEL_ACTIVATE, site=site, model=first)
+    return first
+
+
+def starter() -> ScoringModel:
+    """The model that comes with this release."""
+    return register(bundles.keep(STARTER))
+
+
 def register(manifest: Manifest) -> ScoringModel:
     """The model's row, added with its starting thresholds on first use."""
+    if known := ScoringModel.objects.filter(digest=manifest.digest).first():
+        return known
     cold, hot = manifest.map_scale
-    model, is_new = ScoringModel.objects.get_or_create(
-        digest=manifest.digest, defaults={"name": manifest.name, "map_cold": cold, "map_hot": hot}
-    )
-    if is_new:
-        for kind, slices in ((ScanKind.BSCAN, 1), (ScanKind.VOLUME, 2)):
-            start = manifest.thresholds_for(slices)
-            model.thresholds.create(kind=kind, flagged=start.flagged, borderline=start.borderline)
+    with transaction.atomic():
+        model, is_new = ScoringModel.objects.get_or_create(
+            digest=manifest.digest,
+            defaults={"name": manifest.name, "map_cold": cold, "map_hot": hot},
+        )
+        if is_new:
+            for kind, slices in ((ScanKind.BSCAN, 1), (ScanKind.VOLUME, 2)):
+                start = manifest.thresholds_for(slices)
+                model.thresholds.create(
+                    kind=kind, flagged=start.flagged, borderline=start.borderline
+                )
     return model
 
 
-def threshold_for(scan: Scan, model: ScoringModel) -> Threshold:
-    """The newest for the scan's site and device, else for its site, else the starting one."""
+def threshold_for(scans: Scan | Stream, model: ScoringModel) -> Threshold:
+    """The newest for their site and device, else for their site, else the starting one."""
     return model.thresholds.filter(
-        Q(site=None) | Q(site=scan.site_id),
-        Q(device=None) | Q(device=scan.device),
-        kind=scan.kind,
+        Q(site=None) | Q(site=scans.site_id),
+        Q(device=None) | Q(device=scans.device),
+        kind=scans.kind,
     ).order_by(F("site").asc(nulls_last=True), F("device").asc(nulls_last=True), "-pk")[0]
+
+
+def threshold_in_force(stream: Stream) -> Threshold:
+    return threshold_for(stream, active_model(stream.site_id))

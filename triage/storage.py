@@ -7,9 +7,10 @@ read without the rest.
 import hashlib
 import io
 import os
+import shutil
 import tempfile
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any
@@ -26,6 +27,19 @@ from triage.models import Score
 CHUNK_BYTES = 1024**2
 STALE_DRAFT_SECONDS = 24 * 3600
 
+Opener = Callable[[], IO[bytes]]
+Content = IO[bytes] | Mapping[str, Opener]
+"""One file, or files by name, which are stored unchanged in one uncompressed zip."""
+
+
+class _Hashing(io.RawIOBase):
+    def __init__(self, target: IO[bytes]) -> None:
+        self.target, self.digest = target, hashlib.sha256()
+
+    def write(self, data: Any) -> int:
+        self.digest.update(data)
+        return self.target.write(data)
+
 
 def original_path(checksum: str) -> Path:
     return Path(settings.HOME, "originals", checksum[:2], checksum)
@@ -40,18 +54,34 @@ def maps_path(score: Score) -> Path:
     return Path(settings.HOME, "maps", str(score.scan_id // 1000), name)
 
 
-def save_original(source: IO[bytes]) -> tuple[str, int]:
+def spool_path(checksum: str) -> Path:
+    return Path(settings.HOME, "spool", checksum)
+
+
+def save_original(content: Content, where: Callable[[str], Path] = original_path) -> tuple[str, int]:
     """Returns the SHA-256 and the size."""
 
     def write(target: IO[bytes]) -> Path:
-        digest = hashlib.sha256()
-        while chunk := source.read(CHUNK_BYTES):
-            digest.update(chunk)
-            target.write(chunk)
-        return original_path(digest.hexdigest())
+        hashing = _Hashing(target)
+        if isinstance(content, Mapping):
+            with ZipFile(hashing, "w") as archive:
+                for name, opener in content.items():
+                    with opener() as file, archive.open(name, "w", force_zip64=True) as member:
+                        shutil.copyfileobj(file, member, CHUNK_BYTES)
+        else:
+            shutil.copyfileobj(content, hashing, CHUNK_BYTES)
+        return where(hashing.digest.hexdigest())
 
     path = _save(write)
     return path.name, path.stat().st_size
+
+
+def save_copy(source: Path, path: Path) -> None:
+    def write(target: IO[bytes]) -> Path:
+        target.write(source.read_bytes())
+        return path
+
+    _save(write)
 
 
 def save_pixels(pixels: Pixels) -> str:

@@ -1,4 +1,4 @@
-"""Running the web server, a worker and the scheduler as one command."""
+"""Running the web server, the workers and the scheduler as one command."""
 
 import os
 import signal
@@ -20,6 +20,9 @@ from triage import tasks
 STOP_SECONDS = 8
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 CELERY = ["celery", "--quiet", "--app=triage.config.celery"]
+WORKER = [*CELERY, "worker", "--loglevel=warning"]
+# Its process is replaced after a run, which gives the memory of training back.
+LEARNER = [*WORKER, "--queues=learning", "--hostname=learning@%h", "--max-memory-per-child=400000"]
 
 
 @contextmanager
@@ -50,7 +53,7 @@ def run(listener: socket.socket) -> None:
         "--log-level=warning",
         "--no-control-socket",
     ]
-    commands = [web, [*CELERY, "worker", "--loglevel=warning"], [*CELERY, "beat"]]
+    commands = [web, WORKER, LEARNER, [*CELERY, "beat"]]
 
     def start(command: list[str]) -> subprocess.Popen[bytes]:
         return subprocess.Popen(

@@ -5,14 +5,18 @@ lost, whose worker died or whose retry is due.
 """
 
 import logging
+import os
 import time
 
 from django.db import transaction
 
-from triage import pipeline, registry
+from triage import assessing, bundles, learning, pipeline, registry, upkeep
 from triage.config.celery import app
+from triage.models import LearningRun, RunState, Site
 
 TURN_SECONDS = 2
+LEARNING_NICENESS = 10
+LEARNING_LIMIT_SECONDS = 24 * 3600
 
 logger = logging.getLogger(__name__)
 
@@ -21,16 +25,32 @@ logger = logging.getLogger(__name__)
 def work() -> None:
     """Run due jobs for a short turn, so that a worker can stop promptly under a backlog."""
     ends = time.monotonic() + TURN_SECONDS
-    while pipeline.run_next():
+    while pipeline.run_next() or assessing.queue_rescoring():
         if time.monotonic() > ends:
             wake()
             return
 
 
 @app.task
+def keep_up() -> None:
+    learning.fail_abandoned()
+    if LearningRun.objects.filter(state=RunState.WAITING).exists():
+        send(learn.name)
+    upkeep.run()
+
+
+@app.task(time_limit=LEARNING_LIMIT_SECONDS)
+def learn() -> None:
+    """Routed to the learning queue, whose worker gives way to all else on its machine."""
+    os.nice(max(0, LEARNING_NICENESS - os.nice(0)))
+    learning.run_next()
+
+
+@app.task
 def load_model() -> None:
     """Spare the first scan the wait."""
-    registry.active_scorer()
+    for site in Site.objects.all()[:1]:
+        bundles.scorer((registry.chosen_model(site.pk) or registry.starter()).digest)
 
 
 def wake() -> None:

@@ -10,14 +10,26 @@ from itertools import chain, islice
 from typing import NamedTuple, Self
 
 from django.db import transaction
-from django.db.models import Q, QuerySet
+from django.db.models import Case, Exists, F, OuterRef, Q, QuerySet, Value, When
 from django.utils import timezone
 
 from scoring.assessment import Band
 from scoring.errors import InputError
-from triage import access, audit, registry
+from triage import access, audit, registry, streams
+from triage.access import Permission
 from triage.audit import Actor
-from triage.models import Action, Scan, Score, Tier, UploadState, User
+from triage.models import (
+    Action,
+    Review,
+    Scan,
+    Score,
+    SecondReading,
+    Stream,
+    Threshold,
+    Tier,
+    UploadState,
+    User,
+)
 
 RESERVATION = timedelta(minutes=10)
 COUNT_LIMIT = 1000
@@ -65,26 +77,64 @@ def locked(scan_id: int) -> Scan:
 
 def place(score: Score) -> Scan:
     """Band and rank a scan by this score and its model's threshold. Call in a transaction."""
+    registry.lock_site(score.scan.site_id)
     scan = locked(score.scan_id)
+    if scan.score and not scan.is_open:
+        return scan  # It stays as its reader saw it.
     scan.score, scan.failure = score, ""
+    chosen = registry.chosen_model(scan.site_id) or score.model
+    scan.is_outdated = scan.is_open and chosen != score.model
     scan.threshold = registry.threshold_for(scan, score.model)
     cutoffs = scan.threshold.cutoffs
     scan.band = cutoffs.band(score.value, gradable=not score.reason)
     # Severe disease can spoil an image, so a high score ranks high whatever the quality.
     is_high = cutoffs.band(score.value) is Band.FLAGGED
-    scan.tier = Tier.FLAGGED if is_high else TIERS[scan.band]
+    if scan.tier != Tier.DISPUTED:
+        scan.tier = Tier.FLAGGED if is_high else TIERS[scan.band]
     scan.rank = -score.value
+    if scan.is_rejected_flag and not scan.second_reading:
+        scan.second_reading = SecondReading.WANTED
+    if scan.first_score_id is None:
+        scan.first_score = score
+        _note_arrival(scan)
     scan.version += 1
     scan.save()
     return scan
 
 
+def reband(stream: Stream, threshold: Threshold) -> int:
+    """What `place` does, for all open scans that this model scored. Hold the site's lock."""
+    # A scan's rank is its score, negated.
+    is_high = Q(rank__lte=-threshold.flagged)
+    is_low = Q(rank__gt=-threshold.borderline)
+    is_ungradable = Q(band=Band.UNGRADABLE)
+    same_model = threshold.model.thresholds.values_list("pk", flat=True)
+    return stream.scans.filter(is_open=True, threshold__in=list(same_model)).update(
+        threshold=threshold,
+        band=Case(
+            When(is_ungradable, Value(Band.UNGRADABLE.value)),
+            When(is_high, Value(Band.FLAGGED.value)),
+            When(is_low, Value(Band.LOW.value)),
+            default=Value(Band.BORDERLINE.value),
+        ),
+        tier=Case(
+            When(Q(tier=Tier.DISPUTED), Value(Tier.DISPUTED)),
+            When(is_high, Value(Tier.FLAGGED)),
+            When(is_ungradable, Value(Tier.UNGRADABLE)),
+            When(is_low, Value(Tier.LOW)),
+            default=Value(Tier.BORDERLINE),
+        ),
+        version=F("version") + 1,
+    )
+
+
 def place_failed(scan: Scan, failure: str) -> Scan:
     """Nothing is known of it, so it leads the ungradable. An earlier score keeps its place."""
     scan = locked(scan.pk)
-    scan.failure = failure
+    scan.failure, scan.is_outdated = failure, False
     if scan.score is None:
         scan.band, scan.tier, scan.rank = Band.UNGRADABLE, Tier.UNGRADABLE, -sys.float_info.max
+        _note_arrival(scan)
         scan.version += 1
     scan.save()
     return scan
@@ -114,19 +164,56 @@ def upload_counts(user: User) -> dict[str, int]:
 
 def reserve_next(user: User, actor: Actor) -> Scan | None:
     """The first open scan that no one else is reading. A user holds one scan at a time."""
-    now = timezone.now()
-    free = Q(reserved_by=None) | Q(reserved_by=user) | Q(reserved_until__lte=now)
-    while candidates := _first(user, free, 1):
-        scan = candidates[0]
-        with transaction.atomic():
-            still_free = Scan.objects.filter(free, pk=scan.pk, is_open=True)
-            if still_free.update(reserved_by=user, reserved_until=now + RESERVATION):
-                others = Scan.objects.filter(reserved_by=user).exclude(pk=scan.pk)
-                others.update(reserved_by=None, reserved_until=None)
-                scan.refresh_from_db()
-                audit.record(actor, Action.SCAN_RESERVE, scan=scan)
-                return scan
+    wanted = ~Q(tier=Tier.DISPUTED)
+    if access.may(user, Permission.ARBITRATE):
+        wanted |= _new_to(user)
+    wanted &= _free_for(user) & Q(is_open=True)
+    while candidates := _first(user, wanted, 1):
+        if _reserve(user, actor, candidates[0], wanted):
+            return candidates[0]
     return None
+
+
+def second_readings(user: User) -> int:
+    return access.scans(user).filter(_second_reading_for(user))[:COUNT_LIMIT].count()
+
+
+def reserve_second_reading(user: User, actor: Actor) -> Scan | None:
+    """The oldest scan that waits for a second reader, and that someone else read first."""
+    wanted = _second_reading_for(user) & _free_for(user)
+    while scan := access.scans(user).filter(wanted).order_by("site", "pk").first():
+        if _reserve(user, actor, scan, wanted):
+            return scan
+    return None
+
+
+def _new_to(user: User) -> Q:
+    return Q(~Exists(Review.objects.filter(scan=OuterRef("pk"), reader=user)))
+
+
+def _second_reading_for(user: User) -> Q:
+    return Q(second_reading=SecondReading.WANTED) & _new_to(user)
+
+
+def _free_for(user: User) -> Q:
+    return Q(reserved_by=None) | Q(reserved_by=user) | Q(reserved_until__lte=timezone.now())
+
+
+@transaction.atomic
+def _reserve(user: User, actor: Actor, scan: Scan, wanted: Q) -> bool:
+    still_wanted = Scan.objects.filter(wanted, pk=scan.pk)
+    if not still_wanted.update(reserved_by=user, reserved_until=timezone.now() + RESERVATION):
+        return False
+    others = Scan.objects.filter(reserved_by=user).exclude(pk=scan.pk)
+    others.update(reserved_by=None, reserved_until=None)
+    scan.refresh_from_db()
+    audit.record(actor, Action.SCAN_RESERVE, scan=scan)
+    return True
+
+
+def _note_arrival(scan: Scan) -> None:
+    scan.stream, scan.first_band = streams.stream_of(scan), scan.band
+    streams.note_change(scan)
 
 
 def _first(user: User, wanted: Q, count: int, after: Position | None = None) -> list[Scan]:

@@ -6,7 +6,7 @@ from django.urls import reverse
 from django.views.decorators.http import require_http_methods
 
 from frontend import figures, rendering
-from frontend.views.worklist import read_next
+from frontend.views.worklist import read_next, read_second
 from triage import access, reviews
 from triage.access import Permission, requires, user_of
 from triage.audit import actor_of
@@ -19,6 +19,7 @@ DEPTH_STRETCH = 2
 
 class DecisionForm(forms.ModelForm):  # type: ignore[type-arg]
     version = forms.IntegerField()
+    second_reading = forms.BooleanField(required=False)
 
     class Meta:
         model = Review
@@ -43,14 +44,16 @@ def show(request: HttpRequest, scan_id: int) -> HttpResponse:
             messages.error(request, f"Not recorded. {conflict}")
         else:
             messages.success(request, f"Your last decision was saved: {review.decision}.")
-            return read_next(request)
+            is_second = form.cleaned_data["second_reading"]
+            return read_second(request) if is_second else read_next(request)
 
     scan = reviews.view(user, actor, scan_id)
+    turn = reviews.turn(user, scan)
     twins = access.scans(user).filter(pixels_checksum=scan.pixels_checksum).exclude(pk=scan.pk)
     context = {
         "scan": scan,
-        "form": form if request.method == "POST" else DecisionForm(instance=scan.review),
-        "obstacle": reviews.obstacle(user, scan),
+        "form": form if request.method == "POST" else DecisionForm(instance=turn.own),
+        "turn": turn,
         "twins": twins[:5],
         "viewer": _viewer_data(scan),
         "aspect": _aspect(scan),

@@ -45,9 +45,8 @@ class Calibration:
 
     def applied_to(self, present: Thresholds) -> Thresholds:
         """The new pair, which keeps the present threshold where none was found."""
-        flagged = self.flagged.threshold if self.flagged else present.flagged
-        borderline = self.borderline.threshold if self.borderline else present.borderline
-        return Thresholds(flagged, min(flagged, borderline))
+        cuts = self.flagged, self.borderline
+        return present.updated(*(cut.threshold if cut else None for cut in cuts))
 
 
 def calibrate(

@@ -10,7 +10,9 @@ def test_pages_say_that_the_starting_threshold_is_not_calibrated(site, reader):
     client, scan = signed_in(reader), make_scan(site, 9)
     for url in ("/worklist/", f"/scans/{scan.pk}/"):
         assert "not calibrated for this site" in client.get(url).text
-    scan.score.model.thresholds.create(kind="volume", site=site, flagged=1, borderline=0)
+    scan.score.model.thresholds.create(
+        is_calibrated=True, kind="volume", site=site, flagged=1, borderline=0
+    )
     worklist.place(scan.score)
     for url in ("/worklist/", f"/scans/{scan.pk}/"):
         assert "not calibrated" not in client.get(url).text

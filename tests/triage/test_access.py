@@ -12,6 +12,7 @@ EVERYONE = set(Role.values)
 READERS = {"reader", "senior", "admin"}
 UPLOADERS = {"uploader", "senior", "admin"}
 AUDITORS = {"auditor", "admin"}
+OVERSEERS = {"senior", "auditor", "admin"}
 PUBLIC = {"sign-in", "health"}
 ROUTES = {
     ("home", "get"): EVERYONE,
@@ -37,6 +38,26 @@ ROUTES = {
     ("api:reviews", "post"): READERS,
     ("api:audit-export", "get"): AUDITORS,
     ("api:schema", "get"): EVERYONE,
+    ("devices", "get"): OVERSEERS,
+    ("thresholds", "get"): OVERSEERS,
+    ("api:streams", "get"): OVERSEERS,
+    ("api:stream", "get"): OVERSEERS,
+    **{
+        (prefix + name, method): roles
+        for prefix in ("", "api:")
+        for name, method, roles in [
+            ("second-reading", "post", READERS),
+            ("monitoring", "get", OVERSEERS),
+            ("models", "get", OVERSEERS),
+            ("propose", "post", {"admin"}),
+            ("activate-threshold", "post", {"admin"}),
+            ("roll-back", "post", {"admin"}),
+            ("accept-drift", "post", {"admin"}),
+            ("learn", "post", {"admin"}),
+            ("cancel-learning", "post", {"admin"}),
+            ("activate-model", "post", {"admin"}),
+        ]
+    },
     ("sign-out", "post"): EVERYONE,
 }
 SECRET = "Secret-Patient"
@@ -58,6 +79,8 @@ def call(site):
     scan = make_scan(site, 9, patient_id=SECRET, images=True)
     upload = receive(site, b"x", SECRET)
     values = {"scan_id": scan.pk, "score_id": scan.score_id, "upload_id": upload.pk, "index": 0}
+    run = site.runs.create(started_by=make_user("starter", "admin", site))
+    values |= {"stream_id": scan.stream_id, "site_id": site.pk, "run_id": run.pk}
     parameters = parameters_by_route()
 
     def call(client, name, method):
@@ -77,7 +100,7 @@ def test_each_role_reaches_only_its_routes(call, site, role):
     client = signed_in(make_user("someone", role, site))
     for route, roles in ROUTES.items():
         status = call(client, *route).status_code
-        assert status in ({200, 201, 204, 302, 400, 409} if role in roles else {403}), route
+        assert status in ({200, 201, 202, 204, 302, 400, 409} if role in roles else {403}), route
 
 
 @pytest.mark.parametrize("headers", [{}, {"Authorization": "Bearer oct_wrong"}])

@@ -17,9 +17,13 @@ class DecisionSerializer(serializers.ModelSerializer[Review]):
         required=False, allow_null=True, help_text="The scan's version as you saw it"
     )
 
+    second_reading = serializers.BooleanField(
+        default=False, help_text="Decide, blind, on a scan that waits for a second reader"
+    )
+
     class Meta:
         model = Review
-        fields = ("decision", "outcome", "note", "version")
+        fields = ("decision", "outcome", "note", "version", "second_reading")
 
 
 class ReviewSerializer(serializers.ModelSerializer[Review]):
@@ -36,6 +40,7 @@ class ReviewSerializer(serializers.ModelSerializer[Review]):
             "id",
             "scan",
             "reader",
+            "stage",
             "decision",
             "outcome",
             "note",

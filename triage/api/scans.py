@@ -1,4 +1,4 @@
-from drf_spectacular.utils import extend_schema
+from drf_spectacular.utils import extend_schema, extend_schema_field
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -52,7 +52,9 @@ class ScanDetailSerializer(ScanSerializer):
     slice_scores = serializers.ListField(
         source="score.slice_scores", child=serializers.FloatField(), allow_null=True
     )
-    review = ReviewSerializer(allow_null=True)
+    second_reading = TextOrNull(help_text="wanted, agreed, disputed, arbitrated or null")
+    review = serializers.SerializerMethodField(help_text="Null for a blind second reader")
+    readings = serializers.SerializerMethodField(help_text="Each reader's last decision")
 
     class Meta(ScanSerializer.Meta):
         fields = (
@@ -64,8 +66,25 @@ class ScanDetailSerializer(ScanSerializer):
             "burden",
             "worst_slice",
             "slice_scores",
+            "second_reading",
             "review",
+            "readings",
         )
+
+    @extend_schema_field(ReviewSerializer(allow_null=True))
+    def get_review(self, scan: Scan) -> object:
+        is_visible = scan.review in reviews.turn(self.context["reader"], scan).visible
+        return ReviewSerializer(scan.review).data if is_visible else None
+
+    @extend_schema_field(ReviewSerializer(many=True))
+    def get_readings(self, scan: Scan) -> object:
+        return ReviewSerializer(reviews.turn(self.context["reader"], scan).visible, many=True).data
+
+
+def scan_response(request: Request, scan: Scan | None) -> Response:
+    if scan is None:
+        return Response(status=204)
+    return Response(ScanDetailSerializer(scan, context={"reader": user_of(request)}).data)
 
 
 class ScanView(APIView):
@@ -74,4 +93,4 @@ class ScanView(APIView):
     def get(self, request: Request, id: int) -> Response:
         """One scan, with its slice scores and the decision in force."""
         scan = reviews.view(user_of(request), actor_of(request), id)
-        return Response(ScanDetailSerializer(scan).data)
+        return scan_response(request, scan)

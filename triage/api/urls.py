@@ -1,6 +1,16 @@
 from django.urls import path
 
-from triage.api import audit, reviews, scans, schema, uploads, worklist
+from triage.api import (
+    audit,
+    monitoring,
+    reviews,
+    scans,
+    schema,
+    site_models,
+    thresholds,
+    uploads,
+    worklist,
+)
 
 app_name = "api"
 urlpatterns = [
@@ -8,8 +18,36 @@ urlpatterns = [
     path("uploads/<int:id>/", uploads.UploadView.as_view(), name="upload"),
     path("worklist/", worklist.WorklistView.as_view(), name="worklist"),
     path("worklist/next/", worklist.NextView.as_view(), name="next"),
+    path("worklist/second-reading/", worklist.SecondReadingView.as_view(), name="second-reading"),
     path("scans/<int:id>/", scans.ScanView.as_view(), name="scan"),
     path("scans/<int:id>/reviews/", reviews.ReviewsView.as_view(), name="reviews"),
+    path("streams/", thresholds.StreamsView.as_view(), name="streams"),
+    path("streams/<int:stream_id>/", thresholds.StreamView.as_view(), name="stream"),
+    path("streams/<int:stream_id>/proposals/", thresholds.ProposeView.as_view(), name="propose"),
+    path(
+        "streams/<int:stream_id>/activate/",
+        thresholds.ActivateView.as_view(),
+        name="activate-threshold",
+    ),
+    path("streams/<int:stream_id>/roll-back/", thresholds.RollBackView.as_view(), name="roll-back"),
+    path(
+        "streams/<int:stream_id>/monitoring/",
+        monitoring.MonitoringView.as_view(),
+        name="monitoring",
+    ),
+    path(
+        "streams/<int:stream_id>/accept-drift/",
+        monitoring.AcceptDriftView.as_view(),
+        name="accept-drift",
+    ),
+    path("models/", site_models.ModelsView.as_view(), name="models"),
+    path("sites/<int:site_id>/runs/", site_models.LearnView.as_view(), name="learn"),
+    path(
+        "sites/<int:site_id>/runs/<int:run_id>/cancel/",
+        site_models.CancelView.as_view(),
+        name="cancel-learning",
+    ),
+    path("sites/<int:site_id>/model/", site_models.ActivateView.as_view(), name="activate-model"),
     path("audit/export.csv", audit.AuditExportView.as_view(), name="audit-export"),
     path("schema/", schema.SchemaView.as_view(), name="schema"),
 ]

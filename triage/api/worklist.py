@@ -4,10 +4,11 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from triage import audit, worklist
+from triage import access, audit, drift, worklist
 from triage.access import Permission, requires, user_of
 from triage.api.base import next_url, valid
-from triage.api.scans import ScanDetailSerializer, ScanSerializer
+from triage.api.monitoring import AlertSerializer
+from triage.api.scans import ScanDetailSerializer, ScanSerializer, scan_response
 from triage.models import Action
 
 
@@ -25,6 +26,8 @@ class WorklistSerializer(serializers.Serializer[object]):
     results = ScanSerializer(many=True)
     next = serializers.URLField(allow_null=True)
     uploads = UploadCountsSerializer(help_text="Uploads that may hold eyes not listed here")
+    alerts = AlertSerializer(many=True)
+    second_readings = serializers.IntegerField(help_text="Scans that you could read second")
 
 
 class WorklistView(APIView):
@@ -38,7 +41,13 @@ class WorklistView(APIView):
         page = worklist.page(user, query["limit"], query.get("after"))
         audit.record_sitting(audit.actor_of(request), Action.WORKLIST_VIEW)
         following = next_url(request, "after", page.next_after)
-        body = {"results": page.scans, "next": following, "uploads": uploads}
+        body = {
+            "results": page.scans,
+            "next": following,
+            "uploads": uploads,
+            "alerts": drift.alerts(access.streams(user)),
+            "second_readings": worklist.second_readings(user),
+        }
         return Response(WorklistSerializer(body).data)
 
 
@@ -48,4 +57,13 @@ class NextView(APIView):
     def post(self, request: Request) -> Response:
         """Reserve the first scan that no one else is reading; 204 if there is none."""
         scan = worklist.reserve_next(user_of(request), audit.actor_of(request))
-        return Response(ScanDetailSerializer(scan).data) if scan else Response(status=204)
+        return scan_response(request, scan)
+
+
+class SecondReadingView(APIView):
+    @extend_schema(request=None, responses={200: ScanDetailSerializer, 204: None})
+    @requires(Permission.READ)
+    def post(self, request: Request) -> Response:
+        """Reserve a scan for a blind second reading; 204 if none waits for you."""
+        scan = worklist.reserve_second_reading(user_of(request), audit.actor_of(request))
+        return scan_response(request, scan)

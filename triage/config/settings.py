@@ -70,6 +70,15 @@ DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 MAX_UPLOAD_BYTES = 2 * 1024**3
 FILE_UPLOAD_TEMP_DIR = HOME / "tmp"
+DECODE_SECONDS = env.float("OCT_TRIAGE_DECODE_SECONDS", 120)
+DECODE_MEGABYTES = env.int("OCT_TRIAGE_DECODE_MEGABYTES", 6144)
+SETTLE_SECONDS = env.float("OCT_TRIAGE_SETTLE_SECONDS", 30)
+WATCH_FOLDER = env.str("OCT_TRIAGE_WATCH_FOLDER", "")
+WATCH_SITE = env.str("OCT_TRIAGE_WATCH_SITE", "")
+DICOM_SENDERS = env.list("OCT_TRIAGE_DICOM_SENDERS", default=[])
+DICOM_TITLE = env.str("OCT_TRIAGE_DICOM_TITLE", "OCT_TRIAGE")
+DICOM_ADDRESS = env.str("OCT_TRIAGE_DICOM_ADDRESS", "127.0.0.1")
+DICOM_PORT = env.int("OCT_TRIAGE_DICOM_PORT", 11112)
 
 AUTH_USER_MODEL = "triage.User"
 AUTH_PASSWORD_VALIDATORS = [
@@ -123,7 +132,11 @@ CELERY_WORKER_CONCURRENCY = 1
 CELERY_WORKER_POOL_START_METHOD = "spawn"
 CELERY_WORKER_PROC_ALIVE_TIMEOUT = 60
 CELERY_BEAT_SCHEDULER = "celery.beat:Scheduler"
-CELERY_BEAT_SCHEDULE = {"sweep": {"task": "triage.tasks.work", "schedule": 5}}
+CELERY_BEAT_SCHEDULE = {
+    "sweep": {"task": "triage.tasks.work", "schedule": 5},
+    "upkeep": {"task": "triage.tasks.keep_up", "schedule": 15},
+}
+CELERY_TASK_ROUTES = {"triage.tasks.learn": {"queue": "learning"}}
 
 LOGGING = {
     "version": 1,

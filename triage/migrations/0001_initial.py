@@ -53,21 +53,6 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
-            name="Patient",
-            fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                ("identifier", models.TextField(blank=True)),
-                ("name", models.TextField(blank=True)),
-                ("birth_date", models.DateField(blank=True, null=True)),
-                ("held", models.BooleanField(default=False)),
-            ],
-        ),
-        migrations.CreateModel(
             name="ScoringModel",
             fields=[
                 (
@@ -123,6 +108,82 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Patient",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("identifier", models.TextField(blank=True)),
+                ("name", models.TextField(blank=True)),
+                ("birth_date", models.DateField(blank=True, null=True)),
+                ("held", models.BooleanField(default=False)),
+                ("retired", models.BooleanField(default=False)),
+                (
+                    "merged_into",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="aliases",
+                        to="triage.patient",
+                    ),
+                ),
+                (
+                    "site",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="patients",
+                        to="triage.site",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Resolution",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("reason", models.TextField()),
+                (
+                    "became",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="triage.patient",
+                    ),
+                ),
+                (
+                    "made_by",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "patient",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="resolutions",
+                        to="triage.patient",
+                    ),
+                ),
+            ],
+            options={
+                "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
             name="Review",
             fields=[
                 (
@@ -132,6 +193,18 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "stage",
+                    models.CharField(
+                        choices=[
+                            ("first", "First reading"),
+                            ("second", "Second reading"),
+                            ("arbitration", "Arbitration"),
+                        ],
+                        default="first",
+                        max_length=16,
+                    ),
+                ),
                 (
                     "decision",
                     models.CharField(
@@ -219,6 +292,25 @@ class Migration(migrations.Migration):
                 ("pixels_checksum", models.CharField(max_length=64)),
                 ("localizer_checksum", models.CharField(blank=True, max_length=64)),
                 ("slice_lines", models.JSONField(default=list)),
+                ("series_uid", models.TextField(blank=True)),
+                ("known_label", models.TextField(blank=True)),
+                (
+                    "completeness",
+                    models.CharField(
+                        blank=True,
+                        choices=[
+                            (
+                                "uncounted",
+                                "The slices were sent one by one, and do not say how many there are. Check the count.",
+                            ),
+                            (
+                                "interrupted",
+                                "The transfer broke off, so slices may be missing. Send it again.",
+                            ),
+                        ],
+                        max_length=16,
+                    ),
+                ),
                 (
                     "band",
                     models.CharField(
@@ -237,6 +329,7 @@ class Migration(migrations.Migration):
                     "tier",
                     models.PositiveSmallIntegerField(
                         choices=[
+                            (5, "Readers disagree"),
                             (10, "Flagged"),
                             (20, "Ungradable or failed"),
                             (30, "Borderline"),
@@ -249,6 +342,33 @@ class Migration(migrations.Migration):
                 ("rank", models.FloatField(default=0)),
                 ("read_probability", models.FloatField(default=1)),
                 ("is_open", models.BooleanField(default=True)),
+                (
+                    "second_reading",
+                    models.CharField(
+                        blank=True,
+                        choices=[
+                            ("wanted", "Wanted"),
+                            ("agreed", "Agreed"),
+                            ("disputed", "Disputed"),
+                            ("arbitrated", "Arbitrated"),
+                        ],
+                        max_length=16,
+                    ),
+                ),
+                ("is_outdated", models.BooleanField(default=False)),
+                (
+                    "first_band",
+                    models.CharField(
+                        blank=True,
+                        choices=[
+                            ("flagged", "Flagged"),
+                            ("borderline", "Borderline"),
+                            ("low", "Low"),
+                            ("ungradable", "Ungradable"),
+                        ],
+                        max_length=16,
+                    ),
+                ),
                 ("version", models.PositiveIntegerField(default=1)),
                 ("reserved_until", models.DateTimeField(null=True)),
                 (
@@ -277,6 +397,15 @@ class Migration(migrations.Migration):
                         to="triage.review",
                     ),
                 ),
+                (
+                    "superseded_by",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="supersedes",
+                        to="triage.scan",
+                    ),
+                ),
             ],
         ),
         migrations.AddField(
@@ -287,6 +416,48 @@ class Migration(migrations.Migration):
                 related_name="reviews",
                 to="triage.scan",
             ),
+        ),
+        migrations.CreateModel(
+            name="Correction",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("reason", models.TextField()),
+                ("former_eye", models.CharField(blank=True, max_length=1)),
+                (
+                    "made_by",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "former_patient",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="triage.patient",
+                    ),
+                ),
+                (
+                    "scan",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="corrections",
+                        to="triage.scan",
+                    ),
+                ),
+            ],
+            options={
+                "abstract": False,
+            },
         ),
         migrations.CreateModel(
             name="Score",
@@ -305,6 +476,7 @@ class Migration(migrations.Migration):
                 ("slice_scores", models.JSONField()),
                 ("slice_burdens", models.JSONField()),
                 ("slice_faults", models.JSONField()),
+                ("is_catch_up", models.BooleanField(default=False)),
                 (
                     "scan",
                     models.ForeignKey(
@@ -323,6 +495,16 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
+        ),
+        migrations.AddField(
+            model_name="scan",
+            name="first_score",
+            field=models.ForeignKey(
+                null=True,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="+",
+                to="triage.score",
+            ),
         ),
         migrations.AddField(
             model_name="scan",
@@ -354,15 +536,73 @@ class Migration(migrations.Migration):
                 to="triage.site",
             ),
         ),
-        migrations.AddField(
-            model_name="patient",
-            name="site",
-            field=models.ForeignKey(
-                db_index=False,
-                on_delete=django.db.models.deletion.PROTECT,
-                related_name="patients",
-                to="triage.site",
-            ),
+        migrations.CreateModel(
+            name="LearningRun",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("started_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("effort", models.FloatField(default=1)),
+                (
+                    "state",
+                    models.CharField(
+                        choices=[
+                            ("waiting", "Waiting"),
+                            ("running", "Running"),
+                            ("done", "Done"),
+                            ("cancelled", "Cancelled"),
+                            ("failed", "Failed"),
+                        ],
+                        default="waiting",
+                        max_length=16,
+                    ),
+                ),
+                ("stage", models.TextField(blank=True)),
+                ("step", models.PositiveIntegerField(default=0)),
+                ("steps", models.PositiveIntegerField(default=0)),
+                ("alive_until", models.DateTimeField(null=True)),
+                ("message", models.TextField(blank=True)),
+                ("is_no_worse", models.BooleanField(default=False)),
+                ("report", models.JSONField(default=dict)),
+                (
+                    "started_by",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "candidate",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="runs",
+                        to="triage.scoringmodel",
+                    ),
+                ),
+                (
+                    "compared_with",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="triage.scoringmodel",
+                    ),
+                ),
+                (
+                    "site",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="runs",
+                        to="triage.site",
+                    ),
+                ),
+            ],
         ),
         migrations.CreateModel(
             name="AuditEntry",
@@ -408,10 +648,204 @@ class Migration(migrations.Migration):
                 "verbose_name_plural": "audit entries",
             },
         ),
+        migrations.CreateModel(
+            name="Assignment",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("patient_ref", models.BigIntegerField()),
+                (
+                    "split",
+                    models.CharField(
+                        choices=[
+                            ("training", "Training"),
+                            ("calibration", "Calibration"),
+                            ("test", "Test"),
+                        ],
+                        max_length=16,
+                    ),
+                ),
+                (
+                    "scan",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="assignment",
+                        to="triage.scan",
+                    ),
+                ),
+                (
+                    "site",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="triage.site",
+                    ),
+                ),
+            ],
+            options={
+                "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
+            name="Activation",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "activated_by",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "model",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="activations",
+                        to="triage.scoringmodel",
+                    ),
+                ),
+                (
+                    "site",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="activations",
+                        to="triage.site",
+                    ),
+                ),
+            ],
+            options={
+                "abstract": False,
+            },
+        ),
         migrations.AddField(
             model_name="user",
             name="sites",
             field=models.ManyToManyField(related_name="users", to="triage.site"),
+        ),
+        migrations.CreateModel(
+            name="Stream",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("device", models.TextField(blank=True)),
+                ("device_digest", models.CharField(max_length=64)),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[("bscan", "Single B-scan"), ("volume", "Volume")], max_length=8
+                    ),
+                ),
+                ("baseline_from", models.DateField(null=True)),
+                ("drift", models.TextField(blank=True)),
+                (
+                    "site",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="streams",
+                        to="triage.site",
+                    ),
+                ),
+            ],
+        ),
+        migrations.AddField(
+            model_name="scan",
+            name="stream",
+            field=models.ForeignKey(
+                null=True,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="scans",
+                to="triage.stream",
+            ),
+        ),
+        migrations.CreateModel(
+            name="Proposal",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("rule", models.CharField(max_length=16)),
+                ("target_ppv", models.FloatField()),
+                ("target_sensitivity", models.FloatField()),
+                ("flagged", models.FloatField(null=True)),
+                ("borderline", models.FloatField(null=True)),
+                ("explanation", models.TextField(blank=True)),
+                ("reviews", models.PositiveIntegerField()),
+                ("abnormal", models.PositiveIntegerField()),
+                ("patients", models.PositiveIntegerField()),
+                ("last_scan_ref", models.BigIntegerField()),
+                ("report", models.JSONField()),
+                (
+                    "requested_by",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "stream",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="proposals",
+                        to="triage.stream",
+                    ),
+                ),
+            ],
+            options={
+                "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
+            name="Day",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("date", models.DateField()),
+                ("is_stale", models.BooleanField(default=True)),
+                ("scans", models.PositiveIntegerField(default=0)),
+                ("flagged", models.PositiveIntegerField(default=0)),
+                ("ungradable", models.PositiveIntegerField(default=0)),
+                ("confirmed", models.PositiveIntegerField(default=0)),
+                ("rejected", models.PositiveIntegerField(default=0)),
+                ("scores", models.JSONField(default=dict)),
+                (
+                    "stream",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="days",
+                        to="triage.stream",
+                    ),
+                ),
+            ],
         ),
         migrations.CreateModel(
             name="Threshold",
@@ -432,6 +866,7 @@ class Migration(migrations.Migration):
                 ("device", models.TextField(null=True)),
                 ("flagged", models.FloatField()),
                 ("borderline", models.FloatField()),
+                ("is_calibrated", models.BooleanField(default=False)),
                 (
                     "model",
                     models.ForeignKey(
@@ -441,12 +876,48 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 (
+                    "proposal",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="triage.proposal",
+                    ),
+                ),
+                (
+                    "replaces",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="triage.threshold",
+                    ),
+                ),
+                (
+                    "set_by",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
                     "site",
                     models.ForeignKey(
                         null=True,
                         on_delete=django.db.models.deletion.PROTECT,
                         related_name="thresholds",
                         to="triage.site",
+                    ),
+                ),
+                (
+                    "undoes",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="triage.threshold",
                     ),
                 ),
             ],
@@ -471,6 +942,13 @@ class Migration(migrations.Migration):
                 to="triage.threshold",
             ),
         ),
+        migrations.AddField(
+            model_name="proposal",
+            name="present",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.PROTECT, related_name="+", to="triage.threshold"
+            ),
+        ),
         migrations.CreateModel(
             name="Upload",
             fields=[
@@ -480,12 +958,17 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
+                ("source", models.TextField(blank=True)),
                 ("received_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("file_name", models.TextField()),
                 ("checksum", models.CharField(max_length=64)),
                 ("size", models.BigIntegerField()),
                 ("patient_identifier", models.TextField(blank=True)),
                 ("each_image", models.BooleanField(default=False)),
+                ("fingerprint", models.CharField(blank=True, db_index=True, max_length=64)),
+                ("place", models.TextField(blank=True)),
+                ("manifest", models.JSONField(default=list)),
+                ("completeness", models.JSONField(default=dict)),
                 (
                     "state",
                     models.CharField(
@@ -499,6 +982,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("error", models.TextField(blank=True)),
+                ("warning", models.TextField(blank=True)),
                 ("needs_attention", models.BooleanField(default=False)),
                 (
                     "site",
@@ -521,6 +1005,45 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="ReceivedObject",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("sender", models.CharField(max_length=16)),
+                ("association", models.UUIDField()),
+                ("released", models.BooleanField(default=False)),
+                ("received_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("study_uid", models.TextField()),
+                ("series_uid", models.TextField()),
+                ("uid", models.TextField()),
+                ("is_slice", models.BooleanField()),
+                ("is_counted", models.BooleanField()),
+                ("checksum", models.CharField(max_length=64)),
+                (
+                    "site",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="triage.site",
+                    ),
+                ),
+                (
+                    "upload",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="triage.upload",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Job",
             fields=[
                 (
@@ -529,8 +1052,15 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
+                (
+                    "priority",
+                    models.PositiveSmallIntegerField(
+                        choices=[(10, "Clinic"), (20, "Bulk")], default=10
+                    ),
+                ),
+                ("batch", models.CharField(blank=True, max_length=64)),
                 ("attempts", models.PositiveSmallIntegerField(default=0)),
-                ("due_at", models.DateTimeField(db_index=True, default=django.utils.timezone.now)),
+                ("due_at", models.DateTimeField(default=django.utils.timezone.now)),
                 (
                     "scan",
                     models.OneToOneField(
@@ -576,6 +1106,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("message", models.TextField(blank=True)),
+                ("conflicts", models.BooleanField(default=False)),
                 (
                     "scan",
                     models.ForeignKey(
@@ -607,12 +1138,18 @@ class Migration(migrations.Migration):
             model_name="patient",
             index=models.Index(fields=["site", "identifier"], name="patient_by_identifier"),
         ),
-        migrations.AddConstraint(
+        migrations.AddIndex(
             model_name="patient",
+            index=models.Index(
+                condition=models.Q(("held", True)), fields=["site", "id"], name="patient_held"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="learningrun",
             constraint=models.UniqueConstraint(
-                condition=models.Q(("held", False), models.Q(("identifier", ""), _negated=True)),
-                fields=("site", "identifier"),
-                name="shared_identifiers_are_held",
+                condition=models.Q(("state__in", ("waiting", "running"))),
+                fields=("site",),
+                name="one_run_at_a_time",
             ),
         ),
         migrations.AddIndex(
@@ -620,6 +1157,22 @@ class Migration(migrations.Migration):
             index=models.Index(
                 fields=["user", "action", "scan_ref", "created_at"], name="audit_recent_views"
             ),
+        ),
+        migrations.AddConstraint(
+            model_name="stream",
+            constraint=models.UniqueConstraint(
+                fields=("site", "device_digest", "kind"), name="one_stream"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="day",
+            index=models.Index(
+                condition=models.Q(("is_stale", True)), fields=["date"], name="day_stale"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="day",
+            constraint=models.UniqueConstraint(fields=("stream", "date"), name="one_day"),
         ),
         migrations.AddConstraint(
             model_name="threshold",
@@ -642,6 +1195,36 @@ class Migration(migrations.Migration):
             index=models.Index(fields=["pixels_checksum", "site"], name="scan_by_pixels"),
         ),
         migrations.AddIndex(
+            model_name="scan",
+            index=models.Index(fields=["series_uid", "site"], name="scan_by_series"),
+        ),
+        migrations.AddIndex(
+            model_name="scan",
+            index=models.Index(fields=["stream", "received_at"], name="scan_by_day"),
+        ),
+        migrations.AddIndex(
+            model_name="scan",
+            index=models.Index(
+                condition=models.Q(("is_open", True)), fields=["stream", "id"], name="scan_unread"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="scan",
+            index=models.Index(
+                condition=models.Q(("is_outdated", True)),
+                fields=["site", "tier", "rank"],
+                name="scan_outdated",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="scan",
+            index=models.Index(
+                condition=models.Q(("second_reading", "wanted")),
+                fields=["site", "id"],
+                name="scan_second_reading",
+            ),
+        ),
+        migrations.AddIndex(
             model_name="review",
             index=models.Index(fields=["reader", "id"], name="review_by_reader"),
         ),
@@ -660,6 +1243,18 @@ class Migration(migrations.Migration):
                 fields=["site", "id"],
                 name="upload_needing_attention",
             ),
+        ),
+        migrations.AddIndex(
+            model_name="receivedobject",
+            index=models.Index(fields=["site", "study_uid"], name="received_by_study"),
+        ),
+        migrations.AddIndex(
+            model_name="job",
+            index=models.Index(fields=["priority", "due_at"], name="job_order"),
+        ),
+        migrations.AddIndex(
+            model_name="job",
+            index=models.Index(fields=["batch", "priority", "due_at"], name="job_order_in_batch"),
         ),
         migrations.AddConstraint(
             model_name="job",

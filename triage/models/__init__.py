@@ -1,28 +1,47 @@
 from triage.models.accounts import ApiToken, Role, Site, User
 from triage.models.audit import Action, AuditEntry
-from triage.models.jobs import Job
+from triage.models.corrections import Correction, Resolution
+from triage.models.dicom import ReceivedObject
+from triage.models.jobs import Job, Priority
+from triage.models.learning import Activation, Assignment, LearningRun, RunState, Split
 from triage.models.patients import Patient
-from triage.models.reviews import Decision, Outcome, Review
-from triage.models.scans import Scan, Tier
+from triage.models.reviews import Decision, Outcome, Review, SecondReading, Stage
+from triage.models.scans import Completeness, Scan, Tier
 from triage.models.scores import ScanKind, Score, ScoringModel, Threshold
+from triage.models.streams import Day, Proposal, Stream
 from triage.models.uploads import ItemResult, Upload, UploadItem, UploadState
 
 __all__ = [
     "Action",
+    "Activation",
     "ApiToken",
+    "Assignment",
     "AuditEntry",
+    "Completeness",
+    "Correction",
+    "Day",
     "Decision",
     "ItemResult",
     "Job",
+    "LearningRun",
     "Outcome",
     "Patient",
+    "Priority",
+    "Proposal",
+    "ReceivedObject",
+    "Resolution",
     "Review",
     "Role",
+    "RunState",
     "Scan",
     "ScanKind",
     "Score",
     "ScoringModel",
+    "SecondReading",
     "Site",
+    "Split",
+    "Stage",
+    "Stream",
     "Threshold",
     "Tier",
     "Upload",

@@ -15,11 +15,25 @@ class Outcome(models.TextChoices):
     RECALL = "recall"
 
 
+class Stage(models.TextChoices):
+    FIRST = "first", "First reading"
+    SECOND = "second", "Second reading"
+    ARBITRATION = "arbitration"
+
+
+class SecondReading(models.TextChoices):
+    WANTED = "wanted"
+    AGREED = "agreed"
+    DISPUTED = "disputed"
+    ARBITRATED = "arbitrated"
+
+
 class Review(Record):
     """A reader's decision. Changing one's mind adds another, which `amends` it."""
 
     scan = models.ForeignKey("Scan", models.PROTECT, related_name="reviews")
     reader = models.ForeignKey("User", models.PROTECT, related_name="reviews", db_index=False)
+    stage = models.CharField(max_length=16, choices=Stage, default=Stage.FIRST)
     decision = models.CharField(max_length=16, choices=Decision)
     outcome = models.CharField(max_length=24, blank=True, choices=Outcome)
     note = models.TextField(blank=True, max_length=4000)

@@ -2,17 +2,29 @@ from django.db import models
 from django.utils import timezone
 
 from triage.models.base import BAND_CHOICES, Row
+from triage.models.reviews import Decision, SecondReading
 from triage.models.scores import ScanKind
 
 
 class Tier(models.IntegerChoices):
     """The parts of the worklist, in reading order."""
 
+    DISPUTED = 5, "Readers disagree"
     FLAGGED = 10
     UNGRADABLE = 20, "Ungradable or failed"
     BORDERLINE = 30
     LOW = 40
     UNSCORED = 50, "Not yet scored"
+
+
+class Completeness(models.TextChoices):
+    """Doubts about a series that was sent a file a slice."""
+
+    UNCOUNTED = (
+        "uncounted",
+        "The slices were sent one by one, and do not say how many there are. Check the count.",
+    )
+    INTERRUPTED = "interrupted", "The transfer broke off, so slices may be missing. Send it again."
 
 
 class Scan(Row):
@@ -37,6 +49,12 @@ class Scan(Row):
     pixels_checksum = models.CharField(max_length=64)
     localizer_checksum = models.CharField(max_length=64, blank=True)
     slice_lines = models.JSONField(default=list)
+    series_uid = models.TextField(blank=True)
+    known_label = models.TextField(blank=True)
+    """A diagnosis that came in a manifest. Readers are not shown it."""
+    completeness = models.CharField(max_length=16, blank=True, choices=Completeness)
+    superseded_by = models.ForeignKey("self", models.PROTECT, null=True, related_name="supersedes")
+    """The rest of its slices came later, and that scan has them all."""
 
     # Where it stands now; worklist.py keeps these in step.
     score = models.ForeignKey("Score", models.PROTECT, null=True, related_name="+")
@@ -50,7 +68,14 @@ class Scan(Row):
     """The chance that a person reads it, by which figures drawn from reviews are weighted."""
     is_open = models.BooleanField(default=True)
     review = models.ForeignKey("Review", models.PROTECT, null=True, related_name="+")
-    """The decision in force."""
+    """The decision in force. It is final once the scan is closed."""
+    second_reading = models.CharField(max_length=16, blank=True, choices=SecondReading)
+    is_outdated = models.BooleanField(default=False)
+    """Open, and still to be scored by the model that its site has since changed to."""
+    stream = models.ForeignKey("Stream", models.PROTECT, null=True, related_name="scans")
+    first_score = models.ForeignKey("Score", models.PROTECT, null=True, related_name="+")
+    first_band = models.CharField(max_length=16, blank=True, choices=BAND_CHOICES)
+    """As on arrival: later changes reach only waiting scans, and would skew monitoring."""
     version = models.PositiveIntegerField(default=1)
     """Rises whenever what a reader would see changes."""
     reserved_by = models.ForeignKey("User", models.SET_NULL, null=True, related_name="+")
@@ -64,6 +89,21 @@ class Scan(Row):
                 name="scan_reading_order",
             ),
             models.Index(fields=["pixels_checksum", "site"], name="scan_by_pixels"),
+            models.Index(fields=["series_uid", "site"], name="scan_by_series"),
+            models.Index(fields=["stream", "received_at"], name="scan_by_day"),
+            models.Index(
+                fields=["stream", "id"], condition=models.Q(is_open=True), name="scan_unread"
+            ),
+            models.Index(
+                fields=["site", "tier", "rank"],
+                condition=models.Q(is_outdated=True),
+                name="scan_outdated",
+            ),
+            models.Index(
+                fields=["site", "id"],
+                condition=models.Q(second_reading=SecondReading.WANTED),
+                name="scan_second_reading",
+            ),
         )
 
     @property
@@ -74,6 +114,17 @@ class Scan(Row):
     def reason(self) -> str:
         """Why the model gives no risk band, if it does not."""
         return self.score.reason if self.score else self.failure
+
+    @property
+    def is_rejected_flag(self) -> bool:
+        is_normal = self.review is not None and self.review.decision == Decision.NORMAL
+        return is_normal and self.tier == Tier.FLAGGED
+
+    @property
+    def interruption(self) -> str:
+        """Why it must not be given a risk band, whatever its slices look like."""
+        is_broken = self.completeness == Completeness.INTERRUPTED
+        return self.get_completeness_display() if is_broken else ""
 
     @property
     def is_reserved(self) -> bool:

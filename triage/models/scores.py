@@ -32,6 +32,13 @@ class Threshold(Record):
     """Null for every device of the site; empty for scans that name no device."""
     flagged = models.FloatField()
     borderline = models.FloatField()
+    is_calibrated = models.BooleanField(default=False)
+    """Both cut-offs come from this site's decisions."""
+    proposal = models.ForeignKey("Proposal", models.PROTECT, null=True, related_name="+")
+    replaces = models.ForeignKey("self", models.PROTECT, null=True, related_name="+")
+    """What rolling back restores."""
+    undoes = models.ForeignKey("self", models.PROTECT, null=True, related_name="+")
+    set_by = models.ForeignKey("User", models.PROTECT, null=True, related_name="+")
 
     class Meta:
         constraints = (
@@ -45,10 +52,6 @@ class Threshold(Record):
     @property
     def cutoffs(self) -> Thresholds:
         return Thresholds(flagged=self.flagged, borderline=self.borderline)
-
-    @property
-    def is_calibrated(self) -> bool:
-        return self.site_id is not None
 
 
 class Score(Record):
@@ -64,6 +67,8 @@ class Score(Record):
     slice_scores = models.JSONField()
     slice_burdens = models.JSONField()
     slice_faults = models.JSONField()
+    is_catch_up = models.BooleanField(default=False)
+    """Made because the scan was still waiting when its site changed model."""
 
     class Meta:
         constraints = (models.UniqueConstraint(fields=["scan", "model"], name="one_score_a_model"),)

@@ -1,0 +1,32 @@
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_POST, require_safe
+
+from frontend import monitoring_figures
+from frontend.views.actions import reported
+from frontend.views.thresholds import stream_of
+from triage import drift, monitoring, registry
+from triage.access import Permission, requires
+from triage.audit import actor_of
+
+
+@requires(Permission.MONITOR)
+@require_safe
+def show(request: HttpRequest, stream_id: int) -> HttpResponse:
+    stream = stream_of(request, stream_id)
+    periods = monitoring.periods(stream)
+    context = {
+        "stream": stream,
+        "threshold": registry.threshold_in_force(stream),
+        "charts": monitoring_figures.charts(periods) if periods else {},
+    }
+    return render(request, "frontend/monitoring.html", context)
+
+
+@requires(Permission.TUNE)
+@require_POST
+def accept_drift(request: HttpRequest, stream_id: int) -> HttpResponse:
+    stream = stream_of(request, stream_id)
+    with reported(request, "Drift is now measured from the recent scans."):
+        drift.accept(actor_of(request), stream)
+    return redirect("monitoring", stream.pk)

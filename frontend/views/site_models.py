@@ -1,0 +1,47 @@
+from django import forms
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST, require_safe
+
+from frontend.views.actions import posted, reported
+from triage import site_models
+from triage.access import Permission, requires, user_of
+from triage.audit import actor_of
+from triage.models import Site
+
+
+@requires(Permission.MONITOR)
+@require_safe
+def show(request: HttpRequest) -> HttpResponse:
+    overviews = list(map(site_models.overview, user_of(request).sites.order_by("name")))
+    return render(request, "frontend/models.html", {"overviews": overviews})
+
+
+@requires(Permission.TUNE)
+@require_POST
+def learn(request: HttpRequest, site_id: int) -> HttpResponse:
+    with reported(request, "Learning was started. Scoring goes on meanwhile."):
+        site_models.start_learning(user_of(request), actor_of(request), _site(request, site_id))
+    return redirect("models")
+
+
+@requires(Permission.TUNE)
+@require_POST
+def cancel(request: HttpRequest, site_id: int, run_id: int) -> HttpResponse:
+    with reported(request, "Learning was cancelled."):
+        site_models.cancel(actor_of(request), _site(request, site_id), run_id)
+    return redirect("models")
+
+
+@requires(Permission.TUNE)
+@require_POST
+def activate(request: HttpRequest, site_id: int) -> HttpResponse:
+    site = _site(request, site_id)
+    with reported(request, "The model is active, and open scans are being scored again."):
+        digest = posted(request, model=forms.CharField())["model"]
+        site_models.activate(actor_of(request), site, digest)
+    return redirect("models")
+
+
+def _site(request: HttpRequest, site_id: int) -> Site:
+    return get_object_or_404(user_of(request).sites, pk=site_id)

@@ -1,0 +1,84 @@
+from django import forms
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST, require_safe
+
+from frontend import threshold_figures
+from frontend.views.actions import posted, reported
+from scoring.thresholds import Rule
+from triage import access, calibration, drift, proposals
+from triage.access import Permission, requires, user_of
+from triage.audit import actor_of
+from triage.models import Stream
+
+RULES = {
+    Rule.PPV: "Reach the target PPV",
+    Rule.CORNER: "Nearest the ROC corner",
+    Rule.NO_MISS: "Miss no abnormal eye",
+}
+
+
+def stream_of(request: HttpRequest, stream_id: int) -> Stream:
+    return get_object_or_404(access.streams(user_of(request)), pk=stream_id)
+
+
+@requires(Permission.MONITOR)
+@require_safe
+def devices(request: HttpRequest) -> HttpResponse:
+    streams = access.streams(user_of(request))
+    context = {
+        "standings": list(map(calibration.standing, streams)),
+        "alerts": drift.alerts(streams),
+    }
+    return render(request, "frontend/devices.html", context)
+
+
+@requires(Permission.MONITOR)
+@require_safe
+def show(request: HttpRequest, stream_id: int) -> HttpResponse:
+    standing = calibration.standing(stream_of(request, stream_id))
+    context = {
+        "standing": standing,
+        "stream": standing.stream,
+        "threshold": standing.threshold,
+        "proposal": standing.proposal,
+        "aims": standing.proposal or proposals.Aims.behind(standing.threshold),
+        "rules": RULES,
+        "charts": threshold_figures.charts(standing.proposal) if standing.proposal else {},
+    }
+    return render(request, "frontend/thresholds.html", context)
+
+
+@requires(Permission.TUNE)
+@require_POST
+def propose(request: HttpRequest, stream_id: int) -> HttpResponse:
+    stream = stream_of(request, stream_id)
+    with reported(request, "The proposal is below. Nothing changes until you activate it."):
+        aims = posted(
+            request,
+            rule=forms.ChoiceField(choices=list(RULES.items())),
+            target_ppv=forms.FloatField(label="Target PPV"),
+            target_sensitivity=forms.FloatField(),
+        )
+        proposals.propose(actor_of(request), stream, proposals.Aims(**aims))
+    return redirect("thresholds", stream.pk)
+
+
+@requires(Permission.TUNE)
+@require_POST
+def activate(request: HttpRequest, stream_id: int) -> HttpResponse:
+    stream = stream_of(request, stream_id)
+    with reported(request, "The thresholds are in force, and open scans were banded again."):
+        chosen = posted(request, proposal=forms.IntegerField())["proposal"]
+        calibration.activate(actor_of(request), stream, chosen)
+    return redirect("thresholds", stream.pk)
+
+
+@requires(Permission.TUNE)
+@require_POST
+def roll_back(request: HttpRequest, stream_id: int) -> HttpResponse:
+    stream = stream_of(request, stream_id)
+    with reported(request, "The earlier thresholds are back, and open scans were banded again."):
+        seen = posted(request, threshold=forms.IntegerField())["threshold"]
+        calibration.roll_back(actor_of(request), stream, seen)
+    return redirect("thresholds", stream.pk)

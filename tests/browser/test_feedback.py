@@ -1,0 +1,68 @@
+"""From decisions to thresholds and a new model, on real workers."""
+
+import os
+import signal
+import subprocess
+
+from playwright.sync_api import expect
+
+from tests.factories import eye, zipped
+from tests.feedback import newest_run, phantom_cohort, read_all
+from tests.server import eventually
+
+
+def learners(server):
+    """The pool processes of the learning queue's worker."""
+    (worker,) = (pid for pid, command in server.processes().items() if "=learning " in command)
+    children = subprocess.check_output(["pgrep", "-P", str(worker), "-f", "spawn_main"])
+    return [int(pid) for pid in children.split()]
+
+
+def test_decisions_tune_the_thresholds_and_teach_a_model(page, server):
+    server.upload(phantom_cohort(60))
+    read_all(server, 60)
+    server.upload(zipped(eye(100)))
+    (waiting,) = server.ranked(1)
+    notice = page.get_by_text("not calibrated for this site")
+    expect(notice).to_be_visible()
+
+    eventually(lambda: server.api("streams/")[0]["is_proposal_open"])
+    page.get_by_role("link", name="Thresholds").click()
+    expect(page.get_by_text("A proposal is waiting.")).to_be_visible()
+    page.get_by_role("link", name="Monitoring").click()
+    expect(page.locator(".js-plotly-plot")).to_have_count(4)
+    page.get_by_label("This device").get_by_role("link", name="Thresholds").click()
+    page.get_by_label("Rule").select_option("corner")
+    page.get_by_role("button", name="Propose now").click()
+    expect(page.get_by_text("by rule corner")).to_be_visible()
+    expect(page.locator(".js-plotly-plot")).to_have_count(3)
+    page.get_by_role("button", name="Activate").click()
+    expect(notice).to_have_count(0)
+    assert server.api(f"scans/{waiting['id']}/")["calibrated"]
+    page.get_by_role("button", name="Roll back").click()
+    expect(notice).to_be_visible()
+
+    page.get_by_role("link", name="Models").click()
+    page.get_by_role("button", name="Learn from decisions").click()
+    expect(page.get_by_role("progressbar")).to_be_visible()
+    server.upload(zipped(eye(101)))
+    assert server.ranked(2)
+    assert newest_run(server)["state"] == "running"
+    page.get_by_role("button", name="Cancel").click()
+    expect(page.get_by_text("Run 1: cancelled.")).to_be_visible()
+
+    server.api("sites/1/runs/", {"effort": 0.01})
+    run = eventually(lambda: (run := newest_run(server))["message"] and run)
+    assert run["state"] == "done", run["message"]
+    assert run["report"]["scans"]["test"] >= 10
+    expect(page.get_by_text(run["message"])).to_be_visible()
+    offer = page.get_by_role("button", name="Activate learned-2")
+    expect(offer).to_have_count(int(run["is_no_worse"]))
+    assert (server.home / "models" / run["candidate"]["digest"] / "manifest.json").exists()
+
+    server.api("sites/1/runs/", {"effort": 10})
+    eventually(lambda: newest_run(server)["state"] == "running")
+    (learner,) = learners(server)
+    assert os.getpriority(os.PRIO_PROCESS, learner) >= 10
+    os.kill(learner, signal.SIGKILL)
+    expect(page.get_by_text("The worker stopped.")).to_be_visible()

@@ -1,0 +1,80 @@
+from django.db import models
+
+from scoring.assessment import Thresholds
+from triage.models.base import Record, Row
+from triage.models.scores import ScanKind
+
+
+class Stream(Row):
+    """The scans of one kind from one device at one site, which share thresholds."""
+
+    site = models.ForeignKey("Site", models.PROTECT, related_name="streams", db_index=False)
+    device = models.TextField(blank=True)
+    device_digest = models.CharField(max_length=64)
+    """A file may name a device at greater length than an index can hold."""
+    kind = models.CharField(max_length=8, choices=ScanKind)
+    baseline_from = models.DateField(null=True)
+    """Drift is measured from the first scans since this day, or ever."""
+    drift = models.TextField(blank=True)
+    """What has changed since the baseline, if anything has."""
+
+    class Meta:
+        constraints = (
+            models.UniqueConstraint(fields=["site", "device_digest", "kind"], name="one_stream"),
+        )
+
+    @property
+    def title(self) -> str:
+        kind = "single B-scans" if self.kind == ScanKind.BSCAN else "volumes"
+        return f"{self.device or 'Unnamed device'}, {kind}"
+
+
+class Day(Row):
+    """Totals of the scans that a stream received on one day, as they were first banded."""
+
+    stream = models.ForeignKey(Stream, models.CASCADE, related_name="days", db_index=False)
+    date = models.DateField()
+    is_stale = models.BooleanField(default=True)
+    scans = models.PositiveIntegerField(default=0)
+    flagged = models.PositiveIntegerField(default=0)
+    ungradable = models.PositiveIntegerField(default=0)
+    confirmed = models.PositiveIntegerField(default=0)
+    rejected = models.PositiveIntegerField(default=0)
+    scores = models.JSONField(default=dict)
+    """By model id: the `count` of gradable scans, and evenly spaced `quantiles` of their scores."""
+
+    class Meta:
+        constraints = (models.UniqueConstraint(fields=["stream", "date"], name="one_day"),)
+        indexes = (
+            models.Index(fields=["date"], condition=models.Q(is_stale=True), name="day_stale"),
+        )
+
+
+class Proposal(Record):
+    """What a stream's decisions say of one model's thresholds. It changes nothing by itself."""
+
+    stream = models.ForeignKey(Stream, models.PROTECT, related_name="proposals")
+    present = models.ForeignKey("Threshold", models.PROTECT, related_name="+")
+    """The threshold that it would replace, which names the model."""
+    requested_by = models.ForeignKey("User", models.PROTECT, null=True, related_name="+")
+    rule = models.CharField(max_length=16)
+    target_ppv = models.FloatField()
+    target_sensitivity = models.FloatField()
+    flagged = models.FloatField(null=True)
+    borderline = models.FloatField(null=True)
+    """Each is null where the decisions gave none, and `explanation` says why."""
+    explanation = models.TextField(blank=True)
+    reviews = models.PositiveIntegerField()
+    abnormal = models.PositiveIntegerField()
+    patients = models.PositiveIntegerField()
+    last_scan_ref = models.BigIntegerField()
+    report = models.JSONField()
+    """`leave_one_out`, `workload`, `curves` and `histogram`, as docs/api.md describes them."""
+
+    @property
+    def has_answer(self) -> bool:
+        return self.flagged is not None or self.borderline is not None
+
+    @property
+    def cutoffs(self) -> Thresholds:
+        return self.present.cutoffs.updated(self.flagged, self.borderline)

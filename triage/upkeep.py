@@ -1,0 +1,24 @@
+"""What follows from new scans and decisions: totals, drift alerts and proposals."""
+
+import time
+
+from triage import drift, monitoring, proposals
+from triage.models import Day
+
+COUNTING_SECONDS = 1
+MOST_DAYS = 500
+
+
+def run() -> None:
+    """A short turn, since scans may be waiting for this worker. The next turn does the rest."""
+    ends = time.monotonic() + COUNTING_SECONDS
+    changed = set()
+    stale = Day.objects.filter(is_stale=True).select_related("stream").order_by("-date")
+    for day in stale[:MOST_DAYS]:
+        monitoring.count(day)
+        changed.add(day.stream)
+        if time.monotonic() > ends:
+            break
+    for stream in changed:
+        drift.check(stream)
+        proposals.propose_if_due(stream)
