@@ -22,6 +22,9 @@ class Binary:
     def damaged(self) -> InputError:
         return InputError(f"{self.label} is damaged or cut short. Export it again.")
 
+    def wrong_count(self, declared: int, held: int) -> InputError:
+        return wrong_count(self.label, declared, held)
+
     def require(self, offset: int, length: int) -> None:
         if min(offset, length) < 0 or offset + length > self.size:
             raise self.damaged()
@@ -40,6 +43,13 @@ class Binary:
     def array(self, offset: int, dtype: DTypeLike, *shape: int) -> NDArray[Any]:
         length = math.prod(shape) * np.dtype(dtype).itemsize
         return np.frombuffer(self.read(offset, length), dtype).reshape(shape)
+
+
+def wrong_count(label: str, declared: int, held: int) -> InputError:
+    fault = (
+        f"{held}. It is cut short, or slice {held + 1} is missing" if held < declared else "more"
+    )
+    return InputError(f"{label} declares {declared} slices but holds {fault}. Export it again.")
 
 
 @contextmanager

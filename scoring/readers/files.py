@@ -57,6 +57,10 @@ class File:
                 yield copy
 
     @property
+    def folder(self) -> str:
+        return self.place.rpartition("/")[0]
+
+    @property
     def label(self) -> str:
         """How a message names it. The caller knows the name of a file that was given alone."""
         return printable(self.name) if self.place else "The file"

@@ -26,6 +26,18 @@ def spacing(row_mm: float | None, column_mm: float | None, slice_mm: float | Non
     )
 
 
+def in_pixels(lines: Sequence[Line], x_mm: float | None, y_mm: float | None) -> tuple[Line, ...]:
+    """On a localizer with pixels of this size."""
+    x_mm, y_mm = plausible(x_mm, COLUMN_MM), plausible(y_mm, COLUMN_MM)
+    if not x_mm or not y_mm or not _are_finite(lines):
+        return ()
+    return tuple((x0 / x_mm, y0 / y_mm, x1 / x_mm, y1 / y_mm) for x0, y0, x1, y1 in lines)
+
+
+def _are_finite(lines: Sequence[Line]) -> bool:
+    return all(abs(value) < 1e12 for line in lines for value in line)
+
+
 def arrange(lines: Sequence[Line]) -> tuple[list[int], float | None]:
     """The anatomical order of parallel lines and their median distance.
 
@@ -43,7 +55,7 @@ def arrange(lines: Sequence[Line]) -> tuple[list[int], float | None]:
 
 def across(lines: Sequence[Line]) -> NDArray[np.float64] | None:
     """Where parallel lines lie, rising towards the top of the fundus."""
-    if len(lines) < 2 or not all(abs(value) < 1e12 for line in lines for value in line):
+    if len(lines) < 2 or not _are_finite(lines):
         return None
     starts, ends = np.hsplit(np.array(lines), 2)
     lengths = np.linalg.norm(ends - starts, axis=1, keepdims=True)

@@ -140,15 +140,8 @@ def _localizer(series: Element, files: Images, lines: list[geometry.Line]) -> Lo
         pixels = decode_slices([_file(image, files)])[0]
     except (IndexError, InputError):
         return None
-    x_mm, y_mm = (
-        geometry.plausible(fields.number(image, f"{CONTEXT}/Scale{axis}"), geometry.COLUMN_MM)
-        for axis in "XY"
-    )
-    if not x_mm or not y_mm:
-        return Localizer(pixels)
-    return Localizer(
-        pixels, tuple((x0 / x_mm, y0 / y_mm, x1 / x_mm, y1 / y_mm) for x0, y0, x1, y1 in lines)
-    )
+    x_mm, y_mm = (fields.number(image, f"{CONTEXT}/Scale{axis}") for axis in "XY")
+    return Localizer(pixels, geometry.in_pixels(lines, x_mm, y_mm))
 
 
 def _file(image: Element, files: Images) -> File:

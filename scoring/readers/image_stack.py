@@ -6,8 +6,9 @@ from functools import partial
 from scoring.errors import InputError
 from scoring.readers.files import File, Folder, natural_key
 from scoring.readers.images import SUFFIXES, MixedImagesError, decode_slices, is_image
+from scoring.readers.label_maps import unless_mask
 from scoring.readers.numbering import stem, why_not_one_volume
-from scoring.readers.results import Refusal, Series, attempt
+from scoring.readers.results import Result, attempt
 from scoring.volume import Volume
 
 ADVICE = (
@@ -16,13 +17,13 @@ ADVICE = (
 )
 
 
-def read(folder: Folder) -> Iterator[Series | Refusal]:
+def read(folder: Folder) -> Iterator[Result]:
     files = folder.take(belongs)
     if folder.each_image or len(files) == 1:
         for file in files:
-            yield attempt(file.place, partial(_volume, [file]))
+            yield unless_mask(attempt(file.place, partial(_volume, [file])))
     elif files:
-        yield attempt(folder.place, partial(_volume, files))
+        yield unless_mask(attempt(folder.place, partial(_volume, files)))
 
 
 def belongs(file: File) -> bool:

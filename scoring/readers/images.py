@@ -33,17 +33,6 @@ def is_image(file: File) -> bool:
     return is_bitmap or file.head.startswith(SIGNATURES)
 
 
-def has_several_pages(file: File) -> bool:
-    if not file.head.startswith(TIFF_SIGNATURES) and b"acTL" not in file.head:
-        return False
-    try:
-        with file.open() as stream, _opened(stream, file) as image:
-            image.seek(1)
-    except InputError:
-        return False
-    return True
-
-
 def decode_slices(files: Sequence[File]) -> Pixels:
     """Slices x rows x columns, in the order given."""
     limits.check_volume(len(files))
@@ -66,7 +55,7 @@ def decode_slices(files: Sequence[File]) -> Pixels:
 
 
 @contextmanager
-def _opened(stream: IO[bytes], file: File) -> Iterator[ImageFile.ImageFile]:
+def opened(stream: IO[bytes], file: File) -> Iterator[ImageFile.ImageFile]:
     too_large = f"{file.label} is over the limit of {limits.IMAGE_SIDE:,} pixels a side."
     try:
         with Image.open(stream, formats=FORMATS) as image:
@@ -82,22 +71,27 @@ def _opened(stream: IO[bytes], file: File) -> Iterator[ImageFile.ImageFile]:
 
 
 def _decode(file: File) -> NDArray[Any]:
-    with _opened(io.BytesIO(file.content()), file) as image:
+    with opened(io.BytesIO(file.content()), file) as image:
         if getattr(image, "is_animated", False):
             raise InputError(f"{file.label} is damaged, or has more pages than one.")
-        deep_colour = image.mode.startswith("RGB") and ";16" in str(image.tile[0].args)
-        tags = image.getexif()
-        inverted = tags.get(ExifTags.Base.PhotometricInterpretation) == WHITE_IS_ZERO
-        ImageOps.exif_transpose(image, in_place=True)
-        if image.mode.startswith(("I", "F")):
-            pixels = np.asarray(image)
-            if image.mode != "F" and not inverted and 0 <= pixels.min() <= pixels.max() < 2**16:
-                return pixels.astype(np.uint16)
-        else:
-            pixels = np.asarray(image if image.mode == "L" else image.convert("L"))
-            # Pillow keeps only the high byte of 16-bit colour, which is little of 12-bit data.
-            if not deep_colour or pixels.max() >= 64:
-                return pixels
+        return grey_levels(image, file)
+
+
+def grey_levels(image: ImageFile.ImageFile, file: File) -> NDArray[Any]:
+    """The present page, at 8 or 16 bits."""
+    deep_colour = image.mode.startswith("RGB") and ";16" in str(image.tile[0].args)
+    tags = image.getexif()
+    inverted = tags.get(ExifTags.Base.PhotometricInterpretation) == WHITE_IS_ZERO
+    ImageOps.exif_transpose(image, in_place=True)
+    if image.mode.startswith(("I", "F")):
+        pixels = np.asarray(image)
+        if image.mode != "F" and not inverted and 0 <= pixels.min() <= pixels.max() < 2**16:
+            return pixels.astype(np.uint16)
+    else:
+        pixels = np.asarray(image if image.mode == "L" else image.convert("L"))
+        # Pillow keeps only the high byte of 16-bit colour, which is little of 12-bit data.
+        if not deep_colour or pixels.max() >= 64:
+            return pixels
     raise InputError(f"{file.label} {AMBIGUOUS}")
 
 

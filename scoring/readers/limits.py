@@ -7,6 +7,8 @@ MEGABYTE = 2**20
 SLICES = 1024
 IMAGE_SIDE = 4096
 VOLUME_PIXELS = 2**30
+VOLUME_BYTES = 2048 * MEGABYTE
+"""For a grid of deep numbers, which is held in memory whole."""
 FILE_BYTES = 128 * MEGABYTE
 """For one image or XML file, which is held in memory whole."""
 ZIP_MEMBERS = 100_000

@@ -6,18 +6,15 @@ from collections.abc import Iterator
 from scoring.errors import InputError
 from scoring.readers.archive import is_office_document
 from scoring.readers.files import File, Folder
-from scoring.readers.images import has_several_pages
 from scoring.readers.results import Refusal, Skipped
 
-ADVICE = "Export the scan as HEYEX XML, or as one PNG, JPEG, BMP or TIFF image for each B-scan."
+ADVICE = "Export the scan as DICOM, HEYEX XML, .vol, E2E, .fda, or an image for each B-scan."
 TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".md", ".json", ".yaml", ".yml", ".log", ".htm", ".html")
 UTF_16_MARKS = (b"\xff\xfe", b"\xfe\xff")
 SIGNATURES = {
-    rb"HSF-OCT": "a Heidelberg .vol file",
-    rb"CMDb|E2EMultipleVolumeFile": "a Heidelberg E2E file",
-    rb"FOCT": "a Topcon .fda or .fds file",
-    rb".{344}n[+i]1\0": "a NIfTI file",
-    rb"ObjectType *=": "a MetaImage file",
+    rb"FOCT": "a Topcon .fds file",
+    rb".{344}ni1\0": "the header of a NIfTI pair",
+    rb"\x89PNG.*acTL.*IDAT": "an animated PNG",
     rb"\x1f\x8b|7z\xbc\xaf|Rar!|.{257}ustar": "an archive other than a zip",
 }
 
@@ -56,4 +53,4 @@ def _kind(file: File) -> str | None:
     for signature, kind in SIGNATURES.items():
         if re.match(signature, file.head, re.DOTALL):
             return kind
-    return "a multi-page image" if has_several_pages(file) else None
+    return None

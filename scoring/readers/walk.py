@@ -1,11 +1,22 @@
 """Go through folders and zips, and offer each folder's files to the formats."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from scoring.errors import InputError
-from scoring.readers import dicom, heyex_xml, image_stack, unsupported
+from scoring.readers import (
+    dicom,
+    heidelberg_e2e,
+    heidelberg_vol,
+    heyex_xml,
+    image_stack,
+    metaimage,
+    nifti,
+    tiff_pages,
+    topcon,
+    unsupported,
+)
 from scoring.readers.archive import Allowance, is_zip, open_zip
 from scoring.readers.files import File, Folder, disk_file, is_litter, join, natural_key
 from scoring.readers.results import Refusal, Result
@@ -14,8 +25,12 @@ Results = Iterator[Result]
 
 # Each takes its own files out of the folder. Formats that refer to images come before the images.
 FORMATS: tuple[Callable[[Folder], Results], ...] = (
+    heidelberg_vol.read,
+    heidelberg_e2e.read,
+    topcon.read,
+    nifti.read,
     heyex_xml.read,
-    dicom.read,
+    tiff_pages.read,
     unsupported.refuse_known,
     image_stack.read,
     unsupported.account_for_rest,
@@ -25,8 +40,19 @@ FORMATS: tuple[Callable[[Folder], Results], ...] = (
 def read(path: Path, *, each_image: bool = False) -> Results:
     """Every series in a file or folder, one at a time. Yields at least one item."""
     walk = _Walk(each_image)
-    results = walk.directory(path) if _is_directory(path) else walk.single_file(path)
+    results = (
+        walk.container(walk.directories(path), None)
+        if _is_directory(path)
+        else walk.single_file(path)
+    )
     return _or_refusal(results, "")
+
+
+def read_stored(path: Path, name: str, each_image: bool) -> Results:
+    """As `read`, for a file that is kept under another name, among files not its own."""
+    file = replace(disk_file(path, ""), name=name)
+    walk = _Walk(each_image)
+    return _or_refusal(walk.container([walk.folder("", [file])], None), "")
 
 
 def _or_refusal(results: Results, place: str) -> Results:
@@ -57,9 +83,9 @@ class _Walk:
             except OSError:
                 return []
 
-        return self.files("", [disk_file(path, "")], None, neighbours)
+        return self.container([self.folder("", [disk_file(path, "")], neighbours)], None)
 
-    def directory(self, root: Path) -> Results:
+    def directories(self, root: Path) -> Iterator[Folder | Refusal]:
         pending = [(root, "")]
         while pending:
             directory, place = pending.pop()
@@ -78,27 +104,37 @@ class _Walk:
                 else:
                     files.append(disk_file(path, join(place, path.name)))
             pending += folders
-            yield from self.files(place, files, None)
+            yield self.folder(place, files)
 
-    def files(
-        self,
-        place: str,
-        files: list[File],
-        allowance: Allowance | None,
-        list_all: Callable[[], list[File]] | None = None,
-    ) -> Results:
+    def folder(
+        self, place: str, files: list[File], list_all: Callable[[], list[File]] | None = None
+    ) -> Folder:
         unread = {file.name: file for file in sorted(files, key=lambda f: natural_key(f.name))}
-        folder = Folder(place, unread, list_all or files.copy, self.each_image)
-        archives = folder.take(is_zip)
-        for read_format in FORMATS:
-            yield from read_format(folder)
-        for file in archives:
-            yield from _or_refusal(self.archive(file, allowance or Allowance()), file.place)
+        return Folder(place, unread, list_all or files.copy, self.each_image)
+
+    def container(
+        self, folders: Iterable[Folder | Refusal], allowance: Allowance | None
+    ) -> Results:
+        """The folders of one tree or one zip."""
+        studies = dicom.Reader(self.each_image)
+        for folder in folders:
+            if isinstance(folder, Refusal):
+                yield folder
+                continue
+            yield from metaimage.read(folder)  # first, as its raw data may look like anything
+            archives = folder.take(is_zip)
+            for read_format in (studies.read, *FORMATS):
+                yield from read_format(folder)
+            for file in archives:
+                yield from _or_refusal(self.archive(file, allowance or Allowance()), file.place)
+        yield from studies.finish()
 
     def archive(self, file: File, allowance: Allowance) -> Results:
         try:
-            with open_zip(file, allowance) as folders:
-                for place in sorted(folders, key=natural_key):
-                    yield from self.files(place, folders[place], allowance)
+            with open_zip(file, allowance) as files:
+                folders = (
+                    self.folder(place, files[place]) for place in sorted(files, key=natural_key)
+                )
+                yield from self.container(folders, allowance)
         except InputError as error:
             yield Refusal(file.place, str(error))

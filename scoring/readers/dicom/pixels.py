@@ -105,7 +105,7 @@ def _frames(binary: Binary, layout: Layout, indices: list[int]) -> dict[int, NDA
     frame_bytes = rows * columns * samples * layout.dtype.itemsize
     held = min(length, binary.size - start)
     if held - layout.frames * frame_bytes not in (0, 1):  # 1 pads an odd length
-        raise _wrong_count(binary, layout.frames, held // frame_bytes)
+        raise binary.wrong_count(layout.frames, held // frame_bytes)
     if order == ">" and representation == b"OW" and layout.bits_allocated == 8:
         raise InputError(f"{binary.label} is in the retired big-endian form. {ADVICE}")
 
@@ -133,7 +133,7 @@ def _compressed_frames(
             f"{binary.label} does not hold the {layout.frames} slices that it declares. {ADVICE}"
         ) from error
     if len(packed) != layout.frames:
-        raise _wrong_count(binary, layout.frames, len(packed))
+        raise binary.wrong_count(layout.frames, len(packed))
     frames = {}
 
     def unpack(index: int) -> None:
@@ -151,14 +151,6 @@ def _compressed_frames(
 
     in_threads(unpack, indices)
     return frames
-
-
-def _wrong_count(binary: Binary, declared: int, held: int) -> InputError:
-    gap = f"It is cut short, or slice {held + 1} is missing. " if held < declared else ""
-    return InputError(
-        f"{binary.label} declares {declared} slices, but its pixel data holds "
-        f"{'more' if held == declared else held}. {gap}Export it again."
-    )
 
 
 def _luminance(values: NDArray[Any], *, is_rgb: bool = True) -> NDArray[Any]:

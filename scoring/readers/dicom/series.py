@@ -1,32 +1,24 @@
-"""Sort a folder's DICOM files into scans: one for each patient, series, stack and eye."""
+"""Sort DICOM files into scans: one for each patient, series, stack and eye."""
 
-import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator
-from dataclasses import dataclass, field
 from functools import partial
 
 from scoring.errors import InputError
 from scoring.readers import geometry, marks
 from scoring.readers.dicom import order, pixels
-from scoring.readers.dicom.header import Header, LostSliceError, NotAScanError, read_header
+from scoring.readers.dicom.header import Header
 from scoring.readers.dicom.kinds import Kind
 from scoring.readers.dicom.localizers import Localizers
 from scoring.readers.dicom.order import Slice
+from scoring.readers.dicom.survey import Survey
 from scoring.readers.files import File
-from scoring.readers.results import Refusal, Result, Skipped, attempt
+from scoring.readers.results import Result, Skipped, attempt
 from scoring.volume import Volume
 
 
-@dataclass
-class _Contents:
-    headers: list[Header] = field(default_factory=list)
-    others: list[Refusal | Skipped] = field(default_factory=list)
-    lost: File | None = None
-
-
-def read_files(files: list[File], *, each_image: bool) -> Iterator[Result]:
-    contents = _survey(files)
+def read_scans(contents: Survey, each_image: bool) -> Iterator[Result]:
+    contents.drop_copies()
     localizers = Localizers([each for each in contents.headers if each.kind is Kind.PHOTOGRAPH])
     scans = _group([each for each in contents.headers if each.kind is Kind.SCAN], each_image)
     in_file, seen = Counter(slices[0].header for slices in scans), Counter[Header]()
@@ -43,33 +35,6 @@ def read_files(files: list[File], *, each_image: bool) -> Iterator[Result]:
     yield from contents.others
 
 
-def _survey(files: list[File]) -> _Contents:
-    contents, by_uid = _Contents(), dict[Hashable, File]()
-    for file in files:
-        try:
-            header = read_header(file)
-            # Anonymisers can give every file one UID, so that alone does not make a copy.
-            earlier = by_uid.setdefault((header.uid, header.instance_number), file)
-            if earlier is not file and _digest(earlier) == _digest(file):
-                raise NotAScanError(f"{file.label} is a copy of {earlier.label}.")
-            contents.headers.append(header)
-        except NotAScanError as error:
-            contents.others.append(Skipped(file.place, str(error)))
-        except InputError as error:
-            contents.others.append(Refusal(file.place, str(error)))
-            if isinstance(error, LostSliceError):
-                contents.lost = file
-    return contents
-
-
-def _digest(file: File) -> bytes:
-    digest = hashlib.sha256()
-    with file.open() as stream:
-        while part := stream.read(2**20):
-            digest.update(part)
-    return digest.digest()
-
-
 def _is_one_slice(header: Header) -> bool:
     return len(header.frames) == 1 and not header.concatenation_uid
 
@@ -82,7 +47,19 @@ def _group(headers: list[Header], each_image: bool) -> list[list[Slice]]:
         for frame in header.frames:
             key = (header.identity, header.study_uid, whole, frame.stack)
             stacks[key].append(Slice(header, frame))
-    return [scan for stack in stacks.values() for scan in _by_eye(stack)]
+    eyes = (eye for stack in stacks.values() for eye in _by_eye(stack))
+    return [scan for eye in eyes for scan in _by_folder(eye)]
+
+
+def _by_folder(slices: list[Slice]) -> list[list[Slice]]:
+    """A series may span folders, but each folder that starts counting again is its own scan."""
+    numbers = {frame.number or (header.instance_number, frame.index) for header, frame in slices}
+    if slices[0].header.series_uid and len(numbers) == len(slices):
+        return [slices]
+    folders: dict[str, list[Slice]] = defaultdict(list)
+    for each in slices:
+        folders[each.header.file.folder].append(each)
+    return list(folders.values())
 
 
 def _by_eye(slices: list[Slice]) -> list[list[Slice]]:
@@ -93,12 +70,14 @@ def _by_eye(slices: list[Slice]) -> list[list[Slice]]:
 
 
 def _volume(
-    slices: list[Slice], localizers: Localizers, lost: File | None, is_loose: bool
+    slices: list[Slice], localizers: Localizers, lost: dict[str, File], is_loose: bool
 ) -> Volume:
     if not is_loose:
         order.require_whole(slices)
-        if lost and _is_one_slice(slices[0].header) and not slices[0].header.declared_slices:
-            raise InputError(f"{lost.label} is damaged, and may be a slice of this series.")
+        first = slices[0].header
+        if _is_one_slice(first) and not first.declared_slices:
+            for folder in sorted({header.file.folder for header, _ in slices} & lost.keys()):
+                raise InputError(f"{lost[folder].label} is damaged, and may be one of the slices.")
     slices, slice_mm = order.arrange(slices)
     header, frame = slices[0]
     eye = marks.eye(mark for _, each in slices for mark in each.eye_marks)

@@ -9,9 +9,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from scoring.readers import Refusal, Series, read
-from tests.scoring.readers.build import export, image_bytes, stack, values, write, zipped
+from tests.scoring.readers.build import export, image_bytes, indexed, stack, values, write, zipped
+from tests.scoring.readers.forms import FORMS
 
-pytestmark = pytest.mark.filterwarnings("ignore:::PIL")
+pytestmark = pytest.mark.filterwarnings("ignore:::PIL", "ignore:::pydicom")
 EXPORT = export()
 
 
@@ -46,6 +47,22 @@ def test_a_damaged_zip(content):
     _, results = volumes({"z": content}, "z")
     exports = [each for each in results if isinstance(each, Series) and "xml" in each.name]
     assert all(values(each.volume) == [1, 2, 3] for each in exports)
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_a_damaged_file_of_any_format_never_passes_for_a_shorter_volume(form):
+    files = FORMS[form](indexed())
+    name = next(iter(files))
+
+    @given(damaged(files[name]))
+    def check(content):
+        found, results = volumes(files | {name: content})
+        assert all(volume.pixels.dtype == "uint8" and volume.pixels.size for volume in found)
+        # A changed byte may move a slice to another patient or stack, but not out of sight.
+        is_whole = sum(len(volume.pixels) for volume in found) == 3
+        assert is_whole or any(isinstance(each, Refusal) for each in results)
+
+    check()
 
 
 @settings(max_examples=200)

@@ -111,11 +111,10 @@ def test_a_huge_declared_size_allocates_nothing(tmp_path, side):
     assert peak < 4 * limits.MEGABYTE
 
 
-@pytest.mark.parametrize("form", ["TIFF", "PNG"])
-def test_a_multi_page_image_is_never_read_as_its_first_page(given_files, form):
-    pages = image_bytes(1, form, save_all=True, append_images=[Image.new("L", (16, 12), 2)])
-    found = outcomes(given_files(stack(2) | {"pages": pages}))
-    assert "multi-page" in found.pop("pages")
+def test_an_animated_png_is_never_read_as_its_first_frame(given_files):
+    frames = image_bytes(1, save_all=True, append_images=[Image.new("L", (16, 12), 2)])
+    found = outcomes(given_files(stack(2) | {"frames": frames}))
+    assert "animated" in found.pop("frames")
     assert found == {"": [1, 2]}
 
 

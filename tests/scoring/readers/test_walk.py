@@ -3,7 +3,7 @@ import zipfile
 
 import pytest
 
-from scoring.readers import limits, read
+from scoring.readers import limits, read, without_skipped
 from scoring.readers.ahead import reading_ahead
 from tests.scoring.readers.build import (
     export,
@@ -40,9 +40,8 @@ def test_nested_folders_and_zips_without_their_litter(given_files):
     [
         (bytes(128) + b"DICM", "DICOM"),
         (image_bytes(1, "TIFF")[:128] + b"DICM", "DICOM"),
-        (b"HSF-OCT-103", ".vol"),
-        (b"CMDb", "E2E"),
-        (b"E2EMultipleVolumeFile", "E2E"),
+        (b"HSF-OCT-103", "cut short"),
+        (b"E2EMultipleVolumeFile", "cut short"),
         (b"FOCT", "Topcon"),
         (b"%PDF-1.7", "Skipped: other is a PDF"),
         (b"\x1f\x8b\x08", "archive other than a zip"),
@@ -136,7 +135,9 @@ def test_reading_ahead_keeps_order_and_stays_one_ahead():
     assert next(numbers) == 3
 
 
-def test_real_vol_files_are_refused_by_name(data):
-    found = outcomes(data / "vol")
-    assert sorted(found) == ["circle.vol", "line.vol"]
-    assert all("Heidelberg .vol" in error for error in found.values())
+def test_documents_are_skipped_but_alone_they_are_no_scan(given_files):
+    documents = {"manifest.csv": b"file,eye\n", "notes.txt": "å".encode("utf-16"), "a": b"%PDF-1"}
+    path, skipped = given_files(documents), []
+    [refusal] = without_skipped(read(path), skipped.append)
+    assert refusal.error == "It holds no scans. a is a PDF document, not a scan."
+    assert [each.name for each in skipped] == sorted(documents)

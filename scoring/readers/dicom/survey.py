@@ -1,0 +1,72 @@
+"""The headers of DICOM files, and a result for each file that cannot be part of a scan."""
+
+import hashlib
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+
+from scoring.errors import InputError
+from scoring.readers import limits
+from scoring.readers.dicom.header import Header, LostSliceError, NotAScanError, read_header
+from scoring.readers.files import File
+from scoring.readers.results import Refusal, Skipped
+
+
+@dataclass
+class Survey:
+    headers: list[Header] = field(default_factory=list)
+    others: list[Refusal | Skipped] = field(default_factory=list)
+    lost: dict[str, File] = field(default_factory=dict)
+    """By its folder, a file too damaged to tell which series it belongs to."""
+
+    @classmethod
+    def of(cls, files: list[File]) -> "Survey":
+        survey = cls()
+        for file in files:
+            try:
+                survey.headers.append(read_header(file))
+            except NotAScanError as error:
+                survey.others.append(Skipped(file.place, str(error)))
+            except InputError as error:
+                survey.others.append(Refusal(file.place, str(error)))
+                if isinstance(error, LostSliceError):
+                    survey.lost[file.folder] = file
+        return survey
+
+    def studies(self) -> set[Hashable]:
+        return {(header.identity, header.study_uid) for header in self.headers}
+
+    def extend(self, other: "Survey") -> None:
+        self.headers += other.headers
+        self.others += other.others
+        self.lost |= other.lost
+
+    def drop_copies(self) -> None:
+        """Anonymisers can give every file one UID, so that alone does not make a copy."""
+        firsts: dict[Hashable, Header] = {}
+        kept = []
+        for header in self.headers:
+            frame = header.frames[0]
+            place = header.series_uid, header.instance_number, frame.number, frame.eye_marks
+            first = firsts.setdefault((header.uid, header.identity, place), header)
+            if first is not header and _have_same_pixels(first, header):
+                reason = f"{header.file.label} is a copy of {first.file.place}."
+                self.others.append(Skipped(header.file.place, reason))
+            else:
+                kept.append(header)
+        self.headers = kept
+
+
+def _have_same_pixels(*headers: Header) -> bool:
+    try:
+        return len(set(map(_digest, headers))) == 1
+    except InputError:
+        return False
+
+
+def _digest(header: Header) -> bytes:
+    digest = hashlib.sha256()
+    with header.file.open() as stream:
+        stream.seek(header.layout.offset)
+        while part := stream.read(limits.MEGABYTE):
+            digest.update(part)
+    return digest.digest()

@@ -1,0 +1,170 @@
+"""Heidelberg's E2E export, which may hold many patients, visits and series."""
+
+import struct
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from scoring.errors import InputError
+from scoring.readers import geometry, heidelberg, limits, marks
+from scoring.readers.binary import Binary, open_binary
+from scoring.readers.e2e_records import MULTI_VOLUME, Record, content_at, list_records, unpack
+from scoring.readers.files import Folder
+from scoring.readers.numbering import require_unbroken
+from scoring.readers.results import Refusal, Result, Skipped, attempt
+from scoring.volume import Identity, Localizer, Pixels, Volume
+
+PATIENT, STUDY, SLICE, IMAGE, STRUCTURE, PATTERN = 9, 10, 10004, 2**30, 9005, 9006
+EYE_MARKS = {3: "4x c", 11: "14x c"}
+IMAGE_HEADER = "<4x I 4x 2I"
+FUNDUS, BSCAN = 0x02010201, 0x02200201
+ADVICE = "Export the scan again."
+
+Key = tuple[int, int, int]
+
+
+class Picture(NamedTuple):
+    slice_id: int
+    start: int
+    kind: int
+    rows: int
+    columns: int
+
+
+def read(folder: Folder) -> Iterator[Result]:
+    for file in folder.take(lambda file: file.head.startswith((b"CMDb", MULTI_VOLUME))):
+        try:
+            with open_binary(file) as binary:
+                yield from _all_series(binary, file.place)
+        except InputError as error:
+            yield Refusal(file.place, str(error))
+
+
+def _all_series(binary: Binary, place: str) -> Iterator[Result]:
+    records: dict[Key, list[Record]] = defaultdict(list)
+    for record in list_records(binary):
+        records[record.patient, record.study, record.series].append(record)
+    keys = sorted(key for key in records if key[2] != -1)
+    if not keys:
+        raise InputError("The export holds no series.")
+    for count, key in enumerate(keys, 1):
+        name = place if len(keys) == 1 else f"{place}#{count}"
+        own = records[key[0], -1, -1] + records[key[0], key[1], -1], records[key]
+        series = _Series(binary, *own)
+        if series.is_only_fundus():
+            yield Skipped(name, "This series holds fundus images, and no OCT B-scans.")
+        else:
+            yield attempt(name, series.volume)
+
+
+@dataclass
+class _Series:
+    binary: Binary
+    visit_records: list[Record]
+    records: list[Record]
+
+    def is_only_fundus(self) -> bool:
+        try:
+            kinds = {picture.kind for picture in self._pictures()}
+        except InputError:
+            return False
+        return kinds == {FUNDUS} and all(record.kind != SLICE for record in self.records)
+
+    def volume(self) -> Volume:
+        pictures = self._pictures()
+        bscans = sorted(picture for picture in pictures if picture.kind == BSCAN)
+        details = {
+            record.slice_id: unpack(self.binary, record, "<12x 4f 8x f 24x I 4x I 12x Q")
+            for record in self.records
+            if record.kind == SLICE
+        }
+        if not bscans or not details:
+            raise InputError(f"This series holds no OCT B-scans that can be read. {ADVICE}")
+        *_, row_mm, declared, pattern, ticks = details[min(details)]
+        declared = max(declared, len(details))
+        numbers = [picture.slice_id // 2 + 1 for picture in bscans]
+        require_unbroken(numbers, ADVICE, declared=declared)
+        if all(picture.slice_id in details for picture in bscans):
+            order, _ = geometry.arrange([details[picture.slice_id][:4] for picture in bscans])
+            bscans = [bscans[index] for index in order]
+        [visit_days] = next(self._unpacked(STUDY, "<6x d", self.visit_records), (0,))
+        return Volume(
+            self._pixels(bscans),
+            # Positions are in degrees, and the eye's length that would convert them is not known.
+            spacing=geometry.spacing(round(row_mm, 7), None, None),
+            identity=self._identity(),
+            eye=marks.eye(self._eye_marks()),
+            acquired_at=heidelberg.wall_clock(visit_days, ticks),
+            device=heidelberg.DEVICE,
+            localizer=self._localizer(pictures),
+            non_macular=pattern == heidelberg.CIRCLE_PATTERN or self._names_other_than_macula(),
+        )
+
+    def _unpacked(self, kind: int, layout: str, records: list[Record]) -> Iterator[tuple[Any, ...]]:
+        return (unpack(self.binary, record, layout) for record in records if record.kind == kind)
+
+    def _pictures(self) -> list[Picture]:
+        return [
+            Picture(
+                record.slice_id,
+                content_at(self.binary, record) + struct.calcsize(IMAGE_HEADER),
+                *unpack(self.binary, record, IMAGE_HEADER),
+            )
+            for record in self.records
+            if record.kind == IMAGE
+        ]
+
+    def _pixels(self, bscans: list[Picture]) -> Pixels:
+        shape = bscans[0].rows, bscans[0].columns
+        limits.check_volume(len(bscans), *shape)
+        if any((picture.rows, picture.columns) != shape for picture in bscans):
+            raise InputError(f"The B-scans of this series differ in size. {ADVICE}")
+        self.binary.require(0, len(bscans) * shape[0] * shape[1] * 2)
+        pixels = np.empty((len(bscans), *shape), np.uint8)
+        for place, picture in enumerate(bscans):
+            codes = self.binary.array(picture.start, "<u2", *shape)
+            _grey_levels().take(codes, out=pixels[place], mode="wrap")
+        return pixels
+
+    def _localizer(self, pictures: list[Picture]) -> Localizer | None:
+        try:
+            fundus = min(picture for picture in pictures if picture.kind == FUNDUS)
+            limits.check_volume(1, fundus.rows, fundus.columns)
+            return Localizer(self.binary.array(fundus.start, np.uint8, fundus.rows, fundus.columns))
+        except (ValueError, InputError):
+            return None
+
+    def _identity(self) -> Identity:
+        records = self.visit_records + self.records
+        for first, last, days, patient_id in self._unpacked(
+            PATIENT, "<31s 51s 11x d x 25s", records
+        ):
+            born = heidelberg.from_days(days)
+            patient_id, last, first = map(marks.undeclared_text, (patient_id, last, first))
+            return marks.identity(patient_id, last, first, born.date() if born else None)
+        return Identity()
+
+    def _eye_marks(self) -> Iterator[str]:
+        for kind, layout in EYE_MARKS.items():
+            for [mark] in self._unpacked(kind, layout, self.records):
+                yield marks.undeclared_text(mark)
+
+    def _names_other_than_macula(self) -> bool:
+        return any(
+            marks.names_other_than_macula(text.decode("utf-16-le", "replace").partition("\0")[0])
+            for kind in (STRUCTURE, PATTERN)
+            for [text] in self._unpacked(kind, "8x 256s", self.records)
+        )
+
+
+@cache
+def _grey_levels() -> Pixels:
+    """For each of the unsigned floats of 6 exponent bits and 10 mantissa bits."""
+    codes = np.arange(2**16)
+    intensities = np.ldexp(1 + codes % 2**10 / 2**10, (codes >> 10) - 63).astype(np.float32)
+    intensities[intensities > 1.99] = 0  # the largest marks a margin with no data
+    return heidelberg.to_grey(intensities)

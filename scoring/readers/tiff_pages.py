@@ -1,0 +1,90 @@
+"""A multi-page TIFF as one volume."""
+
+import re
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+from PIL import ExifTags, TiffImagePlugin
+
+from scoring.errors import InputError
+from scoring.readers import limits
+from scoring.readers.files import File, Folder
+from scoring.readers.grey import to_8_bits
+from scoring.readers.images import TIFF_SIGNATURES, grey_levels, opened
+from scoring.readers.label_maps import unless_mask
+from scoring.readers.numbering import require_unbroken
+from scoring.readers.results import Result, attempt
+from scoring.volume import Volume
+
+Tiff = TiffImagePlugin.TiffImageFile
+THUMBNAIL = 0x1
+ADVICE = "Export the scan again."
+
+
+def read(folder: Folder) -> Iterator[Result]:
+    for file in folder.take(has_pages):
+        yield unless_mask(attempt(file.place, partial(_volume, file)))
+
+
+def has_pages(file: File) -> bool:
+    if not file.head.startswith(TIFF_SIGNATURES):
+        return False
+    try:
+        with file.open() as stream, opened(stream, file) as image:
+            return isinstance(image, Tiff) and (image.is_animated or _declared(image) > 1)
+    except InputError:
+        return False
+
+
+def _volume(file: File) -> Volume:
+    with file.open_seekable() as stream, opened(stream, file) as image:
+        assert isinstance(image, Tiff)
+        if re.search(r"^channels=([2-9]|[0-9]{2})", _description(image), re.MULTILINE):
+            raise InputError(f"{file.label} has several channels. Save the B-scans alone.")
+        pages = _pages(image, file)
+        image.seek(pages[0])
+        limits.check_volume(len(pages), *image.size)
+        slices = []
+        for page in pages:
+            image.seek(page)
+            slices.append(grey_levels(image, file))
+    return Volume(to_8_bits(np.stack(slices)))
+
+
+def _pages(image: Tiff, file: File) -> list[int]:
+    """The B-scans' pages in order, from their headers alone."""
+    declared, forms, numbers = _declared(image), set(), {}
+    for page in range(2 * limits.SLICES + 1):
+        # Pillow would take a chain of pages that loops or is cut short for one that ends.
+        try:
+            image.seek(page)
+        except EOFError as error:
+            raise InputError(f"{file.label} is damaged or cut short. {ADVICE}") from error
+        tags = image.tag_v2
+        if not tags.get(ExifTags.Base.NewSubfileType, 0) & THUMBNAIL:
+            forms.add((image.size, image.mode))
+            numbers[page] = tags.get(ExifTags.Base.PageNumber, (0,))[0] + 1
+        if not tags.next:
+            break
+    limits.check_volume(page + 1 if tags.next else len(numbers))
+    if len(forms) > 1:
+        raise InputError(f"The pages of {file.label} differ in size or depth. Save B-scans alone.")
+    if len(set(numbers.values())) == 1:
+        numbers = {page: count for count, page in enumerate(numbers, 1)}
+    require_unbroken(list(numbers.values()), ADVICE, declared=declared)
+    return sorted(numbers, key=numbers.__getitem__)
+
+
+def _declared(image: Tiff) -> int:
+    """ImageJ and tifffile give the count in the description."""
+    match = re.search(
+        r'(?:^images=|"shape": \[(?=\d+, \d+, \d{2,}\]))(\d{1,9})', _description(image), re.M
+    )
+    numbering = image.tag_v2.get(ExifTags.Base.PageNumber, (0, 0))
+    # A single page may keep the numbering of the stack that it was split from.
+    return int(match[1]) if match else numbering[-1] * image.is_animated
+
+
+def _description(image: Tiff) -> str:
+    return str(image.tag_v2.get(ExifTags.Base.ImageDescription, ""))
