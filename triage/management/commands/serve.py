@@ -8,7 +8,7 @@ from triage.models import User
 
 
 class Command(BaseCommand):
-    help = "Migrate, then run the web server, a worker and the scheduler on 127.0.0.1."
+    help = "Migrate, then run the web server, the workers and the scheduler on 127.0.0.1."
     requires_system_checks = ()
 
     def add_arguments(self, parser: CommandParser) -> None:
