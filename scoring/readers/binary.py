@@ -3,6 +3,7 @@
 import math
 import os
 import struct
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import IO, Any
@@ -18,6 +19,7 @@ class Binary:
     def __init__(self, stream: IO[bytes], label: str) -> None:
         self.stream, self.label = stream, label
         self.size = stream.seek(0, os.SEEK_END)
+        self._lock = threading.Lock()
 
     def damaged(self) -> InputError:
         return InputError(f"{self.label} is damaged or cut short. Export it again.")
@@ -31,8 +33,9 @@ class Binary:
 
     def read(self, offset: int, length: int) -> bytes:
         self.require(offset, length)
-        self.stream.seek(offset)
-        content = self.stream.read(length)
+        with self._lock:
+            self.stream.seek(offset)
+            content = self.stream.read(length)
         if len(content) < length:
             raise self.damaged()
         return content

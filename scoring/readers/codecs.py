@@ -1,6 +1,7 @@
 """One compressed image, decoded only if it is whole and of the size that its file declares."""
 
 import struct
+from collections.abc import Callable
 from typing import Any
 
 import imagecodecs
@@ -25,6 +26,7 @@ def decode_jpeg(content: bytes, shape: Shape) -> NDArray[Any]:
     # The decoders fill in what is missing from an image that is cut short.
     if END not in content.rstrip(b"\0")[-8:]:
         raise ValueError("no end marker")
+    decode: Callable[[bytes], NDArray[Any]]
     if content.startswith((JPEG_2000_START, JP2_START)):
         found, decode = _jpeg_2000_shape(content), imagecodecs.jpeg2k_decode
     else:

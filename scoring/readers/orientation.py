@@ -20,15 +20,19 @@ def find_axes(grid: Pixels, steps: Sequence[float]) -> tuple[int, int, int]:
     """The axes of the slices, the depth and the columns. In doubt, they stay as stored."""
     across = _slice_axis(grid.shape, steps)
     depth, along = (axis for axis in range(3) if axis != across)
-    if _is_coarser(steps[depth], steps[along]):
-        return across, along, depth
-    if _is_coarser(steps[along], steps[depth]):
-        return across, depth, along
-    # The retina's layers make brightness vary far more with depth than along them.
-    sample = _sample(grid.transpose(across, depth, along))
-    by_depth, by_column = (sample.mean(axis=axis).std(axis=1).mean() for axis in (2, 1))
-    is_turned = min(sample.shape[1:]) >= SMALLEST_SIDE and by_column > by_depth
+    is_turned = _exceeds(steps[depth], steps[along])
+    if min(grid.shape[depth], grid.shape[along]) >= SMALLEST_SIDE:
+        # The retina's layers make brightness vary far more with depth than along them.
+        sample = _sample(grid.transpose(across, depth, along))
+        by_depth, by_column = (sample.mean(axis=axis).std(axis=1).mean() for axis in (2, 1))
+        if _exceeds(by_depth, by_column) or _exceeds(by_column, by_depth):
+            is_turned = by_column > by_depth
     return (across, along, depth) if is_turned else (across, depth, along)
+
+
+def steps_fit(slice_mm: float, row_mm: float, column_mm: float) -> bool:
+    """Steps that were saved in the wrong order do not grow from depth to columns to slices."""
+    return not (_exceeds(row_mm, column_mm) or _exceeds(column_mm, slice_mm))
 
 
 def is_upside_down(pixels: Pixels) -> bool:
@@ -54,18 +58,20 @@ def uprightness(pixels: Pixels) -> float:
 def _slice_axis(shape: Sequence[int], steps: Sequence[float]) -> int:
     if 1 in shape:
         return shape.index(1)
+    if sorted(shape)[0] < SMALLEST_SIDE <= sorted(shape)[1]:
+        return shape.index(min(shape))
     coarsest, middle, finest = sorted(range(3), key=lambda axis: -steps[axis])
-    if _is_coarser(steps[coarsest], steps[middle]):
+    if _exceeds(steps[coarsest], steps[middle]):
         return coarsest
     if shape[0] < SMALLEST_SIDE:
         return 0
-    is_depth_known = _is_coarser(steps[middle], steps[finest])
+    is_depth_known = _exceeds(steps[middle], steps[finest])
     lateral = [axis for axis in range(3) if axis != finest or not is_depth_known]
     return min(lateral, key=shape.__getitem__)
 
 
-def _is_coarser(step: float, other: float) -> bool:
-    return step > other * DISTINCT > 0
+def _exceeds(value: float, other: float) -> bool:
+    return value > other * DISTINCT > 0
 
 
 def _sample(pixels: Pixels) -> Pixels:

@@ -1,9 +1,11 @@
+import os
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 Item = TypeVar("Item")
-DECODING_THREADS = 2
+DECODING_THREADS = min(os.cpu_count() or 1, 8)
+"""The decoders release the interpreter's lock, and JPEG 2000 is slow enough to need them all."""
 
 
 def in_threads(work: Callable[[Item], None], items: Iterable[Item]) -> None:

@@ -19,6 +19,7 @@ from scoring.volume import Volume
 
 Tiff = TiffImagePlugin.TiffImageFile
 THUMBNAIL = 0x1
+MOST_CHANNELS = 4
 ADVICE = "Export the scan again."
 
 
@@ -32,7 +33,7 @@ def has_pages(file: File) -> bool:
         return False
     try:
         with file.open() as stream, opened(stream, file) as image:
-            return isinstance(image, Tiff) and (image.is_animated or _declared(image) > 1)
+            return isinstance(image, Tiff) and (bool(image.tag_v2.next) or _declared(image) > 1)
     except InputError:
         return False
 
@@ -40,8 +41,8 @@ def has_pages(file: File) -> bool:
 def _volume(file: File) -> Volume:
     with file.open_seekable() as stream, opened(stream, file) as image:
         assert isinstance(image, Tiff)
-        if re.search(r"^channels=([2-9]|[0-9]{2})", _description(image), re.MULTILINE):
-            raise InputError(f"{file.label} has several channels. Save the B-scans alone.")
+        if _is_hyperstack(image):
+            raise InputError(f"{file.label} has several channels or volumes. Save each alone.")
         pages = _pages(image, file)
         image.seek(pages[0])
         limits.check_volume(len(pages), *image.size)
@@ -74,6 +75,13 @@ def _pages(image: Tiff, file: File) -> list[int]:
         numbers = {page: count for count, page in enumerate(numbers, 1)}
     require_unbroken(list(numbers.values()), ADVICE, declared=declared)
     return sorted(numbers, key=numbers.__getitem__)
+
+
+def _is_hyperstack(image: Tiff) -> bool:
+    """By ImageJ's counts. tifffile calls the slices of a plain stack channels."""
+    found = re.findall(r"^(channels|slices|frames)=(\d{1,9})", _description(image), re.MULTILINE)
+    axes = {axis: int(count) for axis, count in found if int(count) > 1}
+    return len(axes) > 1 or 1 < axes.get("channels", 0) <= MOST_CHANNELS
 
 
 def _declared(image: Tiff) -> int:

@@ -88,7 +88,8 @@ def _volume(file: File) -> Volume:
 
 def _pixels(binary: Binary, span: range, shape: tuple[int, int, int]) -> Pixels:
     limits.check_volume(*shape)
-    position, packed = span.start + struct.calcsize(SCAN_HEADER), []
+    position = span.start + struct.calcsize(SCAN_HEADER)
+    packed: list[bytes] = []
     while position < span.stop and len(packed) <= shape[0]:
         [size] = binary.unpack("<I", position)
         packed.append(binary.read(position + 4, size))

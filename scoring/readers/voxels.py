@@ -48,6 +48,8 @@ def to_volume(file: File, grid: NDArray[Any], steps_mm: Sequence[float]) -> Volu
     if orientation.is_upside_down(pixels):
         pixels = pixels[:, ::-1]
     slice_mm, row_mm, column_mm = (round(steps[axis], 7) for axis in axes)
+    if not orientation.steps_fit(slice_mm, row_mm, column_mm):
+        slice_mm = row_mm = column_mm = 0
     # A step of 1 is the default of a file that does not know, and would pass for a slice's.
     if not geometry.plausible(row_mm, geometry.ROW_MM) or len(pixels) == 1 or slice_mm == 1:
         slice_mm = 0

@@ -48,9 +48,9 @@ def read(path: Path, *, each_image: bool = False) -> Results:
     return _or_refusal(results, "")
 
 
-def read_stored(path: Path, name: str, each_image: bool) -> Results:
+def read_stored(path: Path, name: str, place: str, each_image: bool) -> Results:
     """As `read`, for a file that is kept under another name, among files not its own."""
-    file = replace(disk_file(path, ""), name=name)
+    file = replace(disk_file(path, place), name=name)
     walk = _Walk(each_image)
     return _or_refusal(walk.container([walk.folder("", [file])], None), "")
 

@@ -6,7 +6,7 @@ from datetime import datetime
 
 import pydicom
 from pydicom import Dataset
-from pydicom.uid import UID, DeflatedExplicitVRLittleEndian
+from pydicom.uid import UID, DeflatedExplicitVRLittleEndian, MediaStorageDirectoryStorage
 
 from scoring.errors import InputError
 from scoring.readers import limits
@@ -123,11 +123,17 @@ def _describe(file: File, dataset: Dataset, pixels_at: int | None) -> Header:
 
 def _kind(file: File, dataset: Dataset) -> Kind:
     meta_class = fields.text(dataset.file_meta, "MediaStorageSOPClassUID")
-    sop_class = UID(fields.text(dataset, "SOPClassUID") or meta_class)
+    # Only a DICOMDIR has no class of its own. Any other file without one is cut short.
+    is_index = meta_class == MediaStorageDirectoryStorage
+    sop_class = UID(meta_class if is_index else fields.text(dataset, "SOPClassUID"))
     if not sop_class or (meta_class != sop_class and meta_class.startswith(sop_class)):
         raise _damaged(file)
-    modality = fields.text(dataset, "Modality")
-    kind = kind_of(sop_class, modality, is_standard=sop_class.type == "SOP Class")
+    kind = kind_of(
+        sop_class,
+        fields.text(dataset, "Modality"),
+        is_standard=sop_class.type == "SOP Class",
+        is_colour=fields.integer(dataset, "SamplesPerPixel") == 3,
+    )
     name = sop_class.name.removesuffix(" Storage")
     if kind is Kind.OTHER:
         raise NotAScanError(f"{file.label} is a DICOM {name} object, not an OCT scan.")

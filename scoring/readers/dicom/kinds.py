@@ -6,7 +6,7 @@ STORAGE = "1.2.840.10008.5.1.4.1.1."
 TOMOGRAPHY = f"{STORAGE}77.1.5.4"
 PHOTOGRAPHS = tuple(f"{STORAGE}77.1.5.{number}" for number in (1, 2, 5, 6))
 GREY_CAPTURES = (f"{STORAGE}7.2", f"{STORAGE}7.3")
-CAPTURES = (f"{STORAGE}7", f"{STORAGE}7.4")
+CAPTURES = (*GREY_CAPTURES, f"{STORAGE}7", f"{STORAGE}7.4")
 RAW_DATA = f"{STORAGE}66"
 OCT_MODALITIES = ("OPT", "OCT")
 ADVICE = "Export the scan as standard DICOM Ophthalmic Tomography, uncompressed, or as images."
@@ -20,12 +20,13 @@ class Kind(Enum):
     """It may hold a scan in its maker's own form, as Zeiss's raw data objects do."""
 
 
-def kind_of(sop_class: str, modality: str, *, is_standard: bool) -> Kind:
+def kind_of(sop_class: str, modality: str, *, is_standard: bool, is_colour: bool) -> Kind:
     is_oct = modality in OCT_MODALITIES
     if sop_class == TOMOGRAPHY or (is_oct and sop_class in GREY_CAPTURES):
         return Kind.SCAN
     if sop_class in PHOTOGRAPHS:
         return Kind.PHOTOGRAPH
-    if not is_standard or sop_class == RAW_DATA or (is_oct and sop_class in CAPTURES):
+    may_show_bscan = sop_class in CAPTURES and (is_oct or not is_colour)
+    if not is_standard or sop_class == RAW_DATA or may_show_bscan:
         return Kind.UNREADABLE
     return Kind.OTHER

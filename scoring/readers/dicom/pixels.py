@@ -1,8 +1,9 @@
 """A DICOM file's frames as grey levels, checked against what its header declares."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from functools import cache, partial
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,6 +24,8 @@ from scoring.volume import Pixels
 UNDEFINED_LENGTH = 0xFFFFFFFF
 END_OF_FRAMES = b"\xfe\xff\xdd\xe0\0\0\0\0"
 GREYS = ("MONOCHROME1", "MONOCHROME2")
+
+FrameReader = Callable[[int], NDArray[Any]]
 
 
 @dataclass(frozen=True)
@@ -71,19 +74,25 @@ def decode(frames: Sequence[tuple[File, Layout, int]]) -> Pixels:
         if own_layout != layout:
             raise InputError(f"{first_file.label} and {file.label} differ in size or depth.")
         wanted.setdefault(file, (own_layout, {}))[1][index] = place
-    slices: dict[int, NDArray[Any]] = {}  # not allocated on the header's word alone
+    # Not allocated on the header's word alone: the first frame has been decoded by then.
+    stack = cache(partial(np.empty, (len(frames), *layout.shape[:2]), layout.dtype))
 
     def read_file(file: File) -> None:
         own_layout, places = wanted[file]
         with open_binary(file) as binary:
-            for index, pixels in _frames(binary, own_layout, sorted(places)).items():
-                slices[places[index]] = pixels
+            frame = _frame_reader(binary, own_layout)
 
-    in_threads(read_file, wanted)
-    stack = np.empty((len(frames), *layout.shape[:2]), layout.dtype)
-    for place in range(len(stack)):
-        stack[place] = slices.pop(place)
-    return _grey_levels(stack, layout, first_file)
+            def fill(index: int) -> None:
+                pixels = frame(index)
+                stack()[places[index]] = pixels
+
+            first, *others = sorted(places)
+            fill(first)
+            in_threads(fill, others)
+
+    read_file(first_file)
+    in_threads(read_file, list(wanted)[1:])
+    return _grey_levels(stack(), layout, first_file)
 
 
 def _check(file: File, layout: Layout) -> None:
@@ -94,13 +103,13 @@ def _check(file: File, layout: Layout) -> None:
         raise InputError(f"{file.label} {AMBIGUOUS}")
 
 
-def _frames(binary: Binary, layout: Layout, indices: list[int]) -> dict[int, NDArray[Any]]:
-    order = ">" if layout.syntax == uid.ExplicitVRBigEndian else "<"
+def _frame_reader(binary: Binary, layout: Layout) -> FrameReader:
+    order: Literal["<", ">"] = ">" if layout.syntax == uid.ExplicitVRBigEndian else "<"
     representation = binary.read(layout.offset + 4, 2)
     start = layout.offset + (12 if representation in (b"OB", b"OW", b"UN") else 8)
     [length] = binary.unpack(f"{order}I", start - 4)
     if length == UNDEFINED_LENGTH:
-        return _compressed_frames(binary, layout, start, indices)
+        return _compressed_frame_reader(binary, layout, start)
     rows, columns, samples = layout.shape
     frame_bytes = rows * columns * samples * layout.dtype.itemsize
     held = min(length, binary.size - start)
@@ -117,12 +126,10 @@ def _frames(binary: Binary, layout: Layout, indices: list[int]) -> dict[int, NDA
             values = values.reshape(samples, rows, columns).transpose(1, 2, 0)
         return _luminance(values, is_rgb=layout.colours == "RGB")
 
-    return {index: frame(index) for index in indices}
+    return frame
 
 
-def _compressed_frames(
-    binary: Binary, layout: Layout, start: int, indices: list[int]
-) -> dict[int, NDArray[Any]]:
+def _compressed_frame_reader(binary: Binary, layout: Layout, start: int) -> FrameReader:
     content = binary.read(start, min(binary.size - start, 2 * limits.VOLUME_PIXELS))
     if content.rfind(END_OF_FRAMES) < 0:
         raise binary.damaged()
@@ -134,23 +141,20 @@ def _compressed_frames(
         ) from error
     if len(packed) != layout.frames:
         raise binary.wrong_count(layout.frames, len(packed))
-    frames = {}
 
-    def unpack(index: int) -> None:
+    def frame(index: int) -> NDArray[Any]:
         try:
             if layout.syntax == uid.RLELossless:
                 values = codecs.decode_rle(packed[index], layout.shape, layout.dtype)
-                frames[index] = _luminance(values, is_rgb=layout.colours == "RGB")
-            else:
-                frames[index] = _luminance(codecs.decode_jpeg(packed[index], layout.shape))
+                return _luminance(values, is_rgb=layout.colours == "RGB")
+            return _luminance(codecs.decode_jpeg(packed[index], layout.shape))
         except codecs.ERRORS as error:
             raise InputError(
                 f"{binary.label} has a frame ({index + 1}) that is damaged, in an unknown "
                 f"compression, or scrambled as Zeiss devices do. {ADVICE}"
             ) from error
 
-    in_threads(unpack, indices)
-    return frames
+    return frame
 
 
 def _luminance(values: NDArray[Any], *, is_rgb: bool = True) -> NDArray[Any]:

@@ -78,7 +78,11 @@ def e2e_series(
 ):
     pixels = indexed(numbers or (1, 2, 3)) if pixels is None else pixels
     key = (patient, 1, series)
-    records = [((*key, -1), 9005, struct.pack("<2I256s", 1, 256, structure.encode("utf-16-le")))]
+    texts = {9005: structure, 9006: "OCT ART Volume", 9007: "Infra-Red", 9008: "OCT"}
+    records = [
+        ((*key, -1), kind, struct.pack("<2I256s256s", 2, 256, *[text.encode("utf-16-le")] * 2))
+        for kind, text in texts.items()
+    ]
     if eye:
         records.append(((*key, -1), 11, struct.pack("<14xc12x", eye)))
     if fundus is not None:
@@ -102,7 +106,7 @@ def _e2e_image(kind, values, shape):
     return struct.pack("<5I", values.nbytes, kind, values.size, *shape) + values.tobytes()
 
 
-def e2e(*groups, in_directory=16):
+def e2e(*groups, in_directory=8):
     """Directories, each followed by its records and pointing to the one before it."""
     records = [record for group in groups or (e2e_patient(), e2e_series()) for record in group]
     body, previous = bytearray(88), 0
@@ -140,7 +144,9 @@ def fda(
     sizes = column_mm * columns, slice_mm * slices, row_mm * 1000
     chunks = {
         b"@HW_INFO_03": struct.pack("16s160x", b"Triton"),
-        b"@PATIENT_INFO_02": struct.pack("<32s32s32s9x3H504x", patient_id, b"Jo", last, 1950, 3, 4),
+        b"@PATIENT_INFO_02": struct.pack(
+            "<32s32s32s8xB3H504x", patient_id, b"Jo", last, 1, 1950, 3, 4
+        ),
         b"@CAPTURE_INFO_02": struct.pack("<B105x6H", eye, 2024, 3, 4, 9, 5, 7),
         b"@IMG_JPEG": struct.pack("<B8x4I", mode, columns, rows, slices, 0xA02)
         + b"".join(map(_sized_jpeg_2000, pixels)),

@@ -191,7 +191,7 @@ def scrambled():
         instance(uid.OphthalmicTomographyImageStorage),
         instance(uid.RawDataStorage, Modality="OPT"),
         instance("1.2.276.0.75.2.2.42.6"),
-        image(uid.SecondaryCaptureImageStorage, RAMP, Modality="OPT"),
+        image(uid.SecondaryCaptureImageStorage, RAMP, Modality="OT"),
         tomography(syntax=uid.DeflatedExplicitVRLittleEndian),
     ],
     ids=["scrambled", "no pixels", "raw data", "private", "screenshot", "deflated"],
@@ -265,3 +265,10 @@ def test_no_preamble_and_a_long_header(tmp_path):
 def test_an_empty_last_slice_takes_its_series_with_it(given_files):
     found = outcomes(given_files(named(slice_by_slice()) | {"3.dcm": b""}))
     assert "3.dcm is damaged, and may be one of the slices" in found["1.dcm"]
+
+
+@pytest.mark.filterwarnings("ignore:::pydicom")
+def test_no_cut_makes_a_scan_look_like_something_else(tmp_path):
+    content = encoded(tomography(syntax=uid.RLELossless))
+    for length in range(len(content)):
+        assert only_error(write(tmp_path, {"a": content[:length]}))

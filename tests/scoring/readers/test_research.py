@@ -40,6 +40,13 @@ def test_any_axis_order_and_either_way_up(tmp_path, eye_and_mask, axes, steps, f
     assert volume.spacing == (Spacing(0.0039, 0.0125, 0.125) if steps == STEPS else Spacing())
 
 
+@pytest.mark.parametrize("steps", list(permutations(STEPS))[1:])
+def test_spacing_in_the_wrong_order_is_unknown_and_turns_nothing(tmp_path, eye_and_mask, steps):
+    volume = read_back(tmp_path, nifti(eye_and_mask[0], steps))
+    assert np.array_equal(volume.pixels, eye_and_mask[0])
+    assert volume.spacing == Spacing()
+
+
 def test_a_cube_with_equal_sides_keeps_its_slices():
     cube = np.zeros((200, 1024, 200), np.uint8)
     assert orientation.find_axes(cube, (0.03, 0.002, 0.03)) == (0, 1, 2)
@@ -155,3 +162,16 @@ def test_tiff_pages_that_are_not_one_volume(tmp_path):
     assert "differ in size" in only_error(write(tmp_path, {"a": tiff([RAMP[0], RAMP[0].T])}))
     channels = tiff(RAMP, description="ImageJ=1.54\nimages=3\nchannels=3\n")
     assert "several channels" in only_error(write(tmp_path, {"a": channels}))
+
+
+def test_slices_that_tifffile_calls_channels(tmp_path):
+    content = tiff(indexed(range(5)), description="ImageJ=1.11a\nimages=5\nchannels=5\n")
+    assert values(read_back(tmp_path, content)) == [0, 1, 2, 3, 4]
+
+
+@pytest.mark.filterwarnings("ignore:::PIL")
+def test_no_cut_leaves_fewer_tiff_pages(tmp_path):
+    content = tiff(indexed([1, 2]), compression="tiff_lzw")
+    for length in range(len(content)):
+        [found] = outcomes(write(tmp_path, {"a": content[:length]})).values()
+        assert isinstance(found, str) or found == [1, 2]
