@@ -18,6 +18,9 @@ STANDALONE = {
 }
 DJANGO = {
     "serve": "Run the web server, worker and scheduler",
+    "import": "Import and score a folder of scans",
+    "watch": "Take scans from the watched folder, without serve",
+    "receive": "Receive DICOM, without serve",
     "user": "Add a user",
     "site": "Add a site",
 }

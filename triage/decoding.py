@@ -1,50 +1,81 @@
 """From a stored upload to scans, with an item that accounts for each series."""
 
+from collections.abc import Generator
+from contextlib import closing
+from datetime import date
+
+from django.conf import settings
 from django.db import transaction
 
-from scoring.readers import Refusal, Result, Skipped, read
+from scoring.readers import Refusal, Result, Series, Skipped, image_stack
+from scoring.readers.walk import read_stored
 from scoring.volume import Volume
-from triage import audit, jobs, patients, storage
+from triage import audit, filing, jobs, registry, sandbox, storage
 from triage.audit import WORKER
-from triage.models import (
-    Action,
-    ItemResult,
-    Job,
-    Patient,
-    Scan,
-    Site,
-    Upload,
-    UploadItem,
-    UploadState,
-)
-from triage.text import storable
+from triage.manifests import Entry, Lookup
+from triage.models import Action, ItemResult, Job, Patient, Scan, Upload, UploadItem, UploadState
+from triage.text import storable, summary
+
+MIXED = f"The manifest gives these images to different patients, eyes or days. {image_stack.ADVICE}"
 
 
-def decode(job: Job, upload: Upload) -> None:
-    """Each series is committed as it is read, and an attempt skips what an earlier one filed."""
-    filed = upload.items.count()
+def limits() -> sandbox.Limits:
+    return sandbox.Limits(settings.DECODE_SECONDS, settings.DECODE_MEGABYTES)
+
+
+def read(upload: Upload) -> Generator[Result, None, None]:
     path = storage.original_path(upload.checksum)
-    for position, found in enumerate(read(path, each_image=upload.each_image)):
-        if position >= filed:
-            _file(UploadItem(upload=upload, position=position, name=storable(found.name)), found)
+    name = upload.file_name.rpartition("/")[2]
+    return sandbox.run(limits(), read_stored, path, name, upload.place, upload.each_image)
+
+
+def steps(job: Job, upload: Upload) -> Generator[int, None, None]:
+    """Pauses before each series, to say how many are filed.
+
+    Each is committed as it is read, and an attempt skips what an earlier one filed.
+    """
+    filed, manifest = upload.items.count(), Lookup(upload.manifest)
+    with closing(read(upload)) as results:
+        for position, found in enumerate(results):
+            yield position
+            if position >= filed:
+                item = UploadItem(upload=upload, position=position, name=storable(found.name))
+                _file(job, item, found, manifest)
     with transaction.atomic():
         if jobs.finish(job):
-            Upload.objects.filter(pk=upload.pk).update(state=UploadState.DONE)
-            if not upload.items.exclude(result=ItemResult.SKIPPED).exists():
-                Upload.objects.filter(pk=upload.pk).update(needs_attention=True)
+            _close(upload, manifest)
 
 
 def fail(upload: Upload, cause: str) -> None:
     Upload.objects.filter(pk=upload.pk).update(
         state=UploadState.FAILED,
-        error=f"The file could not be read to its end: {cause}. Send it again, or in parts.",
+        error=f"The file could not be read to its end: {cause}. Try again, or send it in parts.",
         needs_attention=True,
     )
     audit.record(WORKER, Action.UPLOAD_FAIL, upload=upload)
 
 
-def _file(item: UploadItem, found: Result) -> None:
+def _close(upload: Upload, manifest: Lookup) -> None:
+    row = Upload.objects.filter(pk=upload.pk)
+    row.update(state=UploadState.DONE)
+    if upload.manifest:
+        used = {one["line"] for item in upload.items.all() for one in manifest.of(item.name)}
+        if unused := [
+            f"Manifest line {entry['line']}: {entry['file']!r} is not a scan of its own."
+            for entry in upload.manifest
+            if entry["line"] not in used
+        ]:
+            row.update(warning=f"{upload.warning} {summary(unused)}".strip(), needs_attention=True)
+    # Devices and studies send reports as a matter of course, but a person meant to send a scan.
+    if upload.uploaded_by_id and not upload.items.exclude(result=ItemResult.SKIPPED).exists():
+        row.update(needs_attention=True)
+
+
+def _file(job: Job, item: UploadItem, found: Result, manifest: Lookup) -> None:
     upload = item.upload
+    images = manifest.of_images_in(item.name)
+    if isinstance(found, Series) and _values(images)[1] - {"label"}:
+        found = Refusal(found.name, MIXED)
     if isinstance(found, Skipped):
         item.result, item.message = ItemResult.SKIPPED, storable(found.reason)
         item.save()
@@ -57,15 +88,49 @@ def _file(item: UploadItem, found: Result) -> None:
             audit.record(WORKER, Action.UPLOAD_REFUSE, upload=upload, item=item.position)
         return
     scan = _store(upload, found.volume)
+    conflicts = _apply(manifest.of(item.name), scan)
+    item.conflicts = bool(conflicts)
     with transaction.atomic():
         # One series at a time for a site, so that two workers cannot both add a scan or patient.
-        Site.objects.select_for_update(no_key=True).get(pk=upload.site_id)
-        twins = list(Scan.objects.filter(site=scan.site, pixels_checksum=scan.pixels_checksum))
-        if earlier := next((twin for twin in twins if _is_repeat(twin, scan)), None):
-            _note_repeat(item, earlier)
-        else:
-            _add(item, scan, twins)
+        registry.lock_site(upload.site_id)
+        item.message = " ".join(conflicts + filing.file(job, item, scan))
         item.save()
+        if item.conflicts or scan.interruption:
+            Upload.objects.filter(pk=upload.pk).update(needs_attention=True)
+
+
+def _values(entries: list[Entry]) -> tuple[dict[str, str], set[str]]:
+    """What the rows agree on, and the columns in which they differ."""
+    given = {
+        column: {str(entry[column]) for entry in entries} - {""}
+        for column in ("patient_id", "eye", "date", "label")
+    }
+    differing = {column for column, values in given.items() if len(values) > 1}
+    return {column: min(values) for column, values in given.items() if len(values) == 1}, differing
+
+
+def _apply(entries: list[Entry], scan: Scan) -> list[str]:
+    """Fill in what the file lacks. Rows that contradict it may be of another scan: use none."""
+    values, differing = _values(entries)
+    lines = summary([str(entry["line"]) for entry in entries], ", ")
+    own = {
+        "patient_id": scan.patient.identifier,
+        "eye": scan.eye,
+        "date": scan.acquired_date.isoformat() if scan.acquired_date else "",
+    }
+    clashes = [
+        f"Manifest line {lines} gives the {column} {values[column]!r}, but the file has {value!r}."
+        for column, value in own.items()
+        if value and values.get(column, value) != value
+    ]
+    notes = [f"Manifest lines {lines} differ in the {column}." for column in sorted(differing)]
+    if clashes or differing - {"label"}:
+        return [*notes, *clashes, "The manifest was not used for this scan."]
+    scan.patient.identifier = values.get("patient_id", scan.patient.identifier)
+    scan.eye, scan.known_label = values.get("eye", scan.eye), values.get("label", "")
+    if "date" in values:
+        scan.acquired_date = date.fromisoformat(values["date"])
+    return [*notes, "It has no known label."] if notes else []
 
 
 def _store(upload: Upload, volume: Volume) -> Scan:
@@ -95,36 +160,6 @@ def _store(upload: Upload, volume: Volume) -> Scan:
         pixels_checksum=storage.save_pixels(volume.pixels),
         localizer_checksum=storage.save_pixels(localizer.pixels[None]) if localizer else "",
         slice_lines=localizer.slice_lines if localizer else [],
+        series_uid=storable(volume.series_uid)[:64] or upload.series_key,
+        completeness=upload.completeness.get(storable(volume.series_uid)[:64], ""),
     )
-
-
-def _is_repeat(earlier: Scan, scan: Scan) -> bool:
-    """The same pixels under another patient, eye or date are kept: one of the two is misfiled."""
-    return (
-        patients.could_be_same(earlier.patient, scan.patient)
-        and patients.agree(earlier.eye, scan.eye)
-        and patients.agree(earlier.acquired_date, scan.acquired_date)
-    )
-
-
-def _note_repeat(item: UploadItem, earlier: Scan) -> None:
-    item.result, item.scan = ItemResult.DUPLICATE, earlier
-    if earlier.failure:
-        Job.objects.get_or_create(scan=earlier)
-        item.message = "Scoring had failed, and is being tried again."
-    audit.record(WORKER, Action.UPLOAD_DUPLICATE, upload=item.upload, scan=earlier)
-
-
-def _add(item: UploadItem, scan: Scan, twins: list[Scan]) -> None:
-    scan.patient = patients.match(scan.patient)
-    scan.save()
-    Job.objects.create(scan=scan, due_at=scan.received_at)
-    item.result, item.scan = ItemResult.IMPORTED, scan
-    audit.record(WORKER, Action.SCAN_IMPORT, upload=item.upload, scan=scan)
-    notes = []
-    if scan.patient.held:
-        notes.append("Identity held: this id is also used with another name or birth date.")
-        audit.record(WORKER, Action.PATIENT_HOLD, scan=scan)
-    if twins:
-        notes.append(f"Scan {twins[0].pk} has the same images under another patient, eye or date.")
-    item.message = " ".join(notes)

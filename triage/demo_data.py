@@ -2,19 +2,20 @@
 
 import secrets
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
-from zipfile import ZipFile
 
 from django.conf import settings
 
 from scoring.errors import InputError
 from scoring.phantom import Finding, generate_eye, write_export
 from scoring.progress import progress_bars
-from triage import accounts, intake
+from scoring.readers import Refusal
+from scoring.readers.walk import Directory
+from triage import accounts, folders
 from triage.audit import COMMAND_LINE
-from triage.models import Role, Site
+from triage.models import Role, Site, Upload
 
 SYNTHETIC_EYES = (None, *Finding, None, None, Finding.DRUSEN, None)
 
@@ -38,37 +39,20 @@ def load_synthetic_eyes() -> None:
             identity = replace(eye.identity, name=f"Synthetic eye, {label}")
             with tempfile.TemporaryDirectory(dir=settings.HOME / "tmp") as folder:
                 write_export(replace(eye, identity=identity), Path(folder))
-                _upload(Path(folder), f"synthetic-{seed}")
+                _upload(folders.listing(Path(folder)), f"synthetic-{seed}")
 
 
 def load(path: Path, *, each_image: bool) -> None:
-    parts = list(_parts(path.resolve()))
-    if not parts:
-        raise InputError(f"There are no files in {path}.")
+    root = path.resolve()
     with progress_bars() as bars:
-        for part in bars.track(parts, description="Loading scans"):
-            _upload(part, str(part.relative_to(path.resolve().parent)), each_image=each_image)
+        listed = bars.track(folders.listing(root), description="Loading scans")
+        _upload(listed, root.name if root.is_dir() else "", each_image=each_image)
+    if not Upload.objects.exists():
+        raise InputError(f"There are no files in {path}.")
 
 
-def _parts(path: Path) -> Iterator[Path]:
-    """A folder of folders is sent in parts; files that lie together may belong together."""
-    inside = sorted(path.glob("[!.]*"))
-    if path.is_file() or not all(entry.is_dir() for entry in inside):
-        yield path
-    else:
-        for folder in inside:
-            yield from _parts(folder)
-
-
-def _upload(path: Path, name: str, *, each_image: bool = False) -> None:
-    is_file = path.is_file()
-    try:
-        with path.open("rb") if is_file else tempfile.TemporaryFile(dir=settings.HOME) as file:
-            if not is_file:
-                with ZipFile(file, "w", strict_timestamps=False) as archive:
-                    for member in sorted(filter(Path.is_file, path.rglob("*"))):
-                        archive.write(member, member.relative_to(path))
-                file.seek(0)
-            intake.receive(COMMAND_LINE, Site.objects.get(), file, name, each_image=each_image)
-    except OSError as error:
-        raise InputError(f"Cannot load {path}: {error}") from error
+def _upload(listed: Iterable[Directory | Refusal], name: str, *, each_image: bool = False) -> None:
+    for part in folders.split(listed, each_image):
+        if isinstance(part, Refusal):
+            raise InputError(f"Cannot load {name}/{part.name}. {part.error}")
+        folders.take(COMMAND_LINE, Site.objects.get(), part, name, each_image=each_image)

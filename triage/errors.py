@@ -1,2 +1,14 @@
+from scoring.errors import InputError
+
+
 class Conflict(Exception):
     """The request was sound, but someone or something else got there first."""
+
+
+def cause_of(error: Exception) -> str:
+    """Not a library's own message, which may quote a patient's file."""
+    if isinstance(error, InputError):
+        return str(error).rstrip(".")
+    if isinstance(error, OSError) and error.strerror:
+        return error.strerror.lower()
+    return f"an unexpected {type(error).__name__}"

@@ -1,42 +1,119 @@
 """The one way in for scans."""
 
-from typing import IO
+from collections.abc import Iterable
+from typing import IO, Any
+from zipfile import BadZipFile, ZipFile
 
 from django.db import transaction
-from django.db.models import F, Prefetch, QuerySet
+from django.db.models import Case, Prefetch, Q, QuerySet, When
 from django.shortcuts import get_object_or_404
 
-from triage import access, audit, storage, tasks
+from scoring.errors import InputError
+from triage import access, audit, manifests, registry, storage, tasks, worklist
 from triage.audit import Actor
-from triage.models import Action, Job, Site, Upload, UploadItem, User
-from triage.text import storable
+from triage.errors import Conflict
+from triage.manifests import Entry
+from triage.models import (
+    Action,
+    ItemResult,
+    Job,
+    Priority,
+    Scan,
+    Site,
+    Upload,
+    UploadItem,
+    UploadState,
+    User,
+)
+from triage.text import storable, summary
 
 
 def receive(
     actor: Actor,
     site: Site,
-    file: IO[bytes],
+    file: storage.Content,
     name: str,
     *,
     patient_id: str = "",
     each_image: bool = False,
+    manifest: Iterable[Entry] = (),
+    batch: str = "",
+    **details: Any,
 ) -> Upload:
-    """Store a file unchanged and queue it. When this returns, a crash cannot lose it."""
+    """Store a file unchanged and queue it. When this returns, a crash cannot lose it.
+
+    An upload in a `batch` waits behind the clinic's. `details` are further fields of the upload.
+    """
     checksum, size = storage.save_original(file)
     with transaction.atomic():
         upload = Upload.objects.create(
             site=site,
             uploaded_by=actor.user,
+            source="" if actor.user else actor.name.strip("()"),
             file_name=storable(name),
             checksum=checksum,
             size=size,
             patient_identifier=storable(patient_id),
             each_image=each_image,
+            manifest=list(manifest),
+            **details,
         )
-        Job.objects.create(upload=upload)
         audit.record(actor, Action.UPLOAD, upload=upload, checksum=checksum, size=size)
-        tasks.wake()
+        _queue(upload, batch)
     return upload
+
+
+def manifest_options(manifest_file: IO[bytes], file: IO[bytes], name: str) -> dict[str, Any]:
+    """What to give `receive` for a file that comes with a manifest."""
+    manifest = manifests.read(manifest_file)
+    try:
+        with ZipFile(file) as archive:
+            names = [member.replace("\\", "/") for member in archive.namelist()]
+        place, files = "", [member for member in names if not member.endswith("/")]
+    except (BadZipFile, NotImplementedError, ValueError):
+        place, files = name, [name]
+    file.seek(0)
+    matches = manifests.match(manifest, files, name.removesuffix(".zip"), name)
+    if not matches.by_place:
+        raise InputError(f"No row of the manifest names anything in {name}. {matches.unmatched[0]}")
+    return {
+        "place": place,
+        "manifest": matches.for_files(files),
+        "warning": storable(summary(manifest.notes + matches.unmatched)),
+        "needs_attention": bool(matches.unmatched),
+    }
+
+
+@transaction.atomic
+def retry_upload(actor: Actor, upload: Upload, batch: str = "") -> None:
+    """Carry on with a failed upload from the series at which it stopped."""
+    still_wrong = upload.items.filter(Q(result=ItemResult.REFUSED) | Q(conflicts=True)).exists()
+    failed = Upload.objects.filter(pk=upload.pk, state=UploadState.FAILED)
+    if not failed.update(state=UploadState.WAITING, error="", needs_attention=still_wrong):
+        raise Conflict("This upload has not failed, or is already being tried again.")
+    audit.record(actor, Action.UPLOAD_RETRY, upload=upload)
+    _queue(upload, batch)
+
+
+@transaction.atomic
+def retry_scan(actor: Actor, scan: Scan, batch: str = "") -> None:
+    """It keeps its place among the failed until it has a score."""
+    registry.lock_site(scan.site_id)
+    scan = worklist.locked(scan.pk)
+    if not scan.failure:
+        raise Conflict("Scoring this scan has not failed.")
+    priority = Priority.BULK if batch else Priority.CLINIC
+    if Job.objects.get_or_create(scan=scan, defaults={"batch": batch, "priority": priority})[1]:
+        audit.record(actor, Action.SCAN_RETRY, scan=scan)
+        tasks.wake()
+
+
+def _queue(upload: Upload, batch: str) -> None:
+    if batch:
+        Job.objects.create(upload=upload, batch=batch, priority=Priority.BULK)
+    else:
+        Job.objects.create(upload=upload)
+        tasks.wake()
 
 
 def listed(
@@ -46,10 +123,8 @@ def listed(
     uploads = access.uploads(user)
     if needs_attention:
         uploads = uploads.filter(needs_attention=True)
-    refusals_first = F("scan").asc(nulls_first=True)
-    items = UploadItem.objects.order_by(refusals_first, "position").prefetch_related(
-        "scan__patient"
-    )
+    faults_first = Case(When(Q(result=ItemResult.REFUSED) | Q(conflicts=True), then=0), default=1)
+    items = UploadItem.objects.order_by(faults_first, "position").prefetch_related("scan__patient")
     return uploads.prefetch_related(
         "site", "uploaded_by", Prefetch("items", items[:most_items], to_attr="listed_items")
     )

@@ -2,19 +2,24 @@
 
 import logging
 import traceback
+from contextlib import closing
 
 from django.db import transaction
 
-from scoring.errors import InputError
-from triage import assessing, decoding, jobs
-from triage.models import Job
+from triage import assessing, decoding, jobs, registry
+from triage.errors import cause_of
+from triage.models import Job, Priority
+from triage.sandbox import OverLimitError
+
+CLINIC_SCANS = 20
+"""An upload with more series than this is a bulk study."""
 
 logger = logging.getLogger(__name__)
 
 
-def run_next() -> Job | None:
-    """Run one job, if any is due."""
-    job = jobs.claim()
+def run_next(**among: object) -> Job | None:
+    """Run one job, if any is due. `among` filters the jobs."""
+    job = jobs.claim(**among)
     if job is None:
         return None
     if job.attempts > jobs.MAX_ATTEMPTS:
@@ -22,33 +27,47 @@ def run_next() -> Job | None:
         return job
     try:
         with jobs.leased(job):
-            if job.upload:
-                decoding.decode(job, job.upload)
-            elif job.scan:
-                assessing.assess(job, job.scan)
+            # A caller that picks its jobs leaves the clinic's to the worker.
+            finished = _run(job, gives_way=not among)
+        if not finished:
+            jobs.release(job, Priority.BULK)
+    except KeyboardInterrupt:
+        jobs.release(job, job.priority)
+        raise
     except Exception as error:
-        cause = _cause(error)
-        frames = "".join(traceback.format_tb(error.__traceback__))
-        logger.error("Attempt %s at %s: %s\n%s", job.attempts, job, cause, frames)
-        if job.attempts < jobs.MAX_ATTEMPTS:
+        cause = cause_of(error)
+        frames = [*traceback.format_tb(error.__traceback__), *getattr(error, "__notes__", [])]
+        logger.error("Attempt %s at %s: %s\n%s", job.attempts, job, cause, "".join(frames))
+        if job.attempts < jobs.MAX_ATTEMPTS and not isinstance(error, OverLimitError):
             jobs.retry_later(job)
         else:
             _give_up(job, cause)
     return job
 
 
-def _cause(error: Exception) -> str:
-    """Not a library's own message, which may quote a patient's file."""
-    if isinstance(error, InputError):
-        return str(error).rstrip(".")
-    if isinstance(error, OSError) and error.strerror:
-        return error.strerror.lower()
-    return f"an unexpected {type(error).__name__}"
+def _run(job: Job, *, gives_way: bool) -> bool:
+    """False if an upload turns out to be a study, which must then wait its turn."""
+    if job.scan:
+        assessing.assess(job, job.scan)
+    elif job.upload:
+        with closing(decoding.steps(job, job.upload)) as steps:
+            for filed in steps:
+                if job.priority == Priority.CLINIC and filed >= CLINIC_SCANS:
+                    return False
+                while job.priority == Priority.BULK and gives_way and _run_urgent():
+                    pass
+    return True
+
+
+def _run_urgent() -> Job | None:
+    return run_next(priority=Priority.CLINIC)
 
 
 @transaction.atomic
 def _give_up(job: Job, cause: str) -> None:
     upload, scan = job.upload, job.scan
+    if scan:
+        registry.lock_site(scan.site_id)
     if not jobs.finish(job):
         return
     if upload:

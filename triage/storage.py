@@ -54,11 +54,9 @@ def maps_path(score: Score) -> Path:
     return Path(settings.HOME, "maps", str(score.scan_id // 1000), name)
 
 
-def spool_path(checksum: str) -> Path:
-    return Path(settings.HOME, "spool", checksum)
-
-
-def save_original(content: Content, where: Callable[[str], Path] = original_path) -> tuple[str, int]:
+def save_original(
+    content: Content, where: Callable[[str], Path] = original_path
+) -> tuple[str, int]:
     """Returns the SHA-256 and the size."""
 
     def write(target: IO[bytes]) -> Path:
@@ -82,6 +80,10 @@ def save_copy(source: Path, path: Path) -> None:
         return path
 
     _save(write)
+
+
+def save_text(text: str, path: Path) -> None:
+    save_original(io.BytesIO(text.encode()), lambda _: path)
 
 
 def save_pixels(pixels: Pixels) -> str:

@@ -40,7 +40,7 @@ def address(listener: socket.socket) -> str:
     return f"http://127.0.0.1:{listener.getsockname()[1]}/"
 
 
-def run(listener: socket.socket) -> None:
+def run(listener: socket.socket, *own_commands: str) -> None:
     """Start again whatever dies, until a signal says to stop."""
     web = [
         "gunicorn",
@@ -54,6 +54,7 @@ def run(listener: socket.socket) -> None:
         "--no-control-socket",
     ]
     commands = [web, WORKER, LEARNER, [*CELERY, "beat"]]
+    commands += [["django", name] for name in own_commands]
 
     def start(command: list[str]) -> subprocess.Popen[bytes]:
         return subprocess.Popen(

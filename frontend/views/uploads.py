@@ -1,10 +1,14 @@
+from contextlib import suppress
+
 from django.conf import settings
+from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
-from triage import access, audit, intake, paging, worklist
+from triage import access, audit, intake, paging, pipeline, worklist
 from triage.access import Permission, requires, user_of
+from triage.errors import Conflict
 from triage.models import Action
 
 ITEMS_SHOWN = 6
@@ -25,6 +29,7 @@ def show(request: HttpRequest) -> HttpResponse:
         "shown": ITEMS_SHOWN,
         "counts": worklist.upload_counts(user),
         "sites": user.sites.order_by("name"),
+        "bulk_from": pipeline.CLINIC_SCANS,
         "limit": settings.MAX_UPLOAD_BYTES,
     }
     return render(request, "frontend/uploads.html", context)
@@ -43,3 +48,23 @@ def dismiss(request: HttpRequest, upload_id: int) -> HttpResponse:
     upload = get_object_or_404(access.uploads(user_of(request)), pk=upload_id)
     intake.dismiss(audit.actor_of(request), upload)
     return redirect("uploads")
+
+
+@requires(Permission.UPLOAD)
+@require_POST
+def retry(request: HttpRequest, upload_id: int) -> HttpResponse:
+    upload = get_object_or_404(access.uploads(user_of(request)), pk=upload_id)
+    # If a colleague was quicker, the list shows that.
+    with suppress(Conflict):
+        intake.retry_upload(audit.actor_of(request), upload)
+    return redirect("uploads")
+
+
+@requires(Permission.READ)
+@require_POST
+def retry_scan(request: HttpRequest, scan_id: int) -> HttpResponse:
+    scan = get_object_or_404(access.scans(user_of(request)), pk=scan_id)
+    with suppress(Conflict):
+        intake.retry_scan(audit.actor_of(request), scan)
+        messages.success(request, "Scoring is being tried again. Reload in a moment.")
+    return redirect("scan", scan_id)

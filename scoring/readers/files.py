@@ -111,10 +111,10 @@ class Folder:
 
 
 def disk_file(path: Path, place: str) -> File:
-    return File(path.name, place, partial(_open_regular, path))
+    return File(path.name, place, partial(open_regular, path))
 
 
-def _open_regular(path: Path) -> IO[bytes]:
+def open_regular(path: Path) -> IO[bytes]:
     # Opening a pipe would wait for ever.
     if path.exists() and not path.is_file():
         raise OSError(0, "it is not a regular file")

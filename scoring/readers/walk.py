@@ -1,8 +1,9 @@
 """Go through folders and zips, and offer each folder's files to the formats."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 from scoring.errors import InputError
 from scoring.readers import (
@@ -52,7 +53,35 @@ def read_stored(path: Path, name: str, place: str, each_image: bool) -> Results:
     """As `read`, for a file that is kept under another name, among files not its own."""
     file = replace(disk_file(path, place), name=name)
     walk = _Walk(each_image)
-    return _or_refusal(walk.container([walk.folder("", [file])], None), "")
+    return _or_refusal(walk.container([walk.folder("", [file])], None), place)
+
+
+class Directory(NamedTuple):
+    path: Path
+    place: str
+    names: list[str]
+    """Of its files, less the litter."""
+
+
+def directories(root: Path) -> Iterator[Directory | Refusal]:
+    pending, visited = [(root, "")], set()
+    while pending:
+        directory, place = pending.pop()
+        try:
+            if (real := directory.resolve()) in visited:  # a link that loops
+                continue
+            visited.add(real)
+            paths = [path for path in directory.iterdir() if not is_litter(path.name)]
+        except OSError as error:
+            yield Refusal(place, f"The folder cannot be read: {error.strerror}.")
+            continue
+        names = []
+        for path in sorted(paths, key=lambda path: natural_key(path.name), reverse=True):
+            if _is_directory(path):
+                pending.append((path, join(place, path.name)))
+            else:
+                names.append(path.name)
+        yield Directory(directory, place, names)
 
 
 def _or_refusal(results: Results, place: str) -> Results:
@@ -74,7 +103,6 @@ def _is_directory(path: Path) -> bool:
 @dataclass
 class _Walk:
     each_image: bool
-    visited: set[Path] = field(default_factory=set)
 
     def single_file(self, path: Path) -> Results:
         def neighbours() -> list[File]:
@@ -86,25 +114,12 @@ class _Walk:
         return self.container([self.folder("", [disk_file(path, "")], neighbours)], None)
 
     def directories(self, root: Path) -> Iterator[Folder | Refusal]:
-        pending = [(root, "")]
-        while pending:
-            directory, place = pending.pop()
-            try:
-                if (real := directory.resolve()) in self.visited:  # a link that loops
-                    continue
-                self.visited.add(real)
-                paths = [path for path in directory.iterdir() if not is_litter(path.name)]
-            except OSError as error:
-                yield Refusal(place, f"The folder cannot be read: {error.strerror}.")
-                continue
-            files, folders = [], []
-            for path in sorted(paths, key=lambda path: natural_key(path.name), reverse=True):
-                if _is_directory(path):
-                    folders.append((path, join(place, path.name)))
-                else:
-                    files.append(disk_file(path, join(place, path.name)))
-            pending += folders
-            yield self.folder(place, files)
+        for found in directories(root):
+            if isinstance(found, Refusal):
+                yield found
+            else:
+                path, place, names = found
+                yield self.folder(place, [disk_file(path / n, join(place, n)) for n in names])
 
     def folder(
         self, place: str, files: list[File], list_all: Callable[[], list[File]] | None = None

@@ -58,6 +58,18 @@ ROUTES = {
             ("activate-model", "post", {"admin"}),
         ]
     },
+    **{
+        (prefix + name, method): roles
+        for prefix in ("", "api:")
+        for name, method, roles in [
+            ("retry-upload", "post", UPLOADERS),
+            ("retry-scan", "post", READERS),
+            ("held", "get", {"senior", "admin"}),
+            ("resolve", "post", {"senior", "admin"}),
+            ("corrections", "get", {"senior", "admin"}),
+            ("corrections", "post", {"senior", "admin"}),
+        ]
+    },
     ("sign-out", "post"): EVERYONE,
 }
 SECRET = "Secret-Patient"
@@ -81,6 +93,7 @@ def call(site):
     values = {"scan_id": scan.pk, "score_id": scan.score_id, "upload_id": upload.pk, "index": 0}
     run = site.runs.create(started_by=make_user("starter", "admin", site))
     values |= {"stream_id": scan.stream_id, "site_id": site.pk, "run_id": run.pk}
+    values["record_id"] = scan.patient_id
     parameters = parameters_by_route()
 
     def call(client, name, method):

@@ -13,7 +13,7 @@ FIRST = Identity("007", "Test, One", date(1950, 1, 2))
 
 def decoded(site, content, **options):
     upload = receive(site, content, **options)
-    decoding.decode(upload.job, upload)
+    pipeline.run_next(upload=upload)
     upload.refresh_from_db()
     return upload
 
@@ -89,5 +89,5 @@ def test_a_second_attempt_carries_on_where_the_first_broke_off(site, monkeypatch
         patch.setattr(decoding, "read", breaks_off)
         pipeline.run_next()
     assert results(upload) == ["imported"]
-    decoding.decode(Job.objects.get(upload=upload), upload)
+    list(decoding.steps(Job.objects.get(upload=upload), upload))
     assert results(upload) == ["imported", "imported"]

@@ -44,6 +44,8 @@ class ScanSerializer(serializers.ModelSerializer[Scan]):
 
 
 class ScanDetailSerializer(ScanSerializer):
+    known_label = TextOrNull()
+    completeness = TextOrNull(help_text="uncounted or interrupted, if sent a file a slice")
     model = serializers.CharField(source="score.model.digest", allow_null=True)
     threshold = serializers.FloatField(source="threshold.flagged", allow_null=True)
     calibrated = serializers.BooleanField(source="threshold.is_calibrated", allow_null=True)
@@ -60,6 +62,9 @@ class ScanDetailSerializer(ScanSerializer):
         fields = (
             *ScanSerializer.Meta.fields,
             "is_open",
+            "known_label",
+            "completeness",
+            "superseded_by",
             "model",
             "threshold",
             "calibrated",

@@ -1,3 +1,4 @@
+from django.shortcuts import get_object_or_404
 from django.urls import reverse
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
@@ -7,7 +8,7 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from scoring.errors import InputError
-from triage import accounts, audit, intake, paging
+from triage import access, accounts, audit, intake, paging
 from triage.access import Permission, requires, user_of
 from triage.api.base import TextOrNull, next_url, valid
 from triage.api.errors import ProblemSerializer
@@ -23,6 +24,8 @@ class NewUploadSerializer(serializers.Serializer[None]):
     each_image = serializers.BooleanField(
         default=False, help_text="Each image in a zip is a scan of its own"
     )
+    manifest = serializers.FileField(required=False, help_text="CSV or XLSX")
+    bulk = serializers.BooleanField(default=False, help_text="Wait behind the clinic's uploads")
 
 
 class UploadItemSerializer(serializers.ModelSerializer[UploadItem]):
@@ -30,12 +33,13 @@ class UploadItemSerializer(serializers.ModelSerializer[UploadItem]):
 
     class Meta:
         model = UploadItem
-        fields = ("name", "result", "scan", "message")
+        fields = ("name", "result", "scan", "message", "conflicts")
 
 
 class UploadSerializer(serializers.ModelSerializer[Upload]):
     site = serializers.CharField(source="site.name")
     error = TextOrNull()
+    warning = TextOrNull()
     items = UploadItemSerializer(source="listed_items", many=True, default=list)
 
     class Meta:
@@ -49,6 +53,7 @@ class UploadSerializer(serializers.ModelSerializer[Upload]):
             "received_at",
             "state",
             "error",
+            "warning",
             "needs_attention",
             "items",
         )
@@ -87,10 +92,14 @@ class UploadsView(APIView):
     def post(self, request: Request) -> Response:
         """Store a file. It is read and scored afterwards: `Location` says how that went."""
         fields = valid(NewUploadSerializer(data=request.data))
-        if sum(len(files) for _, files in request.FILES.lists()) > 1:
+        if sum(len(files) for _, files in request.FILES.lists()) > 1 + ("manifest" in fields):
             raise InputError("Send one file a request, or a zip of them. Nothing was stored.")
         site = accounts.choose_site(user_of(request).sites.all(), fields.pop("site"))
-        upload = intake.receive(audit.actor_of(request), site, name=fields["file"].name, **fields)
+        file, batch = fields.pop("file"), "uploaded" if fields.pop("bulk") else ""
+        if manifest := fields.pop("manifest", None):
+            fields |= intake.manifest_options(manifest, file, file.name)
+        actor = audit.actor_of(request)
+        upload = intake.receive(actor, site, file, file.name, batch=batch, **fields)
         location = reverse("api:upload", args=[upload.pk])
         return Response(UploadSerializer(upload).data, status=202, headers={"Location": location})
 
@@ -102,3 +111,23 @@ class UploadView(APIView):
         """One upload, with an item for each series in it."""
         upload = intake.view(user_of(request), audit.actor_of(request), id)
         return Response(UploadSerializer(upload).data)
+
+
+class RetryUploadView(APIView):
+    @extend_schema(request=None, responses={202: None, 409: ProblemSerializer})
+    @requires(Permission.UPLOAD)
+    def post(self, request: Request, upload_id: int) -> Response:
+        """Read a failed upload again, from where it stopped."""
+        upload = get_object_or_404(access.uploads(user_of(request)), pk=upload_id)
+        intake.retry_upload(audit.actor_of(request), upload)
+        return Response(status=202)
+
+
+class RetryScanView(APIView):
+    @extend_schema(request=None, responses={202: None, 409: ProblemSerializer})
+    @requires(Permission.READ)
+    def post(self, request: Request, id: int) -> Response:
+        """Try again to score a scan that failed."""
+        scan = get_object_or_404(access.scans(user_of(request)), pk=id)
+        intake.retry_scan(audit.actor_of(request), scan)
+        return Response(status=202)

@@ -2,6 +2,7 @@ from django.urls import path
 
 from triage.api import (
     audit,
+    identities,
     monitoring,
     reviews,
     scans,
@@ -16,6 +17,11 @@ app_name = "api"
 urlpatterns = [
     path("uploads/", uploads.UploadsView.as_view(), name="uploads"),
     path("uploads/<int:id>/", uploads.UploadView.as_view(), name="upload"),
+    path("uploads/<int:upload_id>/retry/", uploads.RetryUploadView.as_view(), name="retry-upload"),
+    path("scans/<int:id>/retry/", uploads.RetryScanView.as_view(), name="retry-scan"),
+    path("scans/<int:id>/corrections/", identities.CorrectionsView.as_view(), name="corrections"),
+    path("patients/held/", identities.HeldView.as_view(), name="held"),
+    path("patients/<int:record_id>/resolve/", identities.ResolveView.as_view(), name="resolve"),
     path("worklist/", worklist.WorklistView.as_view(), name="worklist"),
     path("worklist/next/", worklist.NextView.as_view(), name="next"),
     path("worklist/second-reading/", worklist.SecondReadingView.as_view(), name="second-reading"),

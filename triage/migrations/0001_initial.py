@@ -969,6 +969,7 @@ class Migration(migrations.Migration):
                 ("place", models.TextField(blank=True)),
                 ("manifest", models.JSONField(default=list)),
                 ("completeness", models.JSONField(default=dict)),
+                ("series_key", models.CharField(blank=True, max_length=64)),
                 (
                     "state",
                     models.CharField(
@@ -1017,12 +1018,12 @@ class Migration(migrations.Migration):
                 ("association", models.UUIDField()),
                 ("released", models.BooleanField(default=False)),
                 ("received_at", models.DateTimeField(default=django.utils.timezone.now)),
-                ("study_uid", models.TextField()),
-                ("series_uid", models.TextField()),
-                ("uid", models.TextField()),
-                ("is_slice", models.BooleanField()),
-                ("is_counted", models.BooleanField()),
-                ("checksum", models.CharField(max_length=64)),
+                ("study_uid", models.CharField(blank=True, max_length=64)),
+                ("series_uid", models.CharField(blank=True, max_length=64)),
+                ("slot", models.CharField(blank=True, max_length=64)),
+                ("is_slice", models.BooleanField(default=False)),
+                ("is_counted", models.BooleanField(default=False)),
+                ("file", models.CharField(max_length=100)),
                 (
                     "site",
                     models.ForeignKey(

@@ -11,14 +11,14 @@ class Patient(Row):
     name = models.TextField(blank=True)
     birth_date = models.DateField(null=True, blank=True)
     held = models.BooleanField(default=False)
-    """Another patient of the site has this id, with another name or birth date."""
+    """Another record of the site has this id, and nobody has said if it is the same person."""
+    retired = models.BooleanField(default=False)
+    """A person has moved its scans to another record."""
+    merged_into = models.ForeignKey("self", models.PROTECT, null=True, related_name="aliases")
+    """Where later files with this id, name and birth date go."""
 
     class Meta:
-        indexes = (models.Index(fields=["site", "identifier"], name="patient_by_identifier"),)
-        constraints = (
-            models.UniqueConstraint(
-                fields=["site", "identifier"],
-                condition=models.Q(held=False) & ~models.Q(identifier=""),
-                name="shared_identifiers_are_held",
-            ),
+        indexes = (
+            models.Index(fields=["site", "identifier"], name="patient_by_identifier"),
+            models.Index(fields=["site", "id"], condition=models.Q(held=True), name="patient_held"),
         )

@@ -15,6 +15,8 @@ class Upload(Row):
 
     site = models.ForeignKey("Site", models.PROTECT, related_name="uploads", db_index=False)
     uploaded_by = models.ForeignKey("User", models.PROTECT, null=True, related_name="+")
+    source = models.TextField(blank=True)
+    """The way in, if no user sent it."""
     received_at = models.DateTimeField(default=timezone.now)
     file_name = models.TextField()
     checksum = models.CharField(max_length=64)
@@ -22,8 +24,18 @@ class Upload(Row):
     patient_identifier = models.TextField(blank=True)
     """Overrides the ids in the file."""
     each_image = models.BooleanField(default=False)
+    fingerprint = models.CharField(max_length=64, blank=True, db_index=True)
+    """Of the files on disk that it was made from, so that they are not stored twice."""
+    place = models.TextField(blank=True)
+    """A lone file's path in its folder, with which the names of its items begin."""
+    manifest = models.JSONField(default=list)
+    completeness = models.JSONField(default=dict)
+    """By series UID."""
+    series_key = models.CharField(max_length=64, blank=True)
+    """Stands in for a series UID, so that a stack that grows replaces what it was before."""
     state = models.CharField(max_length=16, choices=UploadState, default=UploadState.WAITING)
     error = models.TextField(blank=True)
+    warning = models.TextField(blank=True)
     needs_attention = models.BooleanField(default=False)
     """Some of it gave no scan, and nobody has yet said that they dealt with that."""
 
@@ -55,6 +67,8 @@ class UploadItem(Record):
     result = models.CharField(max_length=16, choices=ItemResult)
     scan = models.ForeignKey("Scan", models.PROTECT, null=True, related_name="sources")
     message = models.TextField(blank=True)
+    conflicts = models.BooleanField(default=False)
+    """The manifest, or an earlier copy's label, disagrees with it."""
 
     class Meta:
         ordering = ("position",)

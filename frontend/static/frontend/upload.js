@@ -1,4 +1,5 @@
 import { refresh } from "./live.js";
+import { asOne, ofDrop, ofFiles, ofFolder } from "./picking.js";
 import { zip } from "./zip.js";
 
 const form = document.getElementById("upload");
@@ -23,50 +24,69 @@ function post(fields, onProgress) {
   });
 }
 
-/** One upload: a lone file as it is, or `asFolder`, all the files as a zip. */
-function send(name, files, asFolder) {
-  const fields = new FormData(form);
+function addRow(...content) {
   const row = document.createElement("li");
-  const progress = document.createElement("progress");
-  row.append(name, progress);
+  row.append(...content);
   document.getElementById("transfers").append(row);
+  return row;
+}
+
+function refuse(row, name, error) {
+  row.className = "notice error";
+  row.textContent = `${name} was not uploaded. ${error.message}`;
+}
+
+function send({ name, entries, zipped }, fields) {
+  const progress = document.createElement("progress");
+  const row = addRow(name, progress);
   unfinished++;
   queue = queue.then(async () => {
     try {
-      if (!files.length) throw new Error("It is empty.");
-      if (files.reduce((size, file) => size + file.size, 0) > Number(form.dataset.limit)) {
-        throw new Error("It is over the size limit. Send it in parts.");
+      if (!entries.length) throw new Error("It is empty.");
+      if (entries.reduce((size, [, file]) => size + file.size, 0) > Number(form.dataset.limit)) {
+        throw new Error("It is over the size limit. Send it in parts, or use oct-triage import.");
       }
-      const entries = files.map((file) => [file.webkitRelativePath || file.name, file]);
-      fields.set("file", asFolder ? await zip(entries) : files[0], asFolder ? `${name}.zip` : name);
+      fields.set("file", zipped ? await zip(entries) : entries[0][1], zipped ? `${name}.zip` : name);
       await post(fields, (share) => (progress.value = share));
-      await refresh();
+      if (unfinished === 1) await refresh();
       row.remove();
     } catch (error) {
-      row.className = "notice error";
-      row.textContent = `${name} was not uploaded. ${error.message}`;
+      refuse(row, name, error);
     } finally {
       unfinished--;
     }
   });
 }
 
-form.addEventListener("change", ({ target }) => {
-  if (target.type !== "file") return;
-  const files = [...target.files];
-  const index = files.length > 1 && files.find((file) => /\.xml$/i.test(file.name));
-  if (target.webkitdirectory) {
-    send(files[0]?.webkitRelativePath.split("/")[0] ?? "The folder", files, true);
-  } else if (index) {
-    // An export's XML and images mean nothing apart.
-    send(index.name, files, true);
-  } else {
-    for (const file of files) send(file.name, [file], false);
+async function sendAll(finding) {
+  const fields = new FormData(form);
+  const hasManifest = form.elements.manifest.files.length > 0;
+  if (!hasManifest) fields.delete("manifest");
+  // Left in place, these would be given to the next patient's files.
+  form.elements.patient_id.value = form.elements.manifest.value = "";
+  try {
+    const uploads = hasManifest ? asOne(await finding) : await finding;
+    fields.set("bulk", uploads.length > Number(form.dataset.bulkFrom));
+    for (const upload of uploads) send(upload, fields);
+  } catch (error) {
+    refuse(addRow(), "What you chose", error);
   }
+}
+
+form.addEventListener("change", ({ target }) => {
+  if (target.type !== "file" || target.name) return;
+  sendAll((target.webkitdirectory ? ofFolder : ofFiles)([...target.files]));
   target.value = "";
-  // An id left in the box would be given to the next patient's files.
-  form.elements.patient_id.value = "";
 });
+for (const type of ["dragover", "dragleave", "drop"]) {
+  document.addEventListener(type, (event) => {
+    if (event.target === form.elements.manifest) return;
+    if (!event.dataTransfer.types.includes("Files")) return;
+    event.preventDefault();
+    form.classList.toggle("dragging", type === "dragover");
+    if (type === "drop" && form.reportValidity()) sendAll(ofDrop(event.dataTransfer));
+  });
+}
 form.addEventListener("click", ({ target }) => {
   const picker = target.dataset.opens;
   if (picker && form.reportValidity()) document.getElementById(picker).click();

@@ -1,9 +1,12 @@
+import socket
 from typing import Any
 
 from django.conf import settings
 from django.core.management.base import BaseCommand, CommandParser
 
-from triage import installation, supervisor
+from scoring.errors import InputError
+from triage import installation, supervisor, watching
+from triage.dicom import senders
 from triage.models import User
 
 
@@ -17,9 +20,28 @@ class Command(BaseCommand):
     def handle(self, *, port: int, **_: Any) -> None:
         with supervisor.listening(port) as listener:
             installation.prepare()
+            ways_in = _ways_in()
             self.stdout.write(f"OCT Triage is at {supervisor.address(listener)}")
             self.stdout.write(f"Its data is in {settings.HOME}. Ctrl-C stops it.")
+            for description in ways_in.values():
+                self.stdout.write(description)
             if not User.objects.exists():
                 self.stdout.write("Add the first user with: oct-triage user add NAME --role admin")
             self.stdout.flush()
-            supervisor.run(listener)
+            supervisor.run(listener, *ways_in)
+
+
+def _ways_in() -> dict[str, str]:
+    """The commands that the settings call for. A wrong setting stops `serve` with a message."""
+    found = {}
+    if settings.WATCH_FOLDER:
+        found["watch"] = f"It takes scans from {watching.configured().root}."
+    if settings.DICOM_SENDERS:
+        senders.configured()
+        address = f"{settings.DICOM_ADDRESS}:{settings.DICOM_PORT}"
+        try:
+            socket.create_server((settings.DICOM_ADDRESS, settings.DICOM_PORT)).close()
+        except (OSError, OverflowError) as error:
+            raise InputError(f"Cannot receive DICOM on {address}. {error}") from error
+        found["receive"] = f"It receives DICOM as {settings.DICOM_TITLE} on {address}."
+    return found

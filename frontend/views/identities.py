@@ -1,0 +1,93 @@
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.db.models import Q
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_http_methods, require_POST, require_safe
+
+from scoring.errors import InputError
+from triage import access, audit, identities
+from triage.access import Permission, requires, user_of
+from triage.audit import actor_of
+from triage.errors import Conflict
+from triage.models import Action, Resolution
+
+
+class ResolutionForm(forms.Form):
+    same_as = forms.IntegerField(min_value=0, label="Who this is")
+    """0 for a different person, so that choosing nothing is no answer."""
+    patient_id = forms.CharField(required=False, max_length=128)
+    reason = forms.CharField(max_length=identities.REASON_LENGTH)
+
+
+class CorrectionForm(forms.Form):
+    patient_id = forms.CharField(required=False, max_length=128)
+    name = forms.CharField(required=False, max_length=256)
+    birth_date = forms.DateField(
+        required=False,
+        input_formats=["%Y-%m-%d"],
+        widget=forms.DateInput({"type": "date"}, "%Y-%m-%d"),
+    )
+    eye = forms.ChoiceField(
+        required=False, choices=[("R", "Right"), ("L", "Left"), ("", "Unknown")]
+    )
+    reason = forms.CharField(max_length=identities.REASON_LENGTH)
+    version = forms.IntegerField(widget=forms.HiddenInput)
+
+
+@requires(Permission.CORRECT)
+@require_safe
+def held(request: HttpRequest) -> HttpResponse:
+    groups, before = identities.held(user_of(request), actor_of(request), request.GET.get("before"))
+    return render(request, "frontend/identities.html", {"groups": groups, "before": before})
+
+
+@requires(Permission.CORRECT)
+@require_POST
+def resolve(request: HttpRequest, record_id: int) -> HttpResponse:
+    get_object_or_404(access.patients(user_of(request)), pk=record_id)
+    try:
+        fields = _valid(ResolutionForm(request.POST))
+        fields["same_as"] = fields["same_as"] or None
+        identities.resolve(user_of(request), actor_of(request), record_id, **fields)
+        messages.success(request, "Saved.")
+    except (Conflict, InputError) as error:
+        messages.error(request, f"Not saved. {error}")
+    return redirect("held")
+
+
+@requires(Permission.CORRECT)
+@require_http_methods(["GET", "HEAD", "POST"])
+def correct(request: HttpRequest, scan_id: int) -> HttpResponse:
+    user, actor, status = user_of(request), actor_of(request), 200
+    scan = get_object_or_404(access.scans(user), pk=scan_id)
+    patient = scan.patient
+    now = {"patient_id": patient.identifier, "name": patient.name, "birth_date": patient.birth_date}
+    form = CorrectionForm(initial={**now, "eye": scan.eye, "version": scan.version})
+    if request.method == "POST":
+        try:
+            identities.correct(user, actor, scan_id, **_valid(CorrectionForm(request.POST)))
+            messages.success(request, "The correction was saved.")
+            return redirect("scan", scan_id)
+        except (Conflict, InputError) as error:
+            status = 409 if isinstance(error, Conflict) else 400
+            messages.error(request, f"Not saved. {error}")
+            form = CorrectionForm({**request.POST.dict(), "version": scan.version})
+    audit.record_sitting(actor, Action.PATIENT_VIEW, scan=scan)
+    resolutions = Resolution.objects.filter(Q(patient=patient) | Q(became=patient))
+    context = {
+        "scan": scan,
+        "form": form,
+        "corrections": scan.corrections.select_related("made_by", "former_patient").order_by("-pk"),
+        "resolutions": resolutions.select_related("made_by", "patient").order_by("-pk"),
+    }
+    return render(request, "frontend/correction.html", context, status=status)
+
+
+def _valid(form: forms.Form) -> dict[str, Any]:
+    if not form.is_valid():
+        name, errors = next(iter(form.errors.items()))
+        raise InputError(f"{form[name].label}: {errors[0]}")
+    return form.cleaned_data

@@ -1,0 +1,124 @@
+"""C-ECHO and C-STORE, from listed senders only."""
+
+import logging
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from uuid import UUID, uuid4
+
+from django.conf import settings
+from django.db import connection
+from django.utils import timezone
+from pydicom import uid
+from pynetdicom import AE, AllStoragePresentationContexts, _config, evt
+from pynetdicom.association import Association
+from pynetdicom.events import Event
+from pynetdicom.sop_class import Verification  # type: ignore[attr-defined]
+
+from scoring.errors import InputError
+from triage.dicom import spool
+from triage.dicom.senders import Senders
+from triage.errors import cause_of
+
+SUCCESS, OUT_OF_RESOURCES = 0x0000, 0xA700
+UNKNOWN_CALLER = (1, 1, 3)
+# In order of preference, so that no sender is asked to compress with loss.
+SYNTAXES = [
+    uid.ExplicitVRLittleEndian,
+    uid.ImplicitVRLittleEndian,
+    uid.JPEGLosslessSV1,
+    uid.JPEGLossless,
+    uid.JPEGLSLossless,
+    uid.JPEG2000Lossless,
+    uid.RLELossless,
+    uid.ExplicitVRBigEndian,
+    uid.JPEG2000,
+    uid.JPEGLSNearLossless,
+    uid.JPEGExtended12Bit,
+    uid.JPEGBaseline8Bit,
+]
+
+logger = logging.getLogger(__name__)
+
+
+class Receiver:
+    def __init__(self, senders: Senders) -> None:
+        self.senders, self.since = senders, timezone.now()
+        self.ids: dict[Association, UUID] = {}
+        self.faulty: set[UUID] = set()
+        """Associations in which an object was lost, so that their series may be short."""
+
+    @contextmanager
+    def listening(self) -> Iterator[int]:
+        """Yields the port."""
+        # Objects stream to a file, which belongs in the private home.
+        _config.STORE_RECV_CHUNKED_DATASET = True
+        tempfile.tempdir = str(settings.HOME / "tmp")
+        _config.LOG_HANDLER_LEVEL = "none"
+        entity = AE(settings.DICOM_TITLE.strip())
+        entity.require_called_aet = True
+        entity.maximum_pdu_size = 2**20
+        entity.add_supported_context(Verification)
+        for context in AllStoragePresentationContexts:
+            entity.add_supported_context(str(context.abstract_syntax), [*SYNTAXES])
+        address = (settings.DICOM_ADDRESS, settings.DICOM_PORT)
+        try:
+            server = entity.start_server(
+                address,
+                block=False,
+                evt_handlers=[
+                    (evt.EVT_REQUESTED, self._admit),
+                    (evt.EVT_C_STORE, self._store),
+                    (evt.EVT_RELEASED, self._release),
+                    (evt.EVT_ABORTED, lambda _: connection.close()),
+                ],
+            )
+        except (OSError, OverflowError) as error:
+            raise InputError(
+                f"Cannot receive DICOM on {address[0]}:{address[1]}. {error}"
+            ) from error
+        assert server
+        try:
+            yield server.server_address[1]
+        finally:
+            entity.shutdown()
+            tempfile.tempdir = None
+
+    def gather(self) -> None:
+        for association in [one for one in list(self.ids) if not one.is_alive()]:
+            self.faulty.discard(self.ids.pop(association))
+        spool.gather(set(self.ids.values()) - self.faulty, self.since)
+
+    def _admit(self, event: Event) -> None:
+        caller = _caller(event)
+        if caller in self.senders:
+            self.ids[event.assoc] = uuid4()
+        else:
+            logger.warning("Refused DICOM from %r at %s, which is not listed.", *caller)
+            event.assoc.acse.send_reject(*UNKNOWN_CALLER)
+            event.assoc.kill()
+
+    def _store(self, event: Event) -> int:
+        caller, association = _caller(event), self.ids[event.assoc]
+        try:
+            if event.dataset_path.stat().st_size > settings.MAX_UPLOAD_BYTES:
+                raise InputError("it is over the size limit")
+            if not spool.store(self.senders[caller], caller[0], association, event.dataset_path):
+                self.faulty.add(association)
+        except Exception as error:
+            logger.error("Could not store an object from %r: %s.", caller[0], cause_of(error))
+            self.faulty.add(association)
+            connection.close()
+            return OUT_OF_RESOURCES
+        return SUCCESS
+
+    def _release(self, event: Event) -> None:
+        if (association := self.ids[event.assoc]) not in self.faulty:
+            spool.release(association)
+        connection.close()
+
+
+def _caller(event: Event) -> tuple[str, str]:
+    requestor = event.assoc.requestor
+    assert requestor.primitive
+    return requestor.primitive.calling_ae_title.strip(), requestor.address

@@ -1,0 +1,130 @@
+"""Received objects wait here, safely on disk, until their study can go in as one upload."""
+
+import time
+from collections import defaultdict
+from collections.abc import Collection
+from datetime import datetime, timedelta
+from functools import partial
+from pathlib import Path
+from typing import IO
+from uuid import UUID, uuid4
+from zipfile import ZipFile
+
+from django.conf import settings
+from django.utils import timezone
+
+from triage import decoding, intake, sandbox, storage
+from triage.audit import Actor
+from triage.dicom.describing import describe
+from triage.models import Completeness, ReceivedObject, Site
+
+LOCALIZER_SECONDS = 3
+PATIENCE = 10
+"""In settling times: how long a series waits for a sender that broke off to come back."""
+
+
+def store(site: Site, sender: str, association: UUID, path: Path) -> bool:
+    """When this returns, a crash cannot lose the object. False if it may be a damaged slice."""
+    try:
+        described = list(sandbox.run(decoding.limits(), describe, path))
+    except sandbox.OverLimitError:
+        described = []
+    with path.open("rb") as file:
+        name, _ = storage.save_original(file, lambda digest: _folder() / f"{digest}.{uuid4().hex}")
+    ReceivedObject.objects.create(
+        site=site, sender=sender, association=association, file=name, **next(iter(described), {})
+    )
+    return bool(described)
+
+
+def release(association: UUID) -> None:
+    ReceivedObject.objects.filter(association=association, upload=None).update(released=True)
+
+
+def gather(sound_associations: Collection[UUID], listening_since: datetime) -> None:
+    """Hand over each study that has gone quiet. Sound associations are open, with no fault."""
+    studies = defaultdict(list)
+    for row in ReceivedObject.objects.filter(upload=None).select_related("site").order_by("pk"):
+        # Objects that name no study are known to belong together only by their association.
+        studies[row.site_id, row.study_uid or row.association].append(row)
+    for rows in studies.values():
+        quiet = timezone.now() - max(rows[-1].received_at, listening_since)
+        if quiet >= timedelta(seconds=_wait(rows)):
+            _hand_over(rows, sound_associations)
+
+
+def remove_leftovers() -> None:
+    """A crash may come between writing a file and its row, or between an upload and tidying."""
+    waiting = set(ReceivedObject.objects.filter(upload=None).values_list("file", flat=True))
+    for path in _folder().glob("*"):
+        if path.name not in waiting and path.stat().st_mtime < time.time() - 3600:
+            path.unlink(missing_ok=True)
+
+
+def _last_slices(rows: list[ReceivedObject]) -> Collection[ReceivedObject]:
+    return {row.series_uid: row for row in rows if row.is_slice}.values()
+
+
+def _wait(rows: list[ReceivedObject]) -> float:
+    settle: float = settings.SETTLE_SECONDS
+    if not all(row.released for row in _last_slices(rows)):
+        return settle * PATIENCE
+    is_whole = rows[-1].released and not _last_slices(rows)
+    return min(settle, LOCALIZER_SECONDS) if is_whole else settle
+
+
+def _hand_over(rows: list[ReceivedObject], sound_associations: Collection[UUID]) -> None:
+    last = rows[-1]
+    doubts = {
+        row.series_uid: Completeness.UNCOUNTED
+        if row.released or row.association in sound_associations
+        else Completeness.INTERRUPTED
+        for row in _last_slices(rows)
+        if not row.is_counted
+    }
+    members = {
+        # A slice that is sent again replaces the earlier one, perhaps in another compression.
+        row.slot if row.is_slice else row.file.partition(".")[0]: row
+        for row in [*_sent_before(rows), *rows]
+    }
+    upload = intake.receive(
+        Actor(f"(DICOM {last.sender})"),
+        last.site,
+        {_member(row): partial(_open, row) for row in members.values()},
+        f"DICOM study, {len(members)} object{'s' * (len(members) > 1)}",
+        completeness=doubts,
+    )
+    kept = {row.pk for row in members.values()}
+    for start in range(0, len(rows), 500):
+        ids = {row.pk for row in rows[start : start + 500]}
+        ReceivedObject.objects.filter(pk__in=ids & kept).update(upload=upload)
+        ReceivedObject.objects.filter(pk__in=ids - kept).delete()
+    for row in rows:
+        (_folder() / row.file).unlink(missing_ok=True)
+
+
+def _sent_before(rows: list[ReceivedObject]) -> list[ReceivedObject]:
+    """Earlier slices of the same series, and the study's fundus images."""
+    last, series = rows[-1], {row.series_uid for row in rows if row.is_slice}
+    if not last.study_uid or not any(row.series_uid or row.is_slice for row in rows):
+        return []
+    study = ReceivedObject.objects.filter(site=last.site, study_uid=last.study_uid)
+    earlier = study.exclude(upload=None).select_related("upload").order_by("pk")
+    return [
+        row for row in earlier if (row.series_uid in series if row.is_slice else not row.series_uid)
+    ]
+
+
+def _folder() -> Path:
+    return Path(settings.HOME, "spool")
+
+
+def _member(row: ReceivedObject) -> str:
+    return f"{row.pk}.dcm"
+
+
+def _open(row: ReceivedObject) -> IO[bytes]:
+    if row.upload is None:
+        return (_folder() / row.file).open("rb")
+    with ZipFile(storage.original_path(row.upload.checksum)) as archive:
+        return archive.open(_member(row))

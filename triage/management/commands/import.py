@@ -1,0 +1,87 @@
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+from django.core.management.base import BaseCommand, CommandParser
+
+from scoring.batch import terminal_text
+from scoring.errors import InputError
+from scoring.progress import progress_bars
+from triage import accounts, installation, manifests
+from triage.importing import Account, Import
+from triage.models import ItemResult, Site
+
+REDRAW_SECONDS = 0.5
+LOG_SECONDS = 10
+RESUME = "Run the same command again to carry on."
+
+
+class Command(BaseCommand):
+    help = "Import and score a folder of scans. Run it again to carry on after a stop."
+    requires_system_checks = ()
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument(
+            "folder", type=Path, metavar="FOLDER", help="or one file, such as a zip"
+        )
+        parser.add_argument("--site", help="needed if there are several")
+        parser.add_argument(
+            "--manifest", type=Path, metavar="FILE", help="CSV or XLSX: file, patient_id, eye, …"
+        )
+        parser.add_argument(
+            "--each-image", action="store_true", help="take every image as a separate scan"
+        )
+
+    def handle(
+        self, *, folder: Path, site: str | None, manifest: Path | None, each_image: bool, **_: Any
+    ) -> None:
+        rows = _read_manifest(manifest) if manifest else manifests.Manifest()
+        installation.prepare()
+        chosen = accounts.choose_site(Site.objects.all(), site)
+        study = Import(chosen, folder.expanduser().resolve(), rows, each_image=each_image)
+        try:
+            self._run(study)
+        except KeyboardInterrupt:
+            print(f"Stopped. {RESUME}", file=sys.stderr)
+            raise
+        except OSError as error:
+            raise InputError(f"The import stopped: {error.strerror}. {RESUME}") from error
+        self._report(study.account)
+        if study.account.problems:
+            sys.exit(1)
+
+    def _run(self, study: Import) -> None:
+        steps = study.steps()
+        # The first step forks, which must not happen under the bars' thread.
+        next(steps, None)
+        with progress_bars() as bars:
+            files, scans = bars.add_task("Files read", total=study.files), bars.add_task("Scored")
+            interval = LOG_SECONDS if bars.disable else REDRAW_SECONDS
+            shown = time.monotonic()
+            for _ in steps:
+                if time.monotonic() > shown + interval:
+                    shown, scored = time.monotonic(), max(0, study.scans - study.unscored())
+                    bars.update(files, completed=study.files_done)
+                    bars.update(scans, completed=scored, total=study.scans)
+                    if bars.disable:
+                        read = f"Read {study.files_done:,} of {study.files:,} files"
+                        print(f"{read}; scored {scored:,} of {study.scans:,}.", file=sys.stderr)
+
+    def _report(self, account: Account) -> None:
+        for line in account.notes + account.problems:
+            self.stdout.write(terminal_text(line))
+        if account.imported_before:
+            self.stdout.write(f"Imported by an earlier run: {account.imported_before:,}.")
+        if account.bands:
+            bands = ", ".join(f"{count:,} {band}" for band, count in sorted(account.bands.items()))
+            self.stdout.write(f"Scores: {bands}.")
+        self.stdout.write(", ".join(f"{account.results[one]:,} {one}" for one in ItemResult) + ".")
+
+
+def _read_manifest(path: Path) -> manifests.Manifest:
+    try:
+        with path.expanduser().open("rb") as file:
+            return manifests.read(file)
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from error

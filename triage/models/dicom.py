@@ -1,0 +1,31 @@
+from django.db import models
+from django.utils import timezone
+
+from triage.models.base import Row
+
+
+class ReceivedObject(Row):
+    """A DICOM object that was acknowledged. It waits in the spool until its study goes quiet."""
+
+    site = models.ForeignKey("Site", models.PROTECT, related_name="+", db_index=False)
+    sender = models.CharField(max_length=16)
+    association = models.UUIDField()
+    released = models.BooleanField(default=False)
+    """Its association ended in good order, rather than by an abort or a crash."""
+    received_at = models.DateTimeField(default=timezone.now)
+    study_uid = models.CharField(max_length=64, blank=True)
+    series_uid = models.CharField(max_length=64, blank=True)
+    """Empty unless it holds B-scans."""
+    slot = models.CharField(max_length=64, blank=True)
+    """Equal for two sendings of one object."""
+    is_slice = models.BooleanField(default=False)
+    """It is a piece of a scan that is spread over several objects."""
+    is_counted = models.BooleanField(default=False)
+    """It says how many pieces there are."""
+    file = models.CharField(max_length=100)
+    """Its name in the spool, which starts with its SHA-256."""
+    upload = models.ForeignKey("Upload", models.CASCADE, null=True, related_name="+")
+    """The zip that holds it, once it has left the spool."""
+
+    class Meta:
+        indexes = (models.Index(fields=["site", "study_uid"], name="received_by_study"),)
