@@ -15,6 +15,7 @@ from scoring.volume import Localizer, Volume
 
 HEADER = "<12x 3i 3d 2i 2d 12x 4s Q 2i 36x 21s 3x d 28x d"
 HEADER_BYTES = 2048
+RASTER_PATTERNS = (3, 4)
 SLICE_HEADER = "<16x 4d"
 
 
@@ -49,6 +50,8 @@ def _volume(file: File) -> Volume:
         starts = _slice_starts(binary, header)
         lines = [binary.unpack(SLICE_HEADER, start) for start in starts]
         order, slice_mm = geometry.arrange(lines)
+        if header.pattern in RASTER_PATTERNS:
+            slice_mm = slice_mm or header.slice_mm
         pixels = np.empty((header.slices, header.rows, header.columns), np.uint8)
         for place, index in enumerate(order):
             values = binary.array(

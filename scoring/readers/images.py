@@ -7,7 +7,7 @@ from typing import IO, Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import ExifTags, Image, ImageFile, ImageOps
+from PIL import ExifTags, Image, ImageFile, ImageOps, TiffImagePlugin
 
 from scoring.errors import InputError
 from scoring.readers import limits
@@ -72,8 +72,10 @@ def opened(stream: IO[bytes], file: File) -> Iterator[ImageFile.ImageFile]:
 
 def _decode(file: File) -> NDArray[Any]:
     with opened(io.BytesIO(file.content()), file) as image:
-        if getattr(image, "is_animated", False):
-            raise InputError(f"{file.label} is damaged, or has more pages than one.")
+        # Pillow takes a TIFF that is cut inside its first page's tags for one of a single page.
+        goes_on = isinstance(image, TiffImagePlugin.TiffImageFile) and image.tag_v2.next
+        if goes_on or getattr(image, "is_animated", False):
+            raise InputError(f"{file.label} is damaged, cut short or has more pages than one.")
         return grey_levels(image, file)
 
 

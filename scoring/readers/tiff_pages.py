@@ -33,9 +33,12 @@ def has_pages(file: File) -> bool:
         return False
     try:
         with file.open() as stream, opened(stream, file) as image:
-            return isinstance(image, Tiff) and (bool(image.tag_v2.next) or _declared(image) > 1)
+            assert isinstance(image, Tiff)
+            if _declared(image) <= 1:
+                image.seek(1)  # a damaged slice may only seem to have more, and stays in its stack
     except InputError:
         return False
+    return True
 
 
 def _volume(file: File) -> Volume:

@@ -1,6 +1,6 @@
 """Each frame's eye, place and spacing, from its own functional group or the shared one."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pydicom import Dataset
 
@@ -35,7 +35,14 @@ def describe_frames(dataset: Dataset, shared: Dataset, count: int) -> list[Frame
             f"It declares {count} slices but describes {len(groups)}. Export the scan again."
         )
     file_marks = [fields.text(dataset, keyword) for keyword in ("ImageLaterality", "Laterality")]
-    return [_frame(index, file_marks, own, shared, dataset) for index, own in enumerate(groups)]
+    frames = [_frame(index, file_marks, own, shared, dataset) for index, own in enumerate(groups)]
+    # Frames that each have a stack to themselves, or all one number, are ordered by neither.
+    if count > 1 and len({frame.number for frame in frames}) == 1:
+        keeps_stack = len({frame.stack for frame in frames}) < count
+        return [
+            replace(each, number=None, stack=each.stack if keeps_stack else "") for each in frames
+        ]
+    return frames
 
 
 def _frame(index: int, file_marks: list[str], *levels: Dataset) -> Frame:

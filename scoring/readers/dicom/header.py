@@ -137,8 +137,9 @@ def _kind(file: File, dataset: Dataset) -> Kind:
     name = sop_class.name.removesuffix(" Storage")
     if kind is Kind.OTHER:
         raise NotAScanError(f"{file.label} is a DICOM {name} object, not an OCT scan.")
-    if kind is Kind.UNREADABLE and not sop_class.type:
-        raise LostSliceError(f"{file.label} is a private or damaged DICOM object. {ADVICE}")
+    if kind is Kind.UNREADABLE and meta_class not in ("", sop_class):
+        raise _damaged(file)
     if kind is Kind.UNREADABLE:
+        name = name if sop_class.type else "private"
         raise InputError(f"{file.label} is a DICOM {name} object, which cannot be read. {ADVICE}")
     return kind

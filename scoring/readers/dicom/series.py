@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator
+from dataclasses import replace
 from functools import partial
 
 from scoring.errors import InputError
@@ -66,12 +67,23 @@ def _by_eye(slices: list[Slice]) -> list[list[Slice]]:
     eyes: dict[str | None, list[Slice]] = defaultdict(list)
     for each in slices:
         eyes[marks.eye(each.frame.eye_marks[:1]) or marks.eye(each.frame.eye_marks)].append(each)
-    return list(eyes.values()) if {"R", "L"} <= eyes.keys() else [slices]
+    if not {"R", "L"} <= eyes.keys():
+        return [slices]
+    if {frame.number for _, frame in slices} == set(range(1, len(slices) + 1)):
+        return [*map(_renumbered, eyes.values())]  # one count runs through both eyes
+    return list(eyes.values())
+
+
+def _renumbered(slices: list[Slice]) -> list[Slice]:
+    ordered = enumerate(sorted(slices, key=lambda each: each.frame.number or 0), 1)
+    return [Slice(header, replace(frame, number=number)) for number, (header, frame) in ordered]
 
 
 def _volume(
     slices: list[Slice], localizers: Localizers, lost: dict[str, File], is_loose: bool
 ) -> Volume:
+    if len(slices) > 1 and {frame.number for _, frame in slices} == {1}:  # each its own stack
+        slices = [Slice(header, replace(frame, number=None)) for header, frame in slices]
     if not is_loose:
         order.require_whole(slices)
         first = slices[0].header

@@ -99,3 +99,13 @@ def test_a_bad_model_or_map_folder_stops_the_command(run):
         run("--model", "absent", "file")
     with pytest.raises(InputError, match="Maps cannot be saved"):
         run("--maps", "file", "file")
+
+
+def test_a_report_is_no_fault_beside_a_scan_but_is_refused_alone(run, eye):
+    write_export(eye, Path("eye"))
+    write(Path("eye"), {"report.pdf": b"%PDF-1.7"})
+    status, [scan] = run("--json", "eye")
+    assert (status, scan["slices"]) == (0, 5)
+    status, [refusal] = run("--json", "eye/report.pdf")
+    assert status == 1
+    assert "holds no scans" in refusal["error"]

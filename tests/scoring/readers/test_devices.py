@@ -133,3 +133,8 @@ def test_an_fda_file_without_its_details(saved):
     volume = only_volume(saved(fda(without=details)))
     assert (volume.identity.patient_id, volume.eye, volume.acquired_at) == (None, None, None)
     assert (values(volume), volume.spacing) == ([1, 2, 3], Spacing())
+
+
+def test_a_vol_raster_without_lines_has_the_headers_spacing(saved):
+    volume = only_volume(saved(vol(lines=[(0, 0, 0, 0)] * 3)))
+    assert (values(volume), volume.spacing.slice_mm) == ([1, 2, 3], 0.125)

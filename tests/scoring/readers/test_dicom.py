@@ -57,10 +57,11 @@ def test_patients_series_and_eyes_in_one_folder(given_files):
     ]
 
 
-def test_both_eyes_in_one_file(saved):
+@pytest.mark.parametrize("content", [{}, UNNUMBERED])
+def test_both_eyes_in_one_file(saved, content):
     def frame(number):
         anatomy = [item(FrameLaterality="RL"[number % 2])]
-        return {"FrameAnatomySequence": anatomy, **UNNUMBERED}
+        return {"FrameAnatomySequence": anatomy, **content}
 
     results = read(saved(tomography(indexed([1, 2, 3, 4]), ImageLaterality="B", frame=frame)))
     assert [(each.name, each.volume.eye, values(each.volume)) for each in results] == [
@@ -272,3 +273,23 @@ def test_no_cut_makes_a_scan_look_like_something_else(tmp_path):
     content = encoded(tomography(syntax=uid.RLELossless))
     for length in range(len(content)):
         assert only_error(write(tmp_path, {"a": content[:length]}))
+
+
+@pytest.mark.parametrize("stack", [str, lambda _: "1"])
+def test_frames_that_are_all_numbered_one(saved, stack):
+    def frame(number):
+        return {"FrameContentSequence": [item(StackID=stack(number), InStackPositionNumber=1)]}
+
+    assert values(only_volume(saved(tomography(frame=frame)))) == [1, 2, 3]
+
+
+def test_files_that_are_all_first_in_their_stack(saved):
+    content = {"FrameContentSequence": [item(StackID="1", InStackPositionNumber=1)]}
+    files = slice_by_slice(numbers=[3, 1, 2], frame=lambda _: content)
+    assert values(only_volume(saved(*files))) == [1, 2, 3]
+
+
+def test_a_private_object_does_not_take_a_series_with_it(saved):
+    found = outcomes(saved(*slice_by_slice(), instance("1.2.3.4")))
+    assert found["1.dcm"] == [1, 2, 3]
+    assert "private object" in found["4.dcm"]
