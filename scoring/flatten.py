@@ -56,9 +56,10 @@ def standard_size(rows: int, columns: int, spacing: Spacing) -> tuple[int, int]:
 
 def resize(pixels: Tensor, size: tuple[int, int]) -> Tensor:
     """uint8 (N, rows, columns) -> float grey levels at `size`."""
-    # The CPU has a vectorised path for bytes; CUDA has none for them at all.
-    images = pixels[None] if pixels.device.type == "cpu" else pixels[None].float()
-    return F.interpolate(images, size, mode="bilinear", antialias=True)[0].float()
+    # The CPU has a vectorised path for up to four planes of bytes; CUDA has none for bytes at all.
+    parts = pixels.split(4) if pixels.device.type == "cpu" else [pixels.float()]
+    resized = [F.interpolate(part[None], size, mode="bilinear", antialias=True) for part in parts]
+    return torch.cat(resized, 1)[0].float()
 
 
 def locate(pixels: Tensor, size: tuple[int, int]) -> Located:
@@ -68,7 +69,8 @@ def locate(pixels: Tensor, size: tuple[int, int]) -> Located:
 
 def find_epithelium(images: Tensor) -> Tensor:
     """(N, rows, columns) -> its row in each column, (N, columns)."""
-    curve = _fit_curve(_epithelium_likeness(F.avg_pool1d(images, GROUP)))
+    groups = images.unflatten(2, (-1, GROUP)) @ images.new_full((GROUP,), 1 / GROUP)
+    curve = _fit_curve(_epithelium_likeness(groups))
     return F.interpolate(curve[:, None], images.shape[2], mode="linear")[:, 0]
 
 
@@ -85,7 +87,8 @@ def cut_strip(located: Located, above: int = ABOVE, below: int = BELOW) -> Tenso
 
 def to_band_rows(strips: Tensor) -> Tensor:
     """(N, STRIP_ROWS, columns) -> (N, BAND_ROWS, columns)."""
-    return _band_weights(strips.device) @ strips
+    zones = strips.split(np.diff(_BAND_EDGES[1]).tolist(), 1)
+    return torch.cat(list(map(torch.matmul, _zone_weights(strips.device), zones)), 1)
 
 
 def to_band(strips: Tensor) -> Tensor:
@@ -94,8 +97,8 @@ def to_band(strips: Tensor) -> Tensor:
     retina = bands[:, 32:, ::4]
     mean = retina.mean((1, 2), keepdim=True)
     # The floor keeps a blank scan from being stretched into a texture.
-    spread = (retina - mean).square().mean((1, 2), keepdim=True).sqrt().clamp_min(4)
-    return ((bands - mean) / spread)[:, None]
+    spread = (retina - mean).square().mean((1, 2), keepdim=True).sqrt().clamp_min(10)
+    return bands.sub_(mean).div_(spread).clamp_(-3, 5)[:, None]
 
 
 @cache
@@ -115,7 +118,10 @@ def unflatten(maps: Tensor, epithelium: Tensor, height: int, shape: tuple[int, i
     level = F.adaptive_avg_pool1d(epithelium, maps.shape[2])
     scan_rows = (torch.arange(rows, device=maps.device) + 0.5) * (height / rows)
     source = (scan_rows[:, None] - (level[:, None] - ABOVE - 1)).clamp_(0, STRIP_ROWS + 1)
-    return strips.gather(1, source.long()) @ _stretch(maps.shape[2], columns, maps.device)
+    narrow = strips.gather(1, source.long())
+    if narrow.is_cuda:  # There, the one-dimensional kernel takes the rows one after another.
+        return F.interpolate(narrow[:, None], shape, mode="bilinear")[:, 0]
+    return F.interpolate(narrow, columns, mode="linear")
 
 
 def running_median(values: Tensor, width: int) -> Tensor:
@@ -153,7 +159,7 @@ def _epithelium_likeness(groups: Tensor) -> Tensor:
 
     line = mean(-4, 2)
     edge = line - 0.5 * (mean(4, 10) + mean(10, 24))
-    # The nerve fibre layer is a bright line too, but has vitreous above it and a brighter line below.
+    # The nerve fibre layer is a bright line too, but has vitreous above it and retina below.
     tissue_above = torch.minimum(mean(-70, -30), line) - mean(30, 70)
     return edge + 0.35 * line + 0.6 * tissue_above
 
@@ -192,28 +198,23 @@ def _curve_operators(groups: int, device: torch.device) -> tuple[Tensor, Tensor]
 
 
 @cache
-def _band_weights(device: torch.device) -> Tensor:
-    edges = np.interp(np.arange(BAND_ROWS + 1), *_BAND_EDGES)[:, None]
-    overlap = np.diff(np.clip(edges - np.arange(STRIP_ROWS), 0, 1), axis=0)
-    return _tensor(overlap / overlap.sum(1, keepdims=True), device)
+def _zone_weights(device: torch.device) -> list[Tensor]:
+    """For each zone of the band, the share that each strip row has in each band row."""
+    weights = []
+    for band_rows, strip_rows in np.diff(_BAND_EDGES).T:
+        edges = np.linspace(0, strip_rows, band_rows + 1)[:, None]
+        overlap = np.diff(np.clip(edges - np.arange(strip_rows), 0, 1), axis=0)
+        weights.append(_tensor(overlap * band_rows / strip_rows, device))
+    return weights
 
 
 @cache
 def _strip_weights(cells: int, device: torch.device) -> Tensor:
     """Interpolates a map's rows to strip rows, with a row of zeros above and below."""
-    band_rows = np.interp(np.arange(STRIP_ROWS) + 0.5, *reversed(_BAND_EDGES))
-    weights = _linear_weights(band_rows * cells / BAND_ROWS, cells)
+    band_rows = np.interp(np.arange(STRIP_ROWS) + 0.5, _BAND_EDGES[1], _BAND_EDGES[0])
+    centres = np.clip(band_rows * cells / BAND_ROWS - 0.5, 0, cells - 1)[:, None]
+    weights = np.clip(1 - np.abs(centres - np.arange(cells)), 0, None)
     return _tensor(np.pad(weights, ((1, 1), (0, 0))), device)
-
-
-@cache
-def _stretch(cells: int, columns: int, device: torch.device) -> Tensor:
-    return _tensor(_linear_weights((np.arange(columns) + 0.5) * cells / columns, cells).T, device)
-
-
-def _linear_weights(positions: np.ndarray, cells: int) -> np.ndarray:
-    centres = np.clip(positions - 0.5, 0, cells - 1)[:, None]
-    return np.asarray(np.clip(1 - np.abs(centres - np.arange(cells)), 0, None))
 
 
 def _tensor(values: np.ndarray, device: torch.device) -> Tensor:

@@ -5,7 +5,6 @@ next slice too. A sparse scan has neither, so there a lone finding counts in ful
 """
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from scoring.volume import Pixels
@@ -20,7 +19,8 @@ _REACH_CELLS = 2
 
 def repeats(pixels: Pixels) -> NDArray[np.bool_]:
     """Which slices are copies of the one before. A copy is no second opinion."""
-    same = (pixels[1:, :, ::64] == pixels[:-1, :, ::64]).all((1, 2))
+    middle = pixels[:, pixels.shape[1] // 2]
+    same = (middle[1:] == middle[:-1]).all(1)
     for index in np.flatnonzero(same):
         same[index] = np.array_equal(pixels[index], pixels[index + 1])
     return np.concatenate([[False], same])
@@ -37,12 +37,13 @@ def discounts(
     own, trusted = profiles[~repeated], trusted[~repeated]
     gap_mm *= len(profiles) / len(own)
     closeness = np.clip((SPARSE_MM - gap_mm) / (SPARSE_MM - DENSE_MM), 0, 1)
-    padded = np.pad(own, ((0, 0), (_REACH_CELLS, _REACH_CELLS)), mode="edge")
-    nearby = sliding_window_view(padded, 2 * _REACH_CELLS + 1, axis=1).max(2)
     # A neighbour that is missing or cannot be read might have shown it.
-    nearby[~trusted] = np.inf
-    nearby = np.pad(nearby, ((1, 1), (0, 0)), constant_values=np.inf)
-    support = np.maximum(nearby[:-2], nearby[2:])
+    shown = np.full((len(own) + 2, own.shape[1]), np.inf, np.float32)
+    shown[1:-1][trusted] = own[trusted]
+    support = np.maximum(shown[:-2], shown[2:])
+    for _ in range(_REACH_CELLS):
+        support[:, 1:] = np.maximum(support[:, 1:], support[:, :-1])
+        support[:, :-1] = np.maximum(support[:, :-1], support[:, 1:])
     unsupported = own.max(1) - np.minimum(own, support).max(1)
     discount = closeness * np.minimum(unsupported / 2, MAX_DISCOUNT)
     return np.asarray(discount[np.cumsum(~repeated) - 1], np.float32)

@@ -1,3 +1,5 @@
+import sys
+
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
@@ -12,6 +14,6 @@ def progress_bars() -> Progress:
         TimeRemainingColumn(),
         console=console,
         transient=True,
-        redirect_stdout=Console().is_terminal,
+        redirect_stdout=sys.stdout.isatty(),
         disable=not console.is_terminal,
     )

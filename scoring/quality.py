@@ -12,9 +12,11 @@ from torch import Tensor
 
 from scoring.flatten import Located
 
-MIN_CONTRAST = 0.95
-MAX_NOISE = 0.62
+MIN_CONTRAST = 0.9
+MAX_NOISE = 0.29
 MAX_LOST_SHARE = 0.3
+MAX_CUT_SHARE = 0.12
+PLAIN_LESION = 6.5
 MAX_FAULTY_SLICES = 0.2
 MAX_UNSEEN_MM = 0.45
 
@@ -32,7 +34,7 @@ class Status(IntEnum):
 
 
 class Fault(StrEnum):
-    BLANK = "The image is blank"
+    BLANK = "The image is blank, or its signal is too weak"
     NOISY = "The image is too noisy"
     FOREIGN = "The image does not look like a retinal OCT B-scan"
     INVERTED = "The retina is upside down"
@@ -52,12 +54,15 @@ def measure(located: Located, bands: Tensor) -> Tensor:
     contrast = retina[..., ::4].square().mean((1, 2)).sqrt()
     noise = (retina[:, ::3, 1:] - retina[:, ::3, :-1]).abs().mean((1, 2))
     headroom, depth = located.epithelium - located.top, located.bottom - located.epithelium
-    cut_off = (headroom < 66) | (depth < 6)
+    cut_off = (headroom < 70) | (depth < 6)
     return torch.stack([contrast, noise, cut_off.float().mean(1)], 1)
 
 
-def slice_faults(measures: NDArray[np.float32], status: NDArray[np.float32]) -> list[Fault | None]:
-    """`status` (N, len(Status), columns) holds the network's probabilities."""
+def slice_faults(
+    measures: NDArray[np.float32], status: NDArray[np.float32], lesion: NDArray[np.float32]
+) -> list[Fault | None]:
+    """`status` (N, len(Status), columns) holds the network's probabilities, and `lesion` the lesion
+    head's part of each score."""
     contrast, noise, cut_off = measures.T
     columns = status.shape[2]
     whole, centre = status.mean(2), status[..., columns // 3 : columns - columns // 3].mean(2)
@@ -65,20 +70,21 @@ def slice_faults(measures: NDArray[np.float32], status: NDArray[np.float32]) -> 
     unusable = [Status.NO_SIGNAL, Status.INVERTED, Status.OFF_BAND, Status.FOREIGN]
     lost = share[:, unusable].sum(1) > MAX_LOST_SHARE
     commonest = np.take(unusable, share[:, unusable].argmax(1))
+    # Severe disease defeats flattening and casts shadows, so a plain lesion outweighs those.
+    doubtful = lesion < PLAIN_LESION
     tests = {
         Fault.BLANK: contrast < MIN_CONTRAST,
-        Fault.NOISY: noise > MAX_NOISE,
+        Fault.NOISY: (noise > MAX_NOISE) & doubtful,
         Fault.INVERTED: lost & (commonest == Status.INVERTED),
         Fault.FOREIGN: lost & (commonest == Status.FOREIGN),
-        Fault.CUT_OFF: cut_off > MAX_LOST_SHARE,
-        Fault.NO_SIGNAL: lost & (commonest == Status.NO_SIGNAL),
-        Fault.NOT_FLATTENED: lost,
-        Fault.NON_MACULAR: (centre[:, Status.DISC] > 0.25) | (whole[:, Status.PERIPAPILLARY] > 0.8),
+        Fault.CUT_OFF: cut_off > np.where(doubtful, MAX_CUT_SHARE, 0.5),
+        Fault.NO_SIGNAL: lost & (commonest == Status.NO_SIGNAL) & doubtful,
+        Fault.NOT_FLATTENED: lost & doubtful,
+        Fault.NON_MACULAR: (centre[:, Status.DISC] > 0.25) | (whole[:, Status.PERIPAPILLARY] > 0.5),
     }
-    return [
-        next((fault for fault, failed in tests.items() if failed[index]), None)
-        for index in range(len(measures))
-    ]
+    outcomes = [*tests, None]
+    first_failed = np.argmax([*tests.values(), np.ones_like(lost)], axis=0)
+    return [outcomes[index] for index in first_failed]
 
 
 def ungradable_reason(faults: Sequence[Fault | None], gap_mm: float) -> str | None:

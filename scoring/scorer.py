@@ -36,7 +36,7 @@ class Scorer:
         findings, heat = self.runtime.run(pixels, size, maps)
         lesion, novelty, burden, profiles, measures, status = (part.numpy() for part in findings)
 
-        faults = quality.slice_faults(measures, status)
+        faults = quality.slice_faults(measures, status, lesion)
         gap_mm = neighbours.slice_gap_mm(len(pixels), volume.spacing.slice_mm)
         reason = quality.ungradable_reason(faults, gap_mm)
         if volume.non_macular:
@@ -47,6 +47,10 @@ class Scorer:
         trusted = np.array([fault is None for fault in faults])
         discounts = neighbours.discounts(profiles, trusted, neighbours.repeats(pixels), gap_mm)
         scores = lesion + novelty - discounts
+        thresholds = self.manifest.thresholds_for(len(pixels))
+        # Disease may be why flattening failed, so such a slice never passes for healthy.
+        failed = np.array([fault is quality.Fault.NOT_FLATTENED for fault in faults])
+        scores = np.where(failed, np.maximum(scores.astype(float), thresholds.borderline), scores)
         if not np.isfinite(scores).all():
             raise ArithmeticError("The model gave a score that is not a number.")
         score = float(scores.max())
@@ -55,7 +59,7 @@ class Scorer:
             slice_scores=tuple(scores.tolist()),
             slice_burdens=tuple(burden.tolist()),
             slice_faults=tuple(fault and f"{fault}." for fault in faults),
-            band=self.manifest.thresholds_for(len(pixels)).band(score, gradable=reason is None),
+            band=thresholds.band(score, gradable=reason is None),
             reason=reason,
             maps=heat,
         )

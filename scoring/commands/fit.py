@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from scoring.labelled import Example
     from scoring.volume import Volume
 
-FROM_TEACHER = {"head_steps": 4000, "student_steps": 1500, "batch_size": 64}
+FROM_TEACHER = {"head_steps": 3200, "student_steps": 1200, "batch_size": 64}
 PAPER = {"head_steps": 0, "student_steps": 3000, "batch_size": 16}
 
 
@@ -38,6 +38,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="FOLDER",
         help="more normal scans, in NORMAL/, that only help to set the thresholds",
     )
+    add("--about", default="", metavar="TEXT", help="where the scans are from, for the manifest")
     add("--seed", type=_count, default=0)
     add("--device", help="cpu or cuda (default: a GPU if there is one)")
 
@@ -77,7 +78,9 @@ def _recipe(options: Namespace) -> "Recipe":
 
     if set(options.leave_out) - set(LESIONS) or set(options.leave_out) == set(LESIONS):
         raise InputError(f"--leave-out takes some of these kinds: {', '.join(LESIONS)}.")
-    recipe = Recipe(options.preset, leave_out=tuple(options.leave_out), seed=options.seed)
+    recipe = Recipe(
+        options.preset, leave_out=tuple(options.leave_out), seed=options.seed, about=options.about
+    )
     if options.start_from:
         recipe = replace(recipe, start_from=options.start_from)
     elif options.preset == "paper":

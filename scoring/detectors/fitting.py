@@ -1,7 +1,9 @@
 """Fits a model on normal scans and writes its bundle."""
 
 import hashlib
+import json
 from collections.abc import Callable, Iterable, Iterator
+from copy import deepcopy
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from itertools import islice
@@ -29,7 +31,7 @@ from scoring.synthesis.normals import Normals, prepare_normals
 from scoring.volume import Volume
 
 Stage = Callable[[str, int], training.Advance]
-"""Told a stage's name and length, returns what to call after each step. Either may raise to stop."""
+"""From a stage's name and length to what is called after each step. Either may raise to stop."""
 
 MIN_SLICES = 8
 SLICES_PER_EYE = 16
@@ -50,6 +52,8 @@ class Recipe:
     leave_out: tuple[str, ...] = ()
     """Kinds of lesion not to draw."""
     seed: int = 0
+    about: str = ""
+    """Where the scans are from."""
 
 
 def is_held_out(patient: str) -> bool:
@@ -126,8 +130,9 @@ def _starting_network(recipe: Recipe) -> tuple[Distillation, dict[str, Any], lis
     network = bundle.build_network(recipe.preset, {"teacher": recipe.teacher}, pretrained=True)
     teacher = recipe.teacher
     if Path(teacher).is_dir():
-        # A default bundle holds its own trunk and needs only its shape; the paper's needs the folder.
-        shape = network.teacher.pretrained_cfg["architecture"]  # type: ignore[index]
+        # A default bundle holds its trunk and needs only the shape; the paper's needs the folder.
+        origin = json.loads(Path(teacher, "config.json").read_bytes())
+        shape = origin["architecture"]
         teacher = str(Path(teacher).resolve() if recipe.preset == bundle.PAPER else shape)
     return network.eval(), {"teacher": teacher}, []
 
@@ -155,9 +160,15 @@ def _fit_flattened(
     folder: Path,
 ) -> tuple[dict[str, Any], int]:
     normals = Normals.join([prepare_normals(pixels, size[0]) for pixels, size in scans])
-    lessons = partial(training.lessons, normals, recipe.batch_size)
     kinds = [kind for kind in LESIONS if kind not in recipe.leave_out]
     fresh = recipe.start_from is None
+    if fresh:
+        # Only from a teacher: at a new site, what the starter suspects is what it must learn.
+        scout, steps = deepcopy(network), recipe.head_steps // 8
+        batches = training.lessons(normals, recipe.batch_size, kinds)
+        training.train_heads(scout, batches, steps, stage("Checking normals", steps), fresh=True)
+        normals = training.without_suspects(scout, normals)
+    lessons = partial(training.lessons, normals, recipe.batch_size)
     if recipe.head_steps:
         advance = stage("Teaching lesions", recipe.head_steps)
         training.train_heads(network, lessons(kinds), recipe.head_steps, advance, fresh=fresh)

@@ -65,6 +65,7 @@ def compile_int8(network: nn.Module, examples: Iterable[Tensor], path: Path) -> 
                 # What follows the convolutions is arithmetic on distances, which needs precision.
                 nodes_to_exclude=[node.name for node in graph.node[last_conv + 1 :]],
                 activation_type=quantization.QuantType.QUInt8,
+                extra_options={"CalibMovingAverage": True},  # The mean of each batch's range.
                 per_channel=True,
                 reduce_range=True,  # Full-range weights overflow on processors without VNNI.
             )

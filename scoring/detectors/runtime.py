@@ -3,7 +3,8 @@
 import math
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import lru_cache
+from functools import cache, lru_cache
+from itertools import pairwise
 from threading import Lock
 from typing import Protocol
 
@@ -26,12 +27,11 @@ class Runtime(Protocol):
 class CpuRuntime:
     """Each core takes a few slices from pixels to maps, so that the data stays in its cache."""
 
-    PIXELS_AT_ONCE = 1_400_000
+    SLICES_AT_ONCE = 4
 
     def __init__(self, method: Method, network: Network) -> None:
         self.method, self.network = method, network
-        self.cores = torch.get_num_threads()
-        self.pool = ThreadPoolExecutor(self.cores, initializer=torch.set_num_threads, initargs=(1,))
+        self.cores, self.pool = _core_threads()
 
     def run(self, pixels: Pixels, size: tuple[int, int], maps: bool) -> tuple[Findings, Maps]:
         heat = np.empty(pixels.shape, np.float16) if maps else None
@@ -43,10 +43,9 @@ class CpuRuntime:
                 torch.from_numpy(heat[part]).copy_(drawn)
             return findings
 
-        count = len(pixels)
-        rounds = math.ceil(pixels.size / self.PIXELS_AT_ONCE / self.cores)
-        edges = np.linspace(0, count, min(count, rounds * self.cores) + 1).round().astype(int)
-        return _join(list(self.pool.map(analyse, map(slice, edges, edges[1:]))), count), heat
+        step = min(self.SLICES_AT_ONCE, math.ceil(len(pixels) / self.cores))
+        parts = [slice(start, start + step) for start in range(0, len(pixels), step)]
+        return _join(list(self.pool.map(analyse, parts)), len(pixels)), heat
 
 
 class CudaRuntime:
@@ -59,7 +58,7 @@ class CudaRuntime:
 
     def __init__(self, method: Method, network: nn.Module, device: torch.device) -> None:
         self.method, self.device = method, device
-        self.network = network.to(device, torch.float16)
+        self.network = _with_folded_norms(network).to(device, torch.float16)
         torch.nn.utils.convert_conv2d_weight_memory_format(self.network, torch.channels_last)
         self.recorded = lru_cache(maxsize=8)(self._record)
         self.lock = Lock()
@@ -74,7 +73,9 @@ class CudaRuntime:
             graph, inputs, findings, drawn = self.recorded((step, *pixels.shape[1:]), size, maps)
             for start in range(0, count, step):
                 part = _tensor(pixels[start : start + step])
-                inputs[: len(part)].copy_(part.pin_memory(), non_blocking=True)
+                # In pieces, so that one is on its way while the next is being pinned.
+                for piece, place in zip(part.chunk(4), inputs[: len(part)].chunk(4), strict=True):
+                    place.copy_(piece.pin_memory(), non_blocking=True)
                 graph.replay()
                 parts.append(Findings(*(found.to("cpu", non_blocking=True) for found in findings)))
                 if heat is not None and drawn is not None:
@@ -99,6 +100,23 @@ class CudaRuntime:
         with torch.cuda.graph(graph, capture_error_mode="thread_local"):
             findings, drawn = analyse()
         return graph, inputs, findings, drawn
+
+
+@cache
+def _core_threads() -> tuple[int, ThreadPoolExecutor]:
+    """One thread for each core that torch would use, shared by all models."""
+    cores = torch.get_num_threads()
+    return cores, ThreadPoolExecutor(cores, initializer=torch.set_num_threads, initargs=(1,))
+
+
+def _with_folded_norms(network: nn.Module) -> nn.Module:
+    """Here and in timm's ResNets, each batch norm is registered right after its convolution."""
+    for parent in network.modules():
+        for (conv_name, conv), (norm_name, norm) in pairwise(list(parent.named_children())):
+            if isinstance(conv, nn.Conv2d) and type(norm) is nn.BatchNorm2d:
+                setattr(parent, conv_name, torch.nn.utils.fuse_conv_bn_eval(conv, norm))
+                setattr(parent, norm_name, nn.Identity())
+    return network
 
 
 def _tensor(pixels: Pixels) -> Tensor:

@@ -25,7 +25,7 @@ def with_starting_thresholds(scorer: Scorer, healthy: Iterable[Volume]) -> Manif
         assessment = scorer.assess(replace(volume, spacing=sparse))
         if assessment.reason is None and assessment.maps is not None:
             slices += assessment.slice_scores
-            peaks += assessment.maps.astype(np.float32).max((1, 2)).tolist()
+            peaks.append(float(assessment.maps.max()))
             (single if len(volume.pixels) == 1 else eyes).append(assessment.score)
     if len(slices) < MIN_SLICES:
         raise InputError(
@@ -33,15 +33,13 @@ def with_starting_thresholds(scorer: Scorer, healthy: Iterable[Volume]) -> Manif
             f"and there are {len(slices)}. Give more scans."
         )
 
-    # Quantiles, not maxima: a few in a hundred scans filed as normal show a druse or a cyst.
-    median, upper, high = np.quantile(
-        single if len(single) >= MIN_SLICES else slices, [0.5, 0.9, 0.96]
-    )
+    # Nothing past the 90th percentile is used: a few in a hundred "normal" scans show a lesion.
+    median, upper = np.quantile(single if len(single) >= MIN_SLICES else slices, [0.5, 0.9])
     margin = (upper - median) / 2
-    bscan = Thresholds(flagged=float(high), borderline=float(upper))
+    bscan = Thresholds(flagged=float(upper + margin), borderline=float(upper))
     # A volume's score is the worst of many slices.
-    worst_eye = np.quantile(eyes, 0.9, method="higher") if eyes else -np.inf
-    borderline = max(high, worst_eye + margin)
+    worst_eye = np.quantile(eyes, 0.9, method="higher") if eyes else upper
+    borderline = max(upper + margin / 2, worst_eye + margin)
     volume_thresholds = Thresholds(float(borderline + margin), float(borderline))
     usual_peak, cold = np.quantile(peaks, [0.5, 0.9])
     return replace(

@@ -1,21 +1,28 @@
 """The two training loops: heads on drawn lesions, then the student on normal scans alone."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional as F
+from torch.nn.utils import parametrize
 
 from scoring.detectors.distillation import distillation_loss
 from scoring.detectors.network import Distillation, RetinaNetwork
-from scoring.flatten import STRIP_ROWS, to_band, to_band_rows
+from scoring.flatten import COLUMNS, STRIP_ROWS, resize, to_band, to_band_rows
 from scoring.synthesis.batches import draw_batch
 from scoring.synthesis.canvas import Canvas
 from scoring.synthesis.normals import Normals
 
 Advance = Callable[[], None]
 Lesson = tuple[Tensor, Tensor, Tensor]
+
+HEAD_RATE = 2e-3
+TRUNK_SHARE = 0.3
+SUSPECT_SHARE = 0.06
+INT8_LEVELS = 64
 
 
 def bands_of(canvas: Canvas) -> Tensor:
@@ -41,11 +48,11 @@ def train_heads(
     *,
     fresh: bool,
 ) -> None:
-    rate = 2e-3 if fresh else 2e-4
+    rate = HEAD_RATE if fresh else HEAD_RATE / 10
     heads = (network.context, network.lesion_head, network.columns, network.status_head)
     groups = [
         # A slow trunk keeps the general features that the student needs from its teacher.
-        {"params": network.teacher.parameters(), "lr": rate * 0.3},
+        {"params": list(network.teacher.parameters()), "lr": rate * TRUNK_SHARE},
         {"params": [weight for head in heads for weight in head.parameters()], "lr": rate},
     ]
 
@@ -57,13 +64,16 @@ def train_heads(
         return lesion_loss(lesion, target) + 0.5 * status_loss
 
     network.train()
-    _optimise(groups, loss, steps, advance)
+    with _int8_weights(network.teacher):
+        _optimise(groups, loss, steps, advance)
     network.eval()
 
 
 def lesion_loss(logits: Tensor, target: Tensor) -> Tensor:
     """Cross-entropy at each position, and at the few positions that decide a slice's score."""
-    everywhere = F.binary_cross_entropy_with_logits(logits, target)
+    # Tissue that a lesion pushes aside is not quite healthy, so a little heat there costs little.
+    displaced = (F.max_pool2d(target, (15, 3), 1, (7, 1)) > 0) & (target < 0.05)
+    everywhere = F.binary_cross_entropy_with_logits(logits, target, 1 - 0.85 * displaced)
     near_lesion = F.max_pool2d(target, 7, 1, 3) > 0
     false_alarm = logits.masked_fill(near_lesion, -30).flatten(1).topk(3).values.mean(1)
     found = logits.masked_fill(target < 0.2, -30).flatten(1).amax(1)
@@ -72,6 +82,16 @@ def lesion_loss(logits: Tensor, target: Tensor) -> Tensor:
     # wrong answer costs no more.
     missed = _bounded(F.softplus(-found)) * diseased
     return 12 * everywhere + 0.5 * (_bounded(F.softplus(false_alarm)) + missed).mean()
+
+
+@torch.no_grad()
+def without_suspects(network: RetinaNetwork, normals: Normals) -> Normals:
+    """Drops the scans that look most diseased: a few in a hundred filed as normal are not."""
+    peaks = []
+    for strips in normals.strips.split(64):
+        bands = to_band(resize(strips[:, :STRIP_ROWS], (STRIP_ROWS, COLUMNS)))
+        peaks.append(network(bands)[0].flatten(1).topk(8).values.mean(1))
+    return normals[torch.cat(peaks).argsort()[: round(len(normals) * (1 - SUSPECT_SHARE))]]
 
 
 def train_student(
@@ -115,6 +135,30 @@ def _optimise(
         optimiser.step()
         schedule.step()
         advance()
+
+
+class _OnInt8Grid(nn.Module):
+    def forward(self, weight: Tensor) -> Tensor:
+        with torch.no_grad():
+            step = weight.abs().amax((1, 2, 3), keepdim=True).clamp_min(1e-9) / INT8_LEVELS
+            error = (weight / step).round() * step - weight
+        return weight + error
+
+
+@contextmanager
+def _int8_weights(module: nn.Module) -> Iterator[None]:
+    """Trains with weights rounded as the int8 runtime rounds them, and leaves them so.
+
+    The CPU and the GPU then score with the very same trunk.
+    """
+    convolutions = [part for part in module.modules() if isinstance(part, nn.Conv2d)]
+    for convolution in convolutions:
+        parametrize.register_parametrization(convolution, "weight", _OnInt8Grid())
+    try:
+        yield
+    finally:
+        for convolution in convolutions:
+            parametrize.remove_parametrizations(convolution, "weight")
 
 
 def _bounded(loss: Tensor) -> Tensor:

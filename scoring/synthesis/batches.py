@@ -36,7 +36,7 @@ def draw_batch(
         return torch.rand(size) < share
 
     peripheral = off_centre.flatten()
-    circle = peripheral & some(0.04 * faulty)
+    circle = peripheral & some(0.05 * faulty)
     draw(harmless.periphery, peripheral & ~circle & some(0.7))
     draw(harmless.nerve_fibres, ~circle & (some(0.15) | peripheral & some(0.65)))
     draw(harmless.around_disc, circle)
@@ -48,14 +48,18 @@ def draw_batch(
 
     if kinds:
         shares = torch.tensor([share * (kind in kinds) for kind, (_, share) in LESIONS.items()])
-        picks = torch.multinomial(shares.expand(size, -1), 3, replacement=True)
-        # Real disease often shows several signs at once.
-        used = torch.stack([some(1), some(0.3), some(0.1)], 1) & (some(diseased) & ~circle)[:, None]
+        picks = torch.multinomial(shares.expand(size, -1), 5, replacement=True)
+        # Real disease often shows several signs at once, and advanced disease piles them up.
+        advanced = some(0.13)
+        draw(_gather_lesions, advanced)
+        used = torch.stack([some(1), some(0.25), some(0.07), some(0), some(0)], 1)
+        used |= advanced[:, None] & (torch.rand(size, 5) < 0.7)
+        used &= (some(diseased) & ~circle)[:, None]
         for index, (lesion, _) in enumerate(LESIONS.values()):
             draw(lesion, ((picks == index) & used).any(1))
 
     draw(harmless.posture, some(0.85))
-    fault = torch.rand(size) / 0.025 if faulty else torch.full((size,), -1)
+    fault = torch.rand(size) / 0.02 if faulty else torch.full((size,), -1)
     draw(faults.lost_signal, fault.floor() == 0)
     draw(faults.upside_down, fault.floor() == 1)
     draw(harmless.lighting, some(0.85))
@@ -65,7 +69,12 @@ def draw_batch(
     draw(faults.foreign, fault.floor() == 3)
     draw(harmless.speckle, some(0.5))
     draw(harmless.margins, some(0.3))
+    draw(faults.cut_off, fault.floor() == 4)
     return canvas
+
+
+def _gather_lesions(c: Canvas) -> None:
+    c.focus = c.place(0.7)
 
 
 def _disc_in_view(c: Canvas) -> None:

@@ -37,6 +37,8 @@ class Canvas:
     sound: Tensor
     """1 in columns whose layers were found, where a lesion can be drawn."""
     fovea: Tensor
+    focus: Tensor
+    """In advanced disease, the column around which all lesions gather; else negative."""
     dark: Tensor
     dim: Tensor
     bright: Tensor
@@ -88,7 +90,14 @@ class Canvas:
         anywhere = torch.multinomial(self.sound[:, 0] + 1e-6, 1)[..., None].float()
         near = self.fovea + self.uniform(-1, 1) * self.log_uniform(4, 60)
         in_view = (near > 4) & (near < self.width - 4)
-        return torch.where((self.chance(foveal) > 0) & in_view, near, anywhere)
+        alone = torch.where((self.chance(foveal) > 0) & in_view, near, anywhere)
+        return torch.where(self.focus >= 0, self.focus + self.uniform(-35, 35), alone)
+
+    def size(self, low: float, high: float) -> Tensor:
+        """A lesion's size: mostly small, but in the upper half in advanced disease."""
+        return torch.where(
+            self.focus >= 0, self.uniform(high / 3, high), self.log_uniform(low, high)
+        )
 
     def dome(self, centre: Value, half_width: Value, sharpness: Value = 1.0) -> Tensor:
         """1 at `centre`, falling to 0 at `half_width`; a sharpness of 0.5 is a half ellipse."""

@@ -19,6 +19,15 @@ def lost_signal(c: Canvas) -> None:
     c.label(lost > 0.95, Status.NO_SIGNAL)
 
 
+def cut_off(c: Canvas) -> None:
+    """The edge of the image runs through the retina. That is no lesion; `quality` measures it."""
+    across = c.x / c.width - c.uniform(0, 1)
+    edge = c.uniform(10, 80) + c.uniform(-150, 150) * across + c.uniform(-300, 300) * across**2
+    kept = torch.lerp(c.between(-999, edge), c.between(edge - 60, 999), c.chance(0.35))
+    c.image, c.lesion = c.image * kept, c.lesion * kept
+    c.label(c.between(0, c.thickness).mul(1 - kept).sum(1, keepdim=True) > 15, UNKNOWN)
+
+
 def upside_down(c: Canvas) -> None:
     # Flattening settles on the fibre layer or the epithelium of an inverted retina.
     surface = F.avg_pool1d(c.thickness, 81, 1, 40, count_include_pad=False)

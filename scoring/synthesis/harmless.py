@@ -23,9 +23,9 @@ def nerve_fibres(c: Canvas) -> None:
     _add_fibres(c, (ramp + bundle + c.uniform(0, 7)) * clear_of_pit.square())
 
 
-def vessels(c: Canvas) -> None:
+def vessels(c: Canvas, widest: float = 6.5) -> None:
     count = 8
-    radii = c.log_uniform(0.9, 6.5, count) * (c.uniform(0, 1, count) < c.uniform(0.1, 1))
+    radii = c.log_uniform(0.9, widest, count) * (c.uniform(0, 1, count) < c.uniform(0.1, 1))
     cluster = c.uniform(0, c.width) + c.uniform(-30, 30, count)
     centres = torch.lerp(c.uniform(0, c.width, count), cluster, c.chance(0.35, count))
     radii = radii * ((centres - c.fovea).abs() > 30) + 1e-3
@@ -104,7 +104,8 @@ def flattened_again(c: Canvas) -> None:
     shift = find_epithelium(c.image * 255)[:, None] - ABOVE
     c.warp(c.y + shift)
     c.floor = c.floor - shift
-    c.label((c.status == Status.RETINA) & ((c.floor - ABOVE).abs() > 60), UNKNOWN)
+    astray = ((c.floor - ABOVE).abs() > 60) & (c.lesion.amax(1, keepdim=True) < 0.2)
+    c.label((c.status == Status.RETINA) & astray, UNKNOWN)
 
 
 def lighting(c: Canvas) -> None:
@@ -166,8 +167,9 @@ def _add_fibres(c: Canvas, depth: torch.Tensor) -> None:
 def around_disc(c: Canvas) -> None:
     """A circle around the disc: two humps of fibres, crossed by all the large vessels."""
     turn = 2 * torch.pi * (c.x / c.width + c.uniform(-0.06, 0.06))
-    c.swell(26, c.thickness - 5, -c.uniform(0.3, 0.55) * (c.thickness - 31))
-    humps = c.uniform(14, 30) * (turn.sin().square() ** c.uniform(1, 2)) * (1 + 0.2 * c.wobble(30))
-    _add_fibres(c, c.uniform(7, 15) + humps)
-    vessels(c)
+    c.swell(26, c.thickness - 5, -c.uniform(0.3, 0.6) * (c.thickness - 31))
+    humps = c.uniform(12, 30) * (turn.sin().square() ** c.uniform(1, 2)) * (1 + 0.2 * c.wobble(30))
+    _add_fibres(c, c.uniform(3, 13) + humps)
+    for _ in range(3):
+        vessels(c, widest=3)
     c.label(torch.ones_like(c.status, dtype=torch.bool), Status.PERIPAPILLARY)

@@ -11,7 +11,7 @@ from scoring.synthesis.canvas import Canvas
 def drusen(c: Canvas) -> None:
     """Mounds under the pigment epithelium, or pointed deposits just above it."""
     count = 8
-    size = c.log_uniform(3.5, 22)
+    size = c.size(3.5, 22)
     own_size = torch.cat([torch.ones_like(size), c.uniform(0.4, 1, count - 1)], 1) * size
     present = (c.uniform(0, 1, count) < c.uniform(-0.2, 1)).float()
     present[:, 0] = 1
@@ -26,8 +26,11 @@ def drusen(c: Canvas) -> None:
     level = c.uniform(-1.5, 1.5) + 7 * above_epithelium
     before = c.image
     space = c.lift(level, gap, absorbed=c.uniform(0.6, 1.1).clamp_max(1))
-    tone = c.uniform(0.35, 0.95) + 0.2 * above_epithelium
-    c.paint(space, c.tissue(tone + c.uniform(0, 0.1) * c.mottle(4, 3)))
+    tone = c.uniform(0.35, 1) + 0.2 * above_epithelium
+    deposit = c.tissue(tone + c.uniform(0, 0.14) * c.mottle(4, 3))
+    # Often the deposit and the epithelium over it merge into one bright lump.
+    cap = c.between(level, level + gap + c.uniform(0, 14), 5) * (gap / 4).clamp(0, 1)
+    c.paint(torch.maximum(space * c.uniform(0.3, 1.5).clamp_max(1), cap * c.chance(0.3)), deposit)
     c.paint(space * c.between(-2, 2.5) * c.uniform(0, 0.8), before)  # Bruch's membrane stays.
     raised = (gap / 4).clamp(0, 1)
     _fade_photoreceptors(c, gap, raised * c.chance(0.6) * c.uniform(0, 1))
@@ -35,19 +38,31 @@ def drusen(c: Canvas) -> None:
     c.mark(c.between(-1, level + gap + 6) * (gap > 2))
 
 
+def mottling(c: Canvas) -> None:
+    """Outer bands that are ragged and broken over a stretch, as with many tiny deposits."""
+    patch = (3 * c.dome(c.place(0.4), c.log_uniform(14, 130))).clamp_max(1) * c.sound
+    bumps = torch.lerp(c.wobble(4), c.wobble(11), c.uniform(0, 1)) + 0.5
+    gap = bumps.clamp_min(0) * c.uniform(2.5, 5.5) * patch
+    space = c.lift(c.uniform(-1, 9), gap, absorbed=1.0)
+    c.paint(space * c.uniform(0, 1), c.tissue(c.uniform(0.45, 0.95)))
+    _fade_photoreceptors(c, gap, patch * (c.uniform(0, 0.6) + 0.35 * c.wobble(5)).clamp(0, 1))
+    c.mark(c.between(0, 12 + gap) * (gap > 2))
+
+
 def detachment(c: Canvas) -> None:
     """The pigment epithelium lifted by fluid or new vessels, from shallow and ragged to tall."""
-    size = c.log_uniform(6, 120)
+    size = c.size(6, 110)
     half_width = (size * c.log_uniform(0.4, 2)).clamp_min(c.uniform(12, 70)).clamp_max(120)
     ragged = c.uniform(0, 0.35) * c.wobble(22) + c.uniform(0, 3) / size * c.wobble(6)
     gap = size * c.dome(c.place(), half_width, c.uniform(0.6, 1.8)) * (1 + ragged).clamp_min(0.1)
     gap = gap * c.sound
     before = c.image
-    space = c.lift(c.uniform(-1.5, 1.5), gap, absorbed=c.uniform(0, 0.7))
+    space = c.lift(c.uniform(-3, 1.5), gap, absorbed=c.uniform(0, 0.7))
     light = (-(gap - c.height).clamp_min(0) / c.log_uniform(20, 300)).exp()
     solid = c.tissue((c.uniform(0.3, 0.85) + c.uniform(0, 0.18) * c.mottle(5, 9)) * light)
-    c.paint(space, torch.lerp(solid, c.fluid(), c.chance(0.3)))
-    c.paint(space * c.between(-2, 2) * c.uniform(0, 0.8), before)
+    fill = torch.lerp(solid, c.fluid(), c.chance(0.3))
+    c.paint(c.between(-c.uniform(0, 1) * gap / 2, gap, c.log_uniform(1.5, 12)), fill)
+    c.paint(space * c.between(-2, 2) * c.uniform(-0.5, 0.8).relu(), before)
     c.shade((gap / 50).clamp(0, 1) * c.between(-999, 1) * c.uniform(0, 0.9))
     _fade_photoreceptors(c, gap, (gap / 6).clamp(0, 1) * c.uniform(0, 1))
     c.mark(c.between(-1, gap + 4) * (gap > 2))
@@ -55,7 +70,7 @@ def detachment(c: Canvas) -> None:
 
 def subretinal(c: Canvas) -> None:
     """Fluid or bright material between the photoreceptors and the pigment epithelium."""
-    size = c.log_uniform(6, 110)
+    size = c.size(6, 100)
     half_width = (size * c.log_uniform(0.5, 3)).clamp(6, 140)
     gap = size * c.dome(c.place(), half_width, c.uniform(0.8, 2)) * c.sound
     gap = gap * (1 + c.uniform(0, 0.2) * c.wobble(18)).clamp_min(0.2)
@@ -74,7 +89,7 @@ def cysts(c: Canvas) -> None:
     """Dark spaces in the nuclear layers, from a few small ones to a honeycomb that swells them."""
     count = 10
     centre = c.place(0.6)
-    size = c.log_uniform(5, 75)
+    size = c.size(5, 70)
     half_width = (size * c.log_uniform(1, 4)).clamp(14, 150)
     envelope = c.dome(centre, half_width * 1.3, 2) * c.sound
     extra = size * c.uniform(0.4, 2) * envelope
@@ -100,28 +115,31 @@ def cysts(c: Canvas) -> None:
         reach = torch.hypot((across - one[0]) / one[2], (down - one[1]) / one[3]) + 9 - 9 * one[4]
         second = torch.minimum(second, torch.maximum(nearest, reach))
         nearest = torch.minimum(nearest, reach)
-    inside = ((1 - nearest) * size.sqrt() * c.uniform(0.8, 2) + 0.5).clamp(0, 1)
+    inside = ((1 - nearest) * size.sqrt() * c.uniform(0.5, 2) + 0.5).clamp(0, 1)
     inside = inside * c.between(20, c.thickness - 4) * c.sound
     walls = (1 - (second - nearest) / c.uniform(0.1, 0.4)).clamp(0, 1)
     # Tissue between cysts is packed together and brighter.
     rim = (1.8 - nearest).clamp(0, 0.6) * c.between(26, c.thickness - 8)
     c.paint(rim * c.uniform(-0.5, 1.2).relu(), c.tissue(c.uniform(0.3, 0.6)))
-    c.paint(inside * (1 - walls) * c.uniform(0.75, 1.2).clamp_max(1), c.fluid())
+    c.paint(inside * (1 - walls) * c.uniform(0.6, 1.2).clamp_max(1), c.fluid())
     c.mark(inside)
 
 
 def swelling(c: Canvas) -> None:
     """Diffuse oedema: a thick, spongy outer retina without distinct cysts."""
-    extra = c.uniform(25, 80) * c.dome(c.place(), c.uniform(35, 140), 2) * c.sound
+    extra = c.uniform(22, 80) * c.dome(c.place(), c.uniform(30, 140), 2) * c.sound
+    extra = extra * (1 + c.uniform(0, 0.2) * c.wobble(25))
     c.swell(26, torch.lerp(torch.full_like(extra, 52), c.thickness - 10, c.uniform(0, 1)), extra)
-    spongy = c.between(27, 40 + extra, 6) * ((extra - 8) / 12).clamp(0, 1)
+    spongy = c.between(27, 45 + extra, 6) * ((extra - 8) / 12).clamp(0, 1)
+    blurred = _blurred(c.image.mT, 15).mT + c.grain(20)
+    c.paint(c.between(24, c.thickness - 8, 8) * (extra / 20).clamp(0, 1) * c.uniform(0, 1), blurred)
     c.shade(spongy * (c.uniform(0, 0.5) + c.uniform(0, 0.35) * c.mottle(9, 2.5)).clamp(-0.3, 1))
-    c.mark(spongy * 0.7)
+    c.mark(spongy * 0.4)
 
 
 def atrophy(c: Canvas) -> None:
     """Lost photoreceptors; where the epithelium goes too, light floods the choroid."""
-    patch = (c.dome(c.place(), c.log_uniform(7, 110)) * c.uniform(1.5, 6)).clamp_max(1) * c.sound
+    patch = (c.dome(c.place(), c.size(7, 130)) * c.uniform(1.5, 6)).clamp_max(1) * c.sound
     patch = patch * (1 - c.uniform(0, 0.5) * c.wobble(7).clamp(0, 1))
     complete = c.chance(0.65)
     c.paint(patch * c.between(7, 27, 3) * c.uniform(0.8, 1), c.tissue(c.uniform(0.2, 0.45)))
@@ -198,12 +216,28 @@ def traction(c: Canvas) -> None:
 def scar(c: Canvas) -> None:
     """Layers that have lost their order."""
     middle = c.uniform(0, 1) ** 2 * 50 + 5
-    reach = c.uniform(14, 40) * c.dome(c.place(), c.log_uniform(10, 110), 0.5) * c.sound
+    reach = c.uniform(14, 40) * c.dome(c.place(), c.size(10, 140), 0.5) * c.sound
     patch = c.between(middle - reach, torch.minimum(middle + reach, c.thickness), 6)
+    c.swell(0, c.thickness, _blurred(reach, 41) * c.uniform(-1, 2).relu())
     c.warp(c.y + patch * c.uniform(4, 11) * c.mottle(20, 8), c.x + patch * 4 * c.mottle(8, 12))
     fill = c.tissue(c.uniform(0.3, 1) + c.uniform(0.05, 0.25) * c.mottle(7, 8))
     c.paint(patch * c.uniform(0.3, 1.1).clamp_max(1), fill)
     c.mark(patch * c.between(-4, 999))
+
+
+def fibrosis(c: Canvas) -> None:
+    """A bright, lumpy slab in place of the outer retina, over a streaky choroid."""
+    extent = (c.dome(c.place(), c.size(25, 190)) * c.uniform(1, 3)).clamp_max(1) * c.sound
+    c.swell(6, 46, -extent * c.uniform(0, 28))
+    lumps = 1 + c.uniform(0.1, 0.4) * c.wobble(35) + c.uniform(0, 0.15) * c.wobble(7)
+    slab = extent * c.size(8, 60) * lumps.clamp_min(0.15)
+    c.lift(3, slab, absorbed=c.uniform(0, 0.5))
+    texture = c.uniform(0.04, 0.16) * c.mottle(5, 14) + c.uniform(0, 0.15) * c.mottle(25, 25)
+    mass = c.between(c.uniform(-3, 5), slab + 10, c.uniform(1.5, 7)) * (3 * extent).clamp_max(1)
+    c.paint(mass, c.tissue(c.uniform(0.55, 1.05) + texture))
+    streaks = c.uniform(-0.7, 0.5) + c.uniform(0.1, 0.35) * (c.wobble(4) + c.wobble(20))
+    c.shade(extent * c.between(-999, -1) * streaks.clamp(-1, 0.9))
+    c.mark(mass)
 
 
 def _fade_photoreceptors(c: Canvas, gap: Tensor, strength: Tensor) -> None:
@@ -217,15 +251,17 @@ def _blurred(values: Tensor, width: int) -> Tensor:
 # Each kind with its share of the lesions drawn. Kinds that lift the retina come last, since the
 # others rely on its layers lying at their usual heights.
 LESIONS: dict[str, tuple[Callable[[Canvas], None], float]] = {
-    "scar": (scar, 0.06),
-    "atrophy": (atrophy, 0.07),
-    "cysts": (cysts, 0.20),
-    "swelling": (swelling, 0.04),
-    "exudates": (exudates, 0.06),
+    "scar": (scar, 0.05),
+    "atrophy": (atrophy, 0.06),
+    "cysts": (cysts, 0.17),
+    "swelling": (swelling, 0.05),
+    "exudates": (exudates, 0.05),
     "membrane": (membrane, 0.04),
     "hole": (hole, 0.03),
     "traction": (traction, 0.03),
-    "subretinal": (subretinal, 0.10),
-    "detachment": (detachment, 0.10),
-    "drusen": (drusen, 0.27),
+    "fibrosis": (fibrosis, 0.04),
+    "subretinal": (subretinal, 0.09),
+    "detachment": (detachment, 0.09),
+    "mottling": (mottling, 0.06),
+    "drusen": (drusen, 0.24),
 }

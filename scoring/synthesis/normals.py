@@ -105,6 +105,7 @@ def cut_canvases(normals: Normals, off_centre: Tensor, width: int = COLUMNS) -> 
         thickness=_sample(normals.thickness[:, None], source),
         sound=sound.float(),
         fovea=torch.where(distance.values < 4, distance.indices, -1000).float(),
+        focus=torch.full_like(dark, -1),
         dark=dark,
         dim=dim,
         bright=bright,
