@@ -2,6 +2,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests import chromium
+from tests.browser.checks import watch_console
 from tests.server import PATIENCE_SECONDS
 
 PASSWORD = "a phrase for this test"
@@ -15,10 +16,9 @@ def page(request):
     server = request.getfixturevalue("server")
     server.run("user", "add", "admin", "--role=admin", stdin=PASSWORD)
     expect.set_options(timeout=PATIENCE_SECONDS * 1000)
-    errors, urls = [], []
+    urls = []
     with chromium.open_page() as page:
-        page.on("pageerror", lambda error: errors.append(error))
-        page.on("console", lambda message: message.type == "error" and errors.append(message.text))
+        errors = page.console_errors = watch_console(page)
         page.on("request", lambda request: urls.append(request.url))
         chromium.sign_in(page, server.url, "admin", PASSWORD)
         yield page
