@@ -264,6 +264,59 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Mark",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("slice", models.PositiveIntegerField()),
+                (
+                    "finding",
+                    models.CharField(
+                        choices=[
+                            ("drusen", "Drusen"),
+                            ("intraretinal_fluid", "Intraretinal fluid"),
+                            ("subretinal_fluid", "Subretinal fluid"),
+                            ("detachment", "Detachment"),
+                            ("atrophy", "Atrophy"),
+                            ("membrane", "Membrane"),
+                            ("artefact", "Artefact"),
+                            ("other", "Other"),
+                        ],
+                        max_length=24,
+                    ),
+                ),
+                (
+                    "tool",
+                    models.CharField(
+                        choices=[
+                            ("box", "Box"),
+                            ("brush", "Brush"),
+                            ("heat", "Accepted from the heatmap"),
+                        ],
+                        max_length=8,
+                    ),
+                ),
+                ("box", models.JSONField()),
+                ("runs", models.JSONField(default=list)),
+                (
+                    "review",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="marks",
+                        to="triage.review",
+                    ),
+                ),
+            ],
+            options={
+                "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
             name="Scan",
             fields=[
                 (
@@ -1129,6 +1182,40 @@ class Migration(migrations.Migration):
             ],
             options={
                 "ordering": ("position",),
+            },
+        ),
+        migrations.CreateModel(
+            name="Draft",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("content", models.JSONField()),
+                (
+                    "reader",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="drafts",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "scan",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="drafts",
+                        to="triage.scan",
+                    ),
+                ),
+            ],
+            options={
+                "constraints": [
+                    models.UniqueConstraint(fields=("scan", "reader"), name="one_draft_each")
+                ],
             },
         ),
         migrations.AddConstraint(

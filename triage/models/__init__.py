@@ -4,6 +4,7 @@ from triage.models.corrections import Correction, Resolution
 from triage.models.dicom import ReceivedObject
 from triage.models.jobs import Job, Priority
 from triage.models.learning import Activation, Assignment, LearningRun, RunState, Split
+from triage.models.marks import Draft, Finding, Mark, Tool
 from triage.models.patients import Patient
 from triage.models.reviews import Decision, Outcome, Review, SecondReading, Stage
 from triage.models.scans import Completeness, Scan, Tier
@@ -21,9 +22,12 @@ __all__ = [
     "Correction",
     "Day",
     "Decision",
+    "Draft",
+    "Finding",
     "ItemResult",
     "Job",
     "LearningRun",
+    "Mark",
     "Outcome",
     "Patient",
     "Priority",
@@ -44,6 +48,7 @@ __all__ = [
     "Stream",
     "Threshold",
     "Tier",
+    "Tool",
     "Upload",
     "UploadItem",
     "UploadState",

@@ -1,0 +1,20 @@
+from typing import Any
+
+from rest_framework import serializers
+
+from triage.models import Finding, Tool
+
+
+def _numbers(count: int, **options: Any) -> serializers.ListField:
+    number = serializers.IntegerField(min_value=0)
+    return serializers.ListField(child=number, min_length=count, max_length=count, **options)
+
+
+class MarkSerializer(serializers.Serializer[Any]):
+    slice = serializers.IntegerField(min_value=0, help_text="Counted from 0")
+    finding = serializers.ChoiceField(Finding.choices)
+    tool = serializers.ChoiceField(Tool.choices)
+    box = _numbers(4, required=False, help_text="x, y, width and height in the scan's pixels")
+    runs = serializers.ListField(
+        child=_numbers(3), required=False, help_text="Row, first column and length; not for a box"
+    )
