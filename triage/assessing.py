@@ -1,7 +1,9 @@
 """From a stored scan to a score, its maps and a place in the worklist."""
 
 import math
+from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
+from functools import partial
 
 from django.db import transaction
 
@@ -14,18 +16,30 @@ EYES: dict[str, Eye] = {"R": "R", "L": "L"}
 RESCORED_AT_ONCE = 2
 
 
-def assess(job: Job, scan: Scan) -> None:
-    model = registry.active_model(scan.site_id)
-    score = score_by(model, scan)
+def assess(*group: Job) -> None:
+    """The jobs' scans are all of one site."""
+    scans = {job.pk: job.scan for job in group if job.scan}
+    site_id = next(iter(scans.values())).site_id
+    model = registry.active_model(site_id)
+    stored = model.scores.filter(scan__in=scans.values())
+    scored = set(stored.values_list("scan", flat=True))
+    bundles.scorer(model.digest)
+    # One scan's files are read and written while another is in the model.
+    with ThreadPoolExecutor(2) as pool:
+        unscored = [scan for scan in scans.values() if scan.pk not in scored]
+        each = pool.map if len(unscored) > 1 else map
+        new = list(each(partial(_score, model=model), unscored))
+    for score in new:
+        score.is_catch_up = score.scan.score_id is not None
     with transaction.atomic():
-        registry.lock_site(scan.site_id)
-        if not jobs.finish(job):
-            return
-        if score.pk is None:
-            score.is_catch_up = scan.score_id is not None
-            score = keep(score)
-        scan = worklist.place(score)
-        audit.record(WORKER, Action.SCAN_SCORE, scan=scan, score=score.value, band=scan.band)
+        registry.lock_site(site_id)
+        ours = {job.scan_id for job in jobs.finish_all(group)}
+        Score.objects.bulk_create(
+            [one for one in new if one.scan_id in ours], ignore_conflicts=True
+        )
+        scores = list(stored.filter(scan__in=ours))
+        for score, scan in zip(scores, worklist.place_all(site_id, scores), strict=True):
+            audit.record(WORKER, Action.SCAN_SCORE, scan=scan, score=score.value, band=scan.band)
 
 
 def queue_rescoring() -> bool:

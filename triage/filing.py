@@ -9,12 +9,10 @@ HELD = "Identity held: this id is also used with another name or birth date."
 
 def file(job: Job, item: UploadItem, scan: Scan) -> list[str]:
     """Fill in the item for an unsaved scan, and return notes on it. Hold the site's lock."""
-    twins = list(Scan.objects.filter(site=scan.site, pixels_checksum=scan.pixels_checksum))
+    twins = _scans(scan, pixels_checksum=scan.pixels_checksum)
     repeats = [twin for twin in twins if _could_be_one(twin, scan)]
-    same_series = Scan.objects.filter(
-        site=scan.site, series_uid=scan.series_uid, superseded_by=None
-    )
-    relatives = [one for one in same_series if _could_be_one(one, scan)] if scan.series_uid else []
+    series = _scans(scan, series_uid=scan.series_uid, superseded_by=None) if scan.series_uid else []
+    relatives = [one for one in series if _could_be_one(one, scan)]
     for earlier in [*repeats, *(one for one in relatives if _is_within(scan, one))]:
         while earlier.superseded_by:
             earlier = earlier.superseded_by
@@ -34,6 +32,12 @@ def file(job: Job, item: UploadItem, scan: Scan) -> list[str]:
             f"Scan {misfiled[0].pk} has the same images under another patient, eye or date."
         )
     return notes
+
+
+def _scans(new: Scan, **alike: object) -> list[Scan]:
+    """There is seldom one, and asking only that is several times quicker."""
+    found = Scan.objects.filter(site=new.site_id, **alike)
+    return list(found) if found.exists() else []
 
 
 def _could_be_one(earlier: Scan, scan: Scan) -> bool:

@@ -114,9 +114,9 @@ def take(
     )
     openers = {place: partial(_open, path) for place, path in paths.items()}
     if len(openers) > 1:
-        return receive(openers), True
+        return receive(file=openers), True
     with openers[part.label]() as file:
-        return receive(file, place=part.label), True
+        return receive(file=file, place=part.label), True
 
 
 def _open(path: Path) -> IO[bytes]:

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 
 from triage.models import Patient
 
@@ -29,12 +29,10 @@ def sharing_id(patient: Patient) -> QuerySet[Patient]:
 
 def match(claimed: Patient) -> Patient:
     """The known patient that an unsaved one is, or itself, saved."""
-    records = Patient.objects.filter(
-        Q(retired=False) | Q(merged_into__isnull=False),
-        site=claimed.site,
-        identifier=claimed.identifier,
-    )
-    known = list(records) if claimed.identifier else []
+    known = []
+    if claimed.identifier:
+        same_id = Patient.objects.filter(site=claimed.site_id, identifier=claimed.identifier)
+        known = [record for record in same_id if record.merged_into_id or not record.retired]
     is_shared = len({record.merged_into_id or record.pk for record in known}) > 1
     # Where the id alone does not settle it, a record must confirm all that the file says.
     fitting = [

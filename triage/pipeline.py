@@ -8,7 +8,7 @@ from django.db import transaction
 
 from triage import assessing, decoding, jobs, registry
 from triage.errors import cause_of
-from triage.models import Job, Priority
+from triage.models import ItemResult, Job, Priority, UploadItem
 from triage.sandbox import OverLimitError
 
 CLINIC_SCANS = 20
@@ -25,30 +25,35 @@ def run_next(**among: object) -> Job | None:
     if job.attempts > jobs.MAX_ATTEMPTS:
         _give_up(job, "the worker stopped each time it tried")
         return job
+    group = [job, *jobs.claim_companions(job)]
     try:
-        with jobs.leased(job):
+        with jobs.leased(*group):
             # A caller that picks its jobs leaves the clinic's to the worker.
-            finished = _run(job, gives_way=not among)
+            finished = _run(*group, gives_way=not among)
         if not finished:
+            own = UploadItem.objects.filter(upload=job.upload, result=ItemResult.IMPORTED)
+            Job.objects.filter(scan__in=own.values("scan")).update(priority=Priority.BULK)
             jobs.release(job, Priority.BULK)
     except KeyboardInterrupt:
-        jobs.release(job, job.priority)
+        for one in group:
+            jobs.release(one, one.priority)
         raise
     except Exception as error:
         cause = cause_of(error)
         frames = [*traceback.format_tb(error.__traceback__), *getattr(error, "__notes__", [])]
         logger.error("Attempt %s at %s: %s\n%s", job.attempts, job, cause, "".join(frames))
         if job.attempts < jobs.MAX_ATTEMPTS and not isinstance(error, OverLimitError):
-            jobs.retry_later(job)
+            for one in group:
+                jobs.retry_later(one)
         else:
             _give_up(job, cause)
     return job
 
 
-def _run(job: Job, *, gives_way: bool) -> bool:
+def _run(job: Job, *companions: Job, gives_way: bool) -> bool:
     """False if an upload turns out to be a study, which must then wait its turn."""
     if job.scan:
-        assessing.assess(job, job.scan)
+        assessing.assess(job, *companions)
     elif job.upload:
         with closing(decoding.steps(job, job.upload)) as steps:
             for filed in steps:

@@ -26,6 +26,8 @@ from triage.models import Score
 
 CHUNK_BYTES = 1024**2
 STALE_DRAFT_SECONDS = 24 * 3600
+# Speckle never repeats, so searching it for matches only costs time.
+PACKING = zstandard.ZstdCompressionParameters.from_level(1, hash_log=8, min_match=7)
 
 Opener = Callable[[], IO[bytes]]
 Content = IO[bytes] | Mapping[str, Opener]
@@ -96,10 +98,12 @@ def save_pixels(pixels: Pixels) -> str:
 
 def save_maps(score: Score, maps: NDArray[np.float16]) -> None:
     """Values too cold ever to be shown are stored as -inf, which takes almost no room."""
-    # A table of every float16, because arithmetic in half precision is slow on a CPU.
-    stored = np.arange(2**16, dtype=np.uint16).view(np.float16)
-    stored[stored < score.model.map_cold] = -np.inf
-    _save_stack((stored.take(one.view(np.uint16)) for one in maps), maps_path(score))
+    cold = np.float16(score.model.map_cold)
+    # Half precision is slow on a CPU, and above zero its bits are in the order of its values.
+    kind = np.int16 if cold > 0 else np.float16
+    unseen, least = np.float16(-np.inf).view(kind), cold.view(kind)
+    shown = (np.where(one < least, unseen, one).view(np.float16) for one in maps.view(kind))
+    _save_stack(shown, maps_path(score))
 
 
 def load_slice(path: Path, index: int) -> NDArray[Any]:
@@ -109,7 +113,16 @@ def load_slice(path: Path, index: int) -> NDArray[Any]:
 
 def load_stack(path: Path) -> NDArray[Any]:
     with ZipFile(path) as stack:
-        return np.stack([_read(stack, index) for index in range(len(stack.infolist()))])
+        first = _read(stack, 0)
+        whole = np.empty((len(stack.infolist()), *first.shape), first.dtype)
+        whole[0] = first
+        for index in range(1, len(whole)):
+            # Every member has the first one's header, which is slow to parse.
+            plain = zstandard.decompress(stack.read(f"{index}.npy.zst"))
+            whole[index].reshape(-1)[:] = np.frombuffer(
+                plain, first.dtype, offset=len(plain) - first.nbytes
+            )
+        return whole
 
 
 def remove_stale_drafts() -> None:
@@ -127,11 +140,11 @@ def _read(stack: ZipFile, index: int) -> NDArray[Any]:
 
 def _save_stack(slices: Iterable[NDArray[Any]], path: Path) -> None:
     def write(target: IO[bytes]) -> Path:
-        compressor = zstandard.ZstdCompressor(level=1)
+        compressor = zstandard.ZstdCompressor(compression_params=PACKING)
         with ZipFile(target, "w") as stack:
             for index, array in enumerate(slices):
                 plain = io.BytesIO()
-                np.save(plain, array)
+                np.save(plain, np.ascontiguousarray(array))
                 stack.writestr(f"{index}.npy.zst", compressor.compress(plain.getbuffer()))
         return path
 

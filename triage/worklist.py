@@ -33,6 +33,10 @@ from triage.models import (
 
 RESERVATION = timedelta(minutes=10)
 COUNT_LIMIT = 1000
+PLACED_FIELDS = (
+    *("score", "failure", "is_outdated", "threshold", "band", "tier", "rank", "second_reading"),
+    *("first_score", "first_band", "stream", "version"),
+)
 TIERS = {
     Band.FLAGGED: Tier.FLAGGED,
     Band.UNGRADABLE: Tier.UNGRADABLE,
@@ -77,14 +81,38 @@ def locked(scan_id: int) -> Scan:
 
 def place(score: Score) -> Scan:
     """Band and rank a scan by this score and its model's threshold. Call in a transaction."""
-    registry.lock_site(score.scan.site_id)
-    scan = locked(score.scan_id)
-    if scan.score and not scan.is_open:
-        return scan  # It stays as its reader saw it.
+    return place_all(score.scan.site_id, [score])[0]
+
+
+def place_all(site_id: int, scores: list[Score]) -> list[Scan]:
+    """As `place`, for one site's scans, looking up only once what they share."""
+    registry.lock_site(site_id)
+    chosen = registry.chosen_model(site_id)
+    scans = Scan.objects.select_for_update(no_key=True).in_bulk([one.scan_id for one in scores])
+    shared: dict[object, Scan] = {}
+    for score in scores:
+        scan = scans[score.scan_id]
+        if scan.score_id and not scan.is_open:
+            continue  # It stays as its reader saw it.
+        is_first = scan.first_score_id is None
+        day = timezone.localdate(scan.received_at)
+        like = shared.setdefault((scan.device, scan.kind, score.model_id, is_first, day), scan)
+        scan.threshold = (
+            registry.threshold_for(scan, score.model) if like is scan else like.threshold
+        )
+        scan.is_outdated = scan.is_open and (chosen or score.model) != score.model
+        _band(scan, score)
+        if is_first and like is scan:
+            _note_arrival(scan)
+        if is_first:
+            scan.first_score, scan.first_band, scan.stream = score, scan.band, like.stream
+        scan.save(update_fields=PLACED_FIELDS)
+    return [scans[score.scan_id] for score in scores]
+
+
+def _band(scan: Scan, score: Score) -> None:
+    assert scan.threshold
     scan.score, scan.failure = score, ""
-    chosen = registry.chosen_model(scan.site_id) or score.model
-    scan.is_outdated = scan.is_open and chosen != score.model
-    scan.threshold = registry.threshold_for(scan, score.model)
     cutoffs = scan.threshold.cutoffs
     scan.band = cutoffs.band(score.value, gradable=not score.reason)
     # Severe disease can spoil an image, so a high score ranks high whatever the quality.
@@ -94,12 +122,7 @@ def place(score: Score) -> Scan:
     scan.rank = -score.value
     if scan.is_rejected_flag and not scan.second_reading:
         scan.second_reading = SecondReading.WANTED
-    if scan.first_score_id is None:
-        scan.first_score = score
-        _note_arrival(scan)
     scan.version += 1
-    scan.save()
-    return scan
 
 
 def reband(stream: Stream, threshold: Threshold) -> int:

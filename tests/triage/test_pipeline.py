@@ -48,7 +48,7 @@ def test_a_worker_that_lost_its_lease_adds_no_second_score(waiting):
     assert jobs.claim() is None
     let_time_pass()
     run_jobs()
-    assessing.assess(slow, slow.scan)
+    assessing.assess(slow)
     assert Score.objects.count() == AuditEntry.objects.filter(action="scan.score").count() == 1
 
 

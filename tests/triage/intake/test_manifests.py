@@ -1,0 +1,166 @@
+import io
+from datetime import date, datetime
+
+import openpyxl
+import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
+from hypothesis import given
+from hypothesis import strategies as st
+
+from scoring.errors import InputError
+from tests.factories import with_token
+from tests.scoring.readers import dicom_files as dicom
+from tests.scoring.readers.build import image_bytes, zipped
+from triage import manifests, pipeline
+from triage.models import Scan, Upload
+
+HEADER = "file,patient_id,eye,date,label\n"
+ROW = {"file": "a.png", "patient_id": "007", "eye": "R", "date": "2024-03-25", "label": "DME"}
+
+
+def read(content):
+    return manifests.read(io.BytesIO(content.encode() if isinstance(content, str) else content))
+
+
+def workbook(*rows, id_format="General", second_sheet=None):
+    book = openpyxl.Workbook()
+    for row in rows:
+        book.active.append(row)
+    book.active.cell(len(rows), 2).number_format = id_format
+    book.create_sheet().append([second_sheet])
+    book.save(file := io.BytesIO())
+    return file.getvalue()
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        HEADER + "a.png,007,R,2024-03-25,DME",
+        "\ufeffA study\r\n\r\nFile name;MRN;Laterality;Scan date;Diagnosis\r\n;;;;\r\n"
+        "a.png; 007 ;od;25.03.2024;DME\r\n",
+        HEADER + 'a.png,="007",right eye,3/25/2024 9:30 AM,DME',
+        HEADER + "a.png,007,Right,25-Mar-2024,DME",
+        workbook(list(ROW), ["a.png", "007", "R", datetime(2024, 3, 25, 9), "DME"]),
+        workbook(["A study"], list(ROW), ["a.png", 7, "R", 20240325, "DME"], id_format="000"),
+    ],
+    ids=range(6),
+)
+def test_a_row_reads_the_same_however_it_was_saved(content):
+    [entry] = read(content).entries
+    assert {**entry, "line": 0} == {**ROW, "line": 0}
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (HEADER + "a,1,R,03/04/2024,", "Line 2.*could be 4 March or 3 April"),
+        (HEADER + "a,1,R,25/03/2024,\nb,1,R,03/25/2024,\nc,1,R,01/02/2024,", "Line 4.*could be"),
+        (HEADER + "a,1,R,25/03/24,", "four-digit year"),
+        (HEADER + "a,1,R,2024-02-30,", "not a day"),
+        (HEADER + "a,1,both,,", "neither right"),
+        (HEADER + "a,1.23E+15,,,", "rounded by a spreadsheet"),
+        (HEADER + ",1,R,,", "file is empty"),
+        (HEADER.encode() + b"a,\xe5sa,,,", "CSV UTF-8"),
+        ("patient_id,eye\n1,R", "no file column"),
+        (workbook(list(ROW), ["a", 12345678901234567]), "rounded by a spreadsheet"),
+        (workbook(list(ROW), ["a", "1"], second_sheet="more"), "More than one sheet"),
+        (workbook(list(ROW), ["a", "1"])[:900], "damaged"),
+    ],
+    ids=range(12),
+)
+def test_what_cannot_be_read_in_one_way_is_named(content, message):
+    with pytest.raises(InputError, match=message):
+        read(content)
+
+
+@given(
+    st.lists(st.dates(date(1950, 1, 1), date(2050, 1, 1)), min_size=1, max_size=4),
+    st.sampled_from(["%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%Y/%m/%d", "%d %B %Y"]),
+)
+def test_a_date_is_right_or_refused(days, layout):
+    text = HEADER + "".join(f"a,,,{day:{layout}},\n" for day in days)
+    if layout[:5] in ("%d/%m", "%m/%d", "%d.%m") and all(day.day <= 12 for day in days):
+        if any(day.day != day.month for day in days):
+            with pytest.raises(InputError, match="could be"):
+                read(text)
+    else:
+        assert [entry["date"] for entry in read(text).entries] == list(map(str, days))
+
+
+@given(st.booleans(), st.integers(0), st.binary(max_size=4))
+def test_a_damaged_manifest_is_read_or_refused(is_workbook, place, junk):
+    whole = workbook(list(ROW), list(ROW.values())) if is_workbook else f"{HEADER}a,1,R,,".encode()
+    place %= len(whole)
+    try:
+        found = read(whole[:place] + junk + whole[place + len(junk) :]).entries
+    except InputError as error:
+        found = str(error)
+    assert found
+
+
+FILES = ["p1/OD/1.png", "p2/OD/1.png", "p2/Ö.vol", "more.zip"]
+
+
+def places(written):
+    matches = manifests.match(read(f"file,eye\n{written},R"), FILES, "study")
+    return [entry["file"] for entry in matches.for_files(FILES)]
+
+
+@pytest.mark.parametrize(
+    ("written", "expected"),
+    [
+        ("p1", ["p1"]),
+        (".\\P1\\od\\", ["p1/OD"]),
+        ("C:\\scans\\study\\p2\\OD", ["p2/OD"]),
+        ("o\u0308", ["p2/Ö.vol"]),
+        ("more.zip/eye-1", ["more.zip/eye-1"]),
+        ("p3/OD", []),
+    ],
+)
+def test_a_row_finds_its_one_place(written, expected):
+    assert places(written) == expected
+
+
+@pytest.mark.parametrize("written", ["OD", "1.png"])
+def test_a_name_that_fits_two_places_is_refused(written):
+    with pytest.raises(InputError, match=r"could be p1/OD.* or p2/OD"):
+        places(written)
+
+
+def upload(admin, files, manifest, **fields):
+    fields |= {
+        "file": SimpleUploadedFile("study.zip", zipped(files)),
+        "manifest": SimpleUploadedFile("rows.csv", (HEADER + manifest).encode()),
+    }
+    client = with_token(admin)
+    response = client.post("/api/v1/uploads/", fields)
+    pipeline.run_next(scan=None)
+    return client.get(response["Location"]).json() if response.status_code == 202 else response
+
+
+def test_rows_fill_gaps_and_conflicts_and_strays_are_reported(admin):
+    files = {"a/1.png": image_bytes(50), "a/2.png": image_bytes(60)}
+    files["b.dcm"] = dicom.encoded(dicom.tomography())
+    result = upload(admin, files, "a,0042,OS,2024-03-25,DME\nb.dcm,7,R,,CNV\nc,1,,,")
+    stack, own = (Scan.objects.get(slices=count) for count in (2, 3))
+    assert (stack.patient.identifier, stack.eye, stack.known_label) == ("0042", "L", "DME")
+    assert stack.acquired_date == date(2024, 3, 25)
+    assert (own.patient.identifier, own.known_label) == ("007", "")
+    assert (
+        "line 3 gives the patient_id '7', but the file has '007'" in result["items"][0]["message"]
+    )
+    assert "line 4: there is no file or folder 'c'" in result["warning"]
+    assert result["needs_attention"]
+
+
+@pytest.mark.parametrize(("each_image", "patients"), [(False, []), (True, ["1", "2"])])
+def test_images_of_two_patients_never_become_one_volume(admin, each_image, patients):
+    files = {"1.png": image_bytes(50), "2.png": image_bytes(60)}
+    result = upload(admin, files, "1.png,1,,,\n2.png,2,,,", each_image=each_image)
+    assert [scan.patient.identifier for scan in Scan.objects.order_by("pk")] == patients
+    assert result["needs_attention"] != each_image
+
+
+def test_a_bad_manifest_stores_nothing(admin):
+    assert upload(admin, {"a.png": image_bytes(1)}, "a,1,R,01/02/2024,").status_code == 400
+    assert not Upload.objects.exists()
