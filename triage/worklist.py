@@ -37,6 +37,7 @@ PLACED_FIELDS = (
     *("score", "failure", "is_outdated", "threshold", "band", "tier", "rank", "second_reading"),
     *("first_score", "first_band", "stream", "version"),
 )
+READ_AGAIN = (Tier.DISPUTED, Tier.SECOND)
 TIERS = {
     Band.FLAGGED: Tier.FLAGGED,
     Band.UNGRADABLE: Tier.UNGRADABLE,
@@ -117,7 +118,7 @@ def _band(scan: Scan, score: Score) -> None:
     scan.band = cutoffs.band(score.value, gradable=not score.reason)
     # Severe disease can spoil an image, so a high score ranks high whatever the quality.
     is_high = cutoffs.band(score.value) is Band.FLAGGED
-    if scan.tier != Tier.DISPUTED:
+    if scan.tier not in READ_AGAIN:
         scan.tier = Tier.FLAGGED if is_high else TIERS[scan.band]
     scan.rank = -score.value
     if scan.is_rejected_flag and not scan.second_reading:
@@ -141,7 +142,7 @@ def reband(stream: Stream, threshold: Threshold) -> int:
             default=Value(Band.BORDERLINE.value),
         ),
         tier=Case(
-            When(Q(tier=Tier.DISPUTED), Value(Tier.DISPUTED)),
+            When(Q(tier__in=READ_AGAIN), F("tier")),
             When(is_high, Value(Tier.FLAGGED)),
             When(is_ungradable, Value(Tier.UNGRADABLE)),
             When(is_low, Value(Tier.LOW)),
@@ -185,12 +186,12 @@ def upload_counts(user: User) -> dict[str, int]:
     }
 
 
-def reserve_next(user: User, actor: Actor) -> Scan | None:
+def reserve_next(user: User, actor: Actor, after: int | None = None) -> Scan | None:
     """The first open scan that no one else is reading. A user holds one scan at a time."""
     wanted = ~Q(tier=Tier.DISPUTED)
     if access.may(user, Permission.ARBITRATE):
         wanted |= _new_to(user)
-    wanted &= _free_for(user) & Q(is_open=True)
+    wanted &= _free_for(user) & Q(is_open=True) & ~Q(pk=after or 0)
     while candidates := _first(user, wanted, 1):
         if _reserve(user, actor, candidates[0], wanted):
             return candidates[0]

@@ -13,6 +13,7 @@ from triage.api.scans import ScanSerializer
 from triage.audit import actor_of
 from triage.identities import REASON_LENGTH
 from triage.models import Action, Correction, Patient
+from triage.sight import sights
 
 
 class PatientSerializer(serializers.ModelSerializer[Patient]):
@@ -111,4 +112,5 @@ class CorrectionsView(APIView):
         get_object_or_404(access.scans(user_of(request)), pk=id)
         fields = valid(NewCorrectionSerializer(data=request.data))
         scan = identities.correct(user_of(request), actor_of(request), id, **fields)
-        return Response(ScanSerializer(scan).data, status=201)
+        context = {"sights": sights(user_of(request), [scan])}
+        return Response(ScanSerializer(scan, context=context).data, status=201)

@@ -1,3 +1,5 @@
+from typing import Any
+
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
@@ -11,6 +13,8 @@ from triage.api.errors import ProblemSerializer
 from triage.audit import actor_of
 from triage.models import Review
 
+LONGEST_READING_SECONDS = 3600
+
 
 class DecisionSerializer(serializers.ModelSerializer[Review]):
     version = serializers.IntegerField(
@@ -21,14 +25,27 @@ class DecisionSerializer(serializers.ModelSerializer[Review]):
         default=False, help_text="Decide, blind, on a scan that waits for a second reader"
     )
 
+    marks = serializers.ListField(child=serializers.DictField(), required=False)
+    seconds = serializers.FloatField(
+        min_value=0, required=False, allow_null=True, help_text="Reading time"
+    )
+
     class Meta:
         model = Review
-        fields = ("decision", "outcome", "note", "version", "second_reading")
+        fields = (
+            *("decision", "outcome", "reason", "note"),
+            *("version", "second_reading", "marks", "seconds"),
+        )
+
+    def validate_seconds(self, seconds: float | None) -> float | None:
+        """A page left open overnight says nothing of reading time, and must not cost a decision."""
+        return seconds if seconds is not None and seconds <= LONGEST_READING_SECONDS else None
 
 
 class ReviewSerializer(serializers.ModelSerializer[Review]):
     reader = serializers.CharField(source="reader.username")
     outcome = TextOrNull()
+    reason = TextOrNull()
     score = serializers.FloatField(source="score.value", allow_null=True)
     model = serializers.CharField(source="score.model.digest", allow_null=True)
     threshold = serializers.FloatField(source="threshold.flagged", allow_null=True)
@@ -43,7 +60,10 @@ class ReviewSerializer(serializers.ModelSerializer[Review]):
             "stage",
             "decision",
             "outcome",
+            "reason",
             "note",
+            "seconds",
+            "saw_model",
             "amends",
             "created_at",
             "score",
@@ -51,6 +71,10 @@ class ReviewSerializer(serializers.ModelSerializer[Review]):
             "threshold",
             "band",
         )
+
+    def to_representation(self, review: Review) -> dict[str, Any]:
+        opinion = () if self.context.get("sees_model", True) else ("score", "band")
+        return super().to_representation(review) | dict.fromkeys(opinion)
 
 
 class ReviewsView(APIView):

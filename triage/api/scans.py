@@ -1,18 +1,24 @@
+from typing import Any
+
 from drf_spectacular.utils import extend_schema, extend_schema_field
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from triage import reviews
+from triage import reviews, sight
 from triage.access import Permission, requires, user_of
 from triage.api.base import TextOrNull
 from triage.api.reviews import ReviewSerializer
 from triage.audit import actor_of
 from triage.models import Scan
 
+OPINION = {"score", "band", "reason", "burden", "worst_slice", "slice_scores", "read_probability"}
+
 
 class ScanSerializer(serializers.ModelSerializer[Scan]):
+    """Its context holds the caller's `sights`, by scan id."""
+
     site = serializers.CharField(source="site.name")
     patient_id = TextOrNull(source="patient.identifier")
     identity_held = serializers.BooleanField(source="patient.held")
@@ -22,6 +28,8 @@ class ScanSerializer(serializers.ModelSerializer[Scan]):
     band = TextOrNull(help_text="flagged, borderline, low, ungradable, or null until scored")
     reason = TextOrNull(help_text="Why it is ungradable, or why scoring failed")
     reserved_until = serializers.DateTimeField(allow_null=True)
+    stage = serializers.SerializerMethodField(help_text="first, second or arbitration, for you")
+    model_hidden = serializers.SerializerMethodField(help_text="Until you have decided")
 
     class Meta:
         model = Scan
@@ -40,7 +48,25 @@ class ScanSerializer(serializers.ModelSerializer[Scan]):
             "reason",
             "version",
             "reserved_until",
+            "stage",
+            "model_hidden",
         )
+
+    def to_representation(self, scan: Scan) -> dict[str, Any]:
+        fields = super().to_representation(scan)
+        if fields["model_hidden"] and scan.score_id:
+            fields |= dict.fromkeys(OPINION & fields.keys())
+        return fields
+
+    def _sight(self, scan: Scan) -> reviews.Sight:
+        seen: reviews.Sight = self.context["sights"][scan.pk]
+        return seen
+
+    def get_stage(self, scan: Scan) -> str:
+        return self._sight(scan).stage.value
+
+    def get_model_hidden(self, scan: Scan) -> bool:
+        return not self._sight(scan).sees_model
 
 
 class ScanDetailSerializer(ScanSerializer):
@@ -62,6 +88,8 @@ class ScanDetailSerializer(ScanSerializer):
         fields = (
             *ScanSerializer.Meta.fields,
             "is_open",
+            "closed_unread_at",
+            "read_probability",
             "known_label",
             "completeness",
             "superseded_by",
@@ -78,18 +106,22 @@ class ScanDetailSerializer(ScanSerializer):
 
     @extend_schema_field(ReviewSerializer(allow_null=True))
     def get_review(self, scan: Scan) -> object:
-        is_visible = scan.review in reviews.turn(self.context["reader"], scan).visible
-        return ReviewSerializer(scan.review).data if is_visible else None
+        seen = self._sight(scan)
+        context = {"sees_model": seen.sees_model}
+        return ReviewSerializer(seen.decision, context=context).data if seen.decision else None
 
     @extend_schema_field(ReviewSerializer(many=True))
     def get_readings(self, scan: Scan) -> object:
-        return ReviewSerializer(reviews.turn(self.context["reader"], scan).visible, many=True).data
+        seen = self._sight(scan)
+        context = {"sees_model": seen.sees_model}
+        return ReviewSerializer(seen.visible, many=True, context=context).data
 
 
 def scan_response(request: Request, scan: Scan | None) -> Response:
     if scan is None:
         return Response(status=204)
-    return Response(ScanDetailSerializer(scan, context={"reader": user_of(request)}).data)
+    context = {"sights": sight.sights(user_of(request), [scan])}
+    return Response(ScanDetailSerializer(scan, context=context).data)
 
 
 class ScanView(APIView):

@@ -4,7 +4,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from triage import access, audit, drift, worklist
+from triage import access, audit, drift, sight, worklist
 from triage.access import Permission, requires, user_of
 from triage.api.base import next_url, valid
 from triage.api.monitoring import AlertSerializer
@@ -48,7 +48,9 @@ class WorklistView(APIView):
             "alerts": drift.alerts(access.streams(user)),
             "second_readings": worklist.second_readings(user),
         }
-        return Response(WorklistSerializer(body).data)
+        return Response(
+            WorklistSerializer(body, context={"sights": sight.sights(user, page.scans)}).data
+        )
 
 
 class NextView(APIView):
@@ -56,7 +58,9 @@ class NextView(APIView):
     @requires(Permission.READ)
     def post(self, request: Request) -> Response:
         """Reserve the first scan that no one else is reading; 204 if there is none."""
-        scan = worklist.reserve_next(user_of(request), audit.actor_of(request))
+        scan = worklist.reserve_next(
+            user_of(request), audit.actor_of(request), request.data.get("after")
+        )
         return scan_response(request, scan)
 
 

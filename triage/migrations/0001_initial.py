@@ -1,6 +1,8 @@
 import django.contrib.auth.validators
+import django.core.validators
 import django.db.models.deletion
 import django.utils.timezone
+import triage.models.patients
 from django.conf import settings
 from django.db import migrations, models
 
@@ -47,6 +49,23 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("is_active", models.BooleanField(default=True)),
+                ("session_epoch", models.PositiveIntegerField(default=0)),
+            ],
+            options={
+                "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
+            name="Erasure",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("reason", models.TextField()),
+                ("files", models.JSONField(default=dict)),
             ],
             options={
                 "abstract": False,
@@ -81,6 +100,8 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("name", models.CharField(max_length=100, unique=True)),
+                ("time_zone", models.CharField(blank=True, max_length=64)),
+                ("requires_totp", models.BooleanField(default=False)),
             ],
         ),
         migrations.CreateModel(
@@ -92,8 +113,11 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
-                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("digest", models.CharField(max_length=64, unique=True)),
+                ("name", models.CharField(blank=True, max_length=100)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("expires_at", models.DateTimeField()),
+                ("revoked_at", models.DateTimeField(null=True)),
                 (
                     "user",
                     models.ForeignKey(
@@ -228,6 +252,27 @@ class Migration(migrations.Migration):
                         max_length=24,
                     ),
                 ),
+                (
+                    "reason",
+                    models.CharField(
+                        blank=True,
+                        choices=[
+                            ("drusen", "Drusen or dry AMD"),
+                            ("fluid", "Fluid or oedema"),
+                            ("detachment", "Detachment"),
+                            ("atrophy", "Atrophy"),
+                            ("membrane", "Membrane, traction or hole"),
+                            ("normal_variant", "Normal variant"),
+                            ("artefact", "Artefact"),
+                            ("poor_signal", "Poor signal"),
+                            ("movement", "Blink or movement"),
+                            ("off_centre", "Off centre or cut off"),
+                            ("other", "Other"),
+                        ],
+                        max_length=24,
+                    ),
+                ),
+                ("seconds", models.FloatField(blank=True, null=True)),
                 ("note", models.TextField(blank=True, max_length=4000)),
                 (
                     "band",
@@ -242,6 +287,7 @@ class Migration(migrations.Migration):
                         max_length=16,
                     ),
                 ),
+                ("saw_model", models.BooleanField(default=True)),
                 ("read_probability", models.FloatField()),
                 (
                     "amends",
@@ -383,6 +429,7 @@ class Migration(migrations.Migration):
                     models.PositiveSmallIntegerField(
                         choices=[
                             (5, "Readers disagree"),
+                            (7, "Second reading"),
                             (10, "Flagged"),
                             (20, "Ungradable or failed"),
                             (30, "Borderline"),
@@ -395,6 +442,8 @@ class Migration(migrations.Migration):
                 ("rank", models.FloatField(default=0)),
                 ("read_probability", models.FloatField(default=1)),
                 ("is_open", models.BooleanField(default=True)),
+                ("closed_at", models.DateTimeField(null=True)),
+                ("closed_unread_at", models.DateTimeField(null=True)),
                 (
                     "second_reading",
                     models.CharField(
@@ -590,6 +639,29 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.CreateModel(
+            name="ProgrammeDay",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("date", models.DateField()),
+                ("changes", models.PositiveIntegerField(default=1)),
+                ("totals", models.JSONField(default=dict)),
+                (
+                    "site",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="triage.site",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="LearningRun",
             fields=[
                 (
@@ -658,6 +730,59 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="FollowUp",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "need",
+                    models.PositiveSmallIntegerField(
+                        choices=[
+                            (10, "Urgent referral"),
+                            (20, "Abnormal, no outcome"),
+                            (30, "Routine referral"),
+                            (40, "Repeat scan"),
+                            (50, "Recall"),
+                        ]
+                    ),
+                ),
+                ("due", models.DateField()),
+                ("acted_at", models.DateTimeField(null=True)),
+                ("note", models.TextField(blank=True)),
+                (
+                    "acted_by",
+                    models.ForeignKey(
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "scan",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="follow_ups",
+                        to="triage.scan",
+                    ),
+                ),
+                (
+                    "site",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="triage.site",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="AuditEntry",
             fields=[
                 (
@@ -676,6 +801,8 @@ class Migration(migrations.Migration):
                 ("model_digest", models.CharField(blank=True, max_length=64)),
                 ("threshold_ref", models.BigIntegerField(null=True)),
                 ("details", models.JSONField(default=dict)),
+                ("position", models.BigIntegerField(null=True, unique=True)),
+                ("digest", models.CharField(blank=True, max_length=64)),
                 (
                     "user",
                     models.ForeignKey(
@@ -1016,6 +1143,7 @@ class Migration(migrations.Migration):
                 ("file_name", models.TextField()),
                 ("checksum", models.CharField(max_length=64)),
                 ("size", models.BigIntegerField()),
+                ("is_erased", models.BooleanField(default=False)),
                 ("patient_identifier", models.TextField(blank=True)),
                 ("each_image", models.BooleanField(default=False)),
                 ("fingerprint", models.CharField(blank=True, db_index=True, max_length=64)),
@@ -1071,6 +1199,7 @@ class Migration(migrations.Migration):
                 ("association", models.UUIDField()),
                 ("released", models.BooleanField(default=False)),
                 ("received_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("patient_identifier", models.TextField(blank=True)),
                 ("study_uid", models.CharField(blank=True, max_length=64)),
                 ("series_uid", models.CharField(blank=True, max_length=64)),
                 ("slot", models.CharField(blank=True, max_length=64)),
@@ -1185,6 +1314,126 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Workflow",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("double_reading", models.BooleanField(default=False)),
+                (
+                    "normal_sample_percent",
+                    models.PositiveSmallIntegerField(
+                        default=10,
+                        validators=[
+                            django.core.validators.MinValueValidator(1),
+                            django.core.validators.MaxValueValidator(100),
+                        ],
+                    ),
+                ),
+                ("hide_model", models.BooleanField(default=False)),
+                (
+                    "low_sample_percent",
+                    models.PositiveSmallIntegerField(
+                        default=10,
+                        validators=[
+                            django.core.validators.MinValueValidator(1),
+                            django.core.validators.MaxValueValidator(100),
+                        ],
+                    ),
+                ),
+                (
+                    "flagged_hours",
+                    models.PositiveSmallIntegerField(
+                        default=24,
+                        validators=[
+                            django.core.validators.MinValueValidator(1),
+                            django.core.validators.MaxValueValidator(8760),
+                        ],
+                    ),
+                ),
+                (
+                    "borderline_hours",
+                    models.PositiveSmallIntegerField(
+                        default=72,
+                        validators=[
+                            django.core.validators.MinValueValidator(1),
+                            django.core.validators.MaxValueValidator(8760),
+                        ],
+                    ),
+                ),
+                (
+                    "low_hours",
+                    models.PositiveSmallIntegerField(
+                        default=168,
+                        validators=[
+                            django.core.validators.MinValueValidator(1),
+                            django.core.validators.MaxValueValidator(8760),
+                        ],
+                    ),
+                ),
+                (
+                    "urgent_referral_days",
+                    models.PositiveSmallIntegerField(
+                        default=1,
+                        validators=[
+                            django.core.validators.MinValueValidator(0),
+                            django.core.validators.MaxValueValidator(1825),
+                        ],
+                    ),
+                ),
+                (
+                    "routine_referral_days",
+                    models.PositiveSmallIntegerField(
+                        default=14,
+                        validators=[
+                            django.core.validators.MinValueValidator(0),
+                            django.core.validators.MaxValueValidator(1825),
+                        ],
+                    ),
+                ),
+                (
+                    "repeat_scan_days",
+                    models.PositiveSmallIntegerField(
+                        default=28,
+                        validators=[
+                            django.core.validators.MinValueValidator(0),
+                            django.core.validators.MaxValueValidator(1825),
+                        ],
+                    ),
+                ),
+                (
+                    "recall_days",
+                    models.PositiveSmallIntegerField(
+                        default=180,
+                        validators=[
+                            django.core.validators.MinValueValidator(0),
+                            django.core.validators.MaxValueValidator(1825),
+                        ],
+                    ),
+                ),
+                ("closes_low", models.BooleanField(default=False)),
+                ("suspension", models.TextField(blank=True)),
+                ("closing_since", models.DateTimeField(null=True)),
+                ("newest_stream_ref", models.BigIntegerField(default=0)),
+                ("cleared", models.JSONField(default=dict)),
+                ("checked_at", models.DateTimeField(null=True)),
+                (
+                    "site",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="triage.site",
+                    ),
+                ),
+            ],
+            options={
+                "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
             name="Draft",
             fields=[
                 (
@@ -1222,9 +1471,27 @@ class Migration(migrations.Migration):
             model_name="score",
             constraint=models.UniqueConstraint(fields=("scan", "model"), name="one_score_a_model"),
         ),
+        migrations.AddConstraint(
+            model_name="programmeday",
+            constraint=models.UniqueConstraint(fields=("site", "date"), name="one_programme_day"),
+        ),
         migrations.AddIndex(
             model_name="patient",
             index=models.Index(fields=["site", "identifier"], name="patient_by_identifier"),
+        ),
+        migrations.AddIndex(
+            model_name="patient",
+            index=models.Index(
+                models.F("site"),
+                triage.models.patients.Folded("identifier"),
+                name="patient_id_search",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="patient",
+            index=models.Index(
+                models.F("site"), triage.models.patients.Folded("name"), name="patient_name_search"
+            ),
         ),
         migrations.AddIndex(
             model_name="patient",
@@ -1241,10 +1508,46 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.AddIndex(
+            model_name="followup",
+            index=models.Index(
+                condition=models.Q(("acted_at", None)),
+                fields=["site", "need", "due", "id"],
+                name="follow_up_outstanding",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="followup",
+            index=models.Index(
+                condition=models.Q(("acted_at__isnull", False)),
+                fields=["site", "acted_at"],
+                name="follow_up_done",
+            ),
+        ),
+        migrations.AddIndex(
             model_name="auditentry",
             index=models.Index(
                 fields=["user", "action", "scan_ref", "created_at"], name="audit_recent_views"
             ),
+        ),
+        migrations.AddIndex(
+            model_name="auditentry",
+            index=models.Index(fields=["patient_ref"], name="audit_by_patient"),
+        ),
+        migrations.AddIndex(
+            model_name="auditentry",
+            index=models.Index(fields=["scan_ref"], name="audit_by_scan"),
+        ),
+        migrations.AddIndex(
+            model_name="auditentry",
+            index=models.Index(fields=["action", "id"], name="audit_by_action"),
+        ),
+        migrations.AddIndex(
+            model_name="auditentry",
+            index=models.Index(fields=["actor", "id"], name="audit_by_actor"),
+        ),
+        migrations.AddIndex(
+            model_name="auditentry",
+            index=models.Index(fields=["created_at"], name="audit_by_time"),
         ),
         migrations.AddConstraint(
             model_name="stream",
@@ -1276,6 +1579,40 @@ class Migration(migrations.Migration):
                 condition=models.Q(("is_open", True)),
                 fields=["site", "tier", "rank", "id"],
                 name="scan_reading_order",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="scan",
+            index=models.Index(
+                condition=models.Q(("is_open", True)),
+                fields=["site", "tier", "received_at", "id"],
+                name="scan_deadline_order",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="scan",
+            index=models.Index(
+                condition=models.Q(("is_open", True)),
+                fields=["stream", "tier", "rank", "id"],
+                name="scan_device_reading_order",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="scan",
+            index=models.Index(
+                condition=models.Q(("is_open", True)),
+                fields=["stream", "tier", "received_at", "id"],
+                name="scan_device_deadline_order",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="scan",
+            index=models.Index(
+                condition=models.Q(
+                    ("closed_unread_at__isnull", False), ("is_open", False), ("review", None)
+                ),
+                fields=["site", "id"],
+                name="scan_closed_unread",
             ),
         ),
         migrations.AddIndex(

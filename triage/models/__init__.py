@@ -1,16 +1,17 @@
 from triage.models.accounts import ApiToken, Role, Site, User
-from triage.models.audit import Action, AuditEntry
+from triage.models.audit import Action, AuditEntry, Erasure
 from triage.models.corrections import Correction, Resolution
 from triage.models.dicom import ReceivedObject
 from triage.models.jobs import Job, Priority
 from triage.models.learning import Activation, Assignment, LearningRun, RunState, Split
 from triage.models.marks import Draft, Finding, Mark, Tool
 from triage.models.patients import Patient
-from triage.models.reviews import Decision, Outcome, Review, SecondReading, Stage
+from triage.models.reviews import Decision, Outcome, Reason, Review, SecondReading, Stage
 from triage.models.scans import Completeness, Scan, Tier
 from triage.models.scores import ScanKind, Score, ScoringModel, Threshold
 from triage.models.streams import Day, Proposal, Stream
 from triage.models.uploads import ItemResult, Upload, UploadItem, UploadState
+from triage.models.workflow import FollowUp, Need, ProgrammeDay, Workflow
 
 __all__ = [
     "Action",
@@ -23,15 +24,20 @@ __all__ = [
     "Day",
     "Decision",
     "Draft",
+    "Erasure",
     "Finding",
+    "FollowUp",
     "ItemResult",
     "Job",
     "LearningRun",
     "Mark",
+    "Need",
     "Outcome",
     "Patient",
     "Priority",
+    "ProgrammeDay",
     "Proposal",
+    "Reason",
     "ReceivedObject",
     "Resolution",
     "Review",
@@ -53,4 +59,5 @@ __all__ = [
     "UploadItem",
     "UploadState",
     "User",
+    "Workflow",
 ]

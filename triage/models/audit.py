@@ -1,6 +1,6 @@
 from django.db import models
 
-from triage.models.base import Record
+from triage.models.base import Record, Row
 
 
 class Action(models.TextChoices):
@@ -8,8 +8,16 @@ class Action(models.TextChoices):
     SIGN_IN_FAILED = "user.sign_in_failed"
     SIGN_OUT = "user.sign_out"
     USER_ADD = "user.add"
+    USER_CHANGE = "user.change"
+    USER_PASSWORD = "user.password"
+    TOTP_ADD = "user.totp_add"
+    TOTP_REMOVE = "user.totp_remove"
     TOKEN_ISSUE = "token.issue"
+    TOKEN_REVOKE = "token.revoke"
     SITE_ADD = "site.add"
+    SITE_CHANGE = "site.change"
+    PATIENT_SEARCH = "patient.search"
+    PATIENT_ERASE = "patient.erase"
     UPLOAD = "upload.receive"
     UPLOAD_DUPLICATE = "upload.duplicate"
     UPLOAD_REFUSE = "upload.refuse"
@@ -33,6 +41,16 @@ class Action(models.TextChoices):
     WORKLIST_VIEW = "worklist.view"
     REVIEW = "review.record"
     REVIEW_AMEND = "review.amend"
+    SCAN_CLOSE_UNREAD = "scan.close_unread"
+    SCAN_REOPEN = "scan.reopen"
+    WORKLIST_SEARCH = "worklist.search"
+    WORKFLOW_CHANGE = "workflow.change"
+    CLOSING_ALLOW = "closing.allow"
+    CLOSING_STOP = "closing.stop"
+    CLOSING_SUSPEND = "closing.suspend"
+    CLOSING_VIEW = "closing.view"
+    FAILSAFE_VIEW = "failsafe.view"
+    FOLLOW_UP = "failsafe.act"
     THRESHOLD_PROPOSE = "threshold.propose"
     THRESHOLD_ACTIVATE = "threshold.activate"
     THRESHOLD_ROLL_BACK = "threshold.roll_back"
@@ -60,6 +78,9 @@ class AuditEntry(Record):
     model_digest = models.CharField(max_length=64, blank=True)
     threshold_ref = models.BigIntegerField(null=True)
     details = models.JSONField(default=dict)
+    position = models.BigIntegerField(null=True, unique=True)
+    """Its place in the hash chain, from 1. Null until chain.py has linked it."""
+    digest = models.CharField(max_length=64, blank=True)
 
     class Meta:
         verbose_name_plural = "audit entries"
@@ -67,4 +88,17 @@ class AuditEntry(Record):
             models.Index(
                 fields=["user", "action", "scan_ref", "created_at"], name="audit_recent_views"
             ),
+            models.Index(fields=["patient_ref"], name="audit_by_patient"),
+            models.Index(fields=["scan_ref"], name="audit_by_scan"),
+            models.Index(fields=["action", "id"], name="audit_by_action"),
+            models.Index(fields=["actor", "id"], name="audit_by_actor"),
+            models.Index(fields=["created_at"], name="audit_by_time"),
         )
+
+
+class Erasure(Row):
+    """Why a patient was erased. The audit trail refers to it by number."""
+
+    reason = models.TextField()
+    files = models.JSONField(default=dict)
+    """What is still to be removed from disk, so that a crash leaves nothing behind."""

@@ -1,6 +1,16 @@
+from typing import Any
+
 from django.db import models
+from django.db.models.functions import Upper
 
 from triage.models.base import Row
+
+
+class Folded(Upper):
+    """Capitals in code point order, so that all text with one beginning is one range."""
+
+    def as_postgresql(self, compiler: Any, connection: Any, **context: Any) -> Any:
+        return self.as_sql(compiler, connection, template='(UPPER(%(expressions)s) COLLATE "C")')
 
 
 class Patient(Row):
@@ -20,5 +30,7 @@ class Patient(Row):
     class Meta:
         indexes = (
             models.Index(fields=["site", "identifier"], name="patient_by_identifier"),
+            models.Index(models.F("site"), Folded("identifier"), name="patient_id_search"),
+            models.Index(models.F("site"), Folded("name"), name="patient_name_search"),
             models.Index(fields=["site", "id"], condition=models.Q(held=True), name="patient_held"),
         )

@@ -15,6 +15,31 @@ class Outcome(models.TextChoices):
     RECALL = "recall"
 
 
+class Reason(models.TextChoices):
+    DRUSEN = "drusen", "Drusen or dry AMD"
+    FLUID = "fluid", "Fluid or oedema"
+    DETACHMENT = "detachment"
+    ATROPHY = "atrophy"
+    MEMBRANE = "membrane", "Membrane, traction or hole"
+    NORMAL_VARIANT = "normal_variant", "Normal variant"
+    ARTEFACT = "artefact"
+    POOR_SIGNAL = "poor_signal", "Poor signal"
+    MOVEMENT = "movement", "Blink or movement"
+    OFF_CENTRE = "off_centre", "Off centre or cut off"
+    OTHER = "other"
+
+
+REASONS = {
+    decision: [Reason(value) for value in (*values, "other")]
+    for decision, values in {
+        Decision.ABNORMAL: ("drusen", "fluid", "detachment", "atrophy", "membrane"),
+        Decision.NORMAL: ("normal_variant", "artefact"),
+        Decision.UNGRADABLE: ("poor_signal", "movement", "off_centre", "artefact"),
+    }.items()
+}
+"""Those that a page offers with each decision."""
+
+
 class Stage(models.TextChoices):
     FIRST = "first", "First reading"
     SECOND = "second", "Second reading"
@@ -36,6 +61,9 @@ class Review(Record):
     stage = models.CharField(max_length=16, choices=Stage, default=Stage.FIRST)
     decision = models.CharField(max_length=16, choices=Decision)
     outcome = models.CharField(max_length=24, blank=True, choices=Outcome)
+    reason = models.CharField(max_length=24, blank=True, choices=Reason)
+    seconds = models.FloatField(null=True, blank=True)
+    """Reading time, as the reader's client measured it."""
     note = models.TextField(blank=True, max_length=4000)
     amends = models.OneToOneField("self", models.PROTECT, null=True, related_name="amendment")
 
@@ -43,6 +71,8 @@ class Review(Record):
     score = models.ForeignKey("Score", models.PROTECT, null=True, related_name="reviews")
     threshold = models.ForeignKey("Threshold", models.PROTECT, null=True, related_name="reviews")
     band = models.CharField(max_length=16, blank=True, choices=BAND_CHOICES)
+    saw_model = models.BooleanField(default=True)
+    """False if the score and band were hidden from the reader."""
     read_probability = models.FloatField()
 
     class Meta:

@@ -10,6 +10,7 @@ class Tier(models.IntegerChoices):
     """The parts of the worklist, in reading order."""
 
     DISPUTED = 5, "Readers disagree"
+    SECOND = 7, "Second reading"
     FLAGGED = 10
     UNGRADABLE = 20, "Ungradable or failed"
     BORDERLINE = 30
@@ -67,6 +68,9 @@ class Scan(Row):
     read_probability = models.FloatField(default=1)
     """The chance that a person reads it, by which figures drawn from reviews are weighted."""
     is_open = models.BooleanField(default=True)
+    closed_at = models.DateTimeField(null=True)
+    closed_unread_at = models.DateTimeField(null=True)
+    """It fell outside the sample of `low` scans. This stays if it is reopened or read."""
     review = models.ForeignKey("Review", models.PROTECT, null=True, related_name="+")
     """The decision in force. It is final once the scan is closed."""
     second_reading = models.CharField(max_length=16, blank=True, choices=SecondReading)
@@ -87,6 +91,26 @@ class Scan(Row):
                 fields=["site", "tier", "rank", "id"],
                 condition=models.Q(is_open=True),
                 name="scan_reading_order",
+            ),
+            models.Index(
+                fields=["site", "tier", "received_at", "id"],
+                condition=models.Q(is_open=True),
+                name="scan_deadline_order",
+            ),
+            models.Index(
+                fields=["stream", "tier", "rank", "id"],
+                condition=models.Q(is_open=True),
+                name="scan_device_reading_order",
+            ),
+            models.Index(
+                fields=["stream", "tier", "received_at", "id"],
+                condition=models.Q(is_open=True),
+                name="scan_device_deadline_order",
+            ),
+            models.Index(
+                fields=["site", "id"],
+                condition=models.Q(closed_unread_at__isnull=False, is_open=False, review=None),
+                name="scan_closed_unread",
             ),
             models.Index(fields=["pixels_checksum", "site"], name="scan_by_pixels"),
             models.Index(fields=["series_uid", "site"], name="scan_by_series"),
@@ -118,7 +142,7 @@ class Scan(Row):
     @property
     def is_rejected_flag(self) -> bool:
         is_normal = self.review is not None and self.review.decision == Decision.NORMAL
-        return is_normal and self.tier == Tier.FLAGGED
+        return is_normal and self.threshold is not None and -self.rank >= self.threshold.flagged
 
     @property
     def interruption(self) -> str:

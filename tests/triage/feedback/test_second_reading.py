@@ -41,13 +41,13 @@ def test_a_flag_that_comes_after_a_normal_decision_waits_too(reader, site):
 
 def test_the_second_reader_sees_the_first_decision_only_afterwards(rejected, colleague):
     api, pages, url = with_token(colleague), signed_in(colleague), f"/scans/{rejected.pk}/"
+    assert api.post(f"/api/v1{url}reviews/", {"decision": "normal"}).status_code == 409
     for scan in api.post(NEXT).json(), api.get(f"/api/v1{url}").json():
         assert (scan["review"], scan["readings"]) == (None, [])
     page = pages.get(url).text
     assert "Your second reading" in page
     assert "Only a shadow" not in page
     assert "decided by" not in page
-    assert api.post(f"/api/v1{url}reviews/", {"decision": "normal"}).status_code == 409
     pages.post(url, {"decision": "normal", "version": rejected.version, "second_reading": "true"})
     scan = api.get(f"/api/v1{url}").json()
     assert (scan["second_reading"], scan["is_open"]) == ("agreed", False)

@@ -1,0 +1,23 @@
+"""Looking up how sites read."""
+
+from collections.abc import Iterable
+
+from django.utils.crypto import salted_hmac
+
+from triage.models import Scan, Workflow
+
+
+def of(site_id: int) -> Workflow:
+    return of_sites([site_id])[site_id]
+
+
+def of_sites(site_ids: Iterable[int]) -> dict[int, Workflow]:
+    defaults = {pk: Workflow(site_id=pk) for pk in site_ids}
+    return defaults | {one.site_id: one for one in Workflow.objects.filter(site__in=defaults)}
+
+
+def is_drawn(scan: Scan, purpose: str, percent: int) -> bool:
+    """A lot that nobody can foresee, and that trying again does not change."""
+    return (
+        int(salted_hmac(purpose, str(scan.pk), algorithm="sha256").hexdigest(), 16) % 100 < percent
+    )
