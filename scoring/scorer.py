@@ -1,14 +1,19 @@
 """Scores eyes with a model bundle."""
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import torch
+from torch import nn
 
 from scoring import neighbours, quality
 from scoring.assessment import Assessment
 from scoring.detectors.bundle import INT8_FILE, load_network, method_of, open_bundle
-from scoring.detectors.manifest import STARTER, Manifest
+from scoring.detectors.findings import Method
+from scoring.detectors.manifest import STARTER
+from scoring.detectors.metric import METRIC_INT8_FILE, MetricMethod, Outliers
 from scoring.detectors.runtime import CpuRuntime, CudaRuntime, Runtime
 from scoring.errors import InputError
 from scoring.flatten import standard_size
@@ -24,9 +29,20 @@ class Scorer:
     def __init__(
         self, bundle: Path = STARTER, device: str | None = None, *, exact: bool = False
     ) -> None:
-        self.manifest = open_bundle(Path(bundle))
-        chosen = choose_device("cpu" if exact else device)
-        self.runtime = _runtime(Path(bundle), self.manifest, chosen, exact)
+        bundle, chosen = Path(bundle), choose_device("cpu" if exact else device)
+        self.manifest = open_bundle(bundle)
+        self.runtime = _runtime(
+            method_of(self.manifest),
+            partial(load_network, bundle, self.manifest),
+            None if exact else bundle / INT8_FILE,
+            chosen,
+        )
+        settings = self.manifest.network.get("metric")
+        self.metric = MetricMethod(**settings) if settings else None
+        if self.metric:
+            int8 = None if exact else bundle / METRIC_INT8_FILE
+            self.embedder = _runtime(self.metric, partial(self.metric.load, bundle), int8, chosen)
+            self.outliers = Outliers.load(bundle, self.metric.neighbours)
 
     def assess(self, volume: Volume, maps: bool = True) -> Assessment:
         pixels = volume.pixels
@@ -41,12 +57,18 @@ class Scorer:
         reason = quality.ungradable_reason(faults, gap_mm)
         if volume.non_macular:
             reason = f"{quality.Fault.NON_MACULAR}."
-        if reason is None:
-            novelty = np.where([fault in quality.EMPTY for fault in faults], 0, novelty)
 
         trusted = np.array([fault is None for fault in faults])
-        discounts = neighbours.discounts(profiles, trusted, neighbours.repeats(pixels), gap_mm)
-        scores = lesion + novelty - discounts
+        lesion = lesion - neighbours.discounts(
+            profiles, trusted, neighbours.repeats(pixels), gap_mm
+        )
+        if self.metric:
+            (embeddings,), _ = self.embedder.run(pixels, size, maps=False)
+            outlying = self.metric.weight * self.outliers.log_factor(embeddings.numpy())
+            lesion, novelty = (0, outlying) if self.metric.alone else (lesion, novelty + outlying)
+        if reason is None:
+            novelty = np.where([fault in quality.EMPTY for fault in faults], 0, novelty)
+        scores = lesion + novelty
         thresholds = self.manifest.thresholds_for(len(pixels))
         # Disease may be why flattening failed, so such a slice never passes for healthy.
         failed = np.array([fault is quality.Fault.NOT_FLATTENED for fault in faults])
@@ -74,12 +96,13 @@ def choose_device(name: str | None) -> torch.device:
     return torch.device(name)
 
 
-def _runtime(bundle: Path, manifest: Manifest, device: torch.device, exact: bool) -> Runtime:
-    method = method_of(manifest)
+def _runtime(
+    method: Method, network: Callable[[], nn.Module], int8: Path | None, device: torch.device
+) -> Runtime:
     if device.type == "cuda":
-        return CudaRuntime(method, load_network(bundle, manifest), device)
-    if exact or not (bundle / INT8_FILE).exists():
-        return CpuRuntime(method, load_network(bundle, manifest))
+        return CudaRuntime(method, network(), device)
+    if int8 is None or not int8.exists():
+        return CpuRuntime(method, network())
     from scoring.detectors.int8 import load_int8
 
-    return CpuRuntime(method, load_int8(bundle / INT8_FILE))
+    return CpuRuntime(method, load_int8(int8))

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from scoring.commands.fit import METRIC_PRESETS, add_training_arguments
 from scoring.commands.model_options import add_model_arguments, load_scorer
 from scoring.errors import InputError
 
@@ -34,6 +35,12 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--json", action="store_true", help="print the JSON instead of tables")
     add_model_arguments(parser)
+    parser.add_argument(
+        "--cross-validate",
+        choices=METRIC_PRESETS,
+        help="fit this detector on three quarters of the patients and score the rest, four times",
+    )
+    add_training_arguments(parser)
 
 
 def run(options: Namespace) -> int:
@@ -43,6 +50,11 @@ def run(options: Namespace) -> int:
 
     collection = _collect(options)
     results = summarise(collection)
+    if options.cross_validate:
+        results["cross_validation"] = {
+            "preset": options.cross_validate,
+            "left_out": options.leave_out,
+        }
     as_json = json.dumps(results, allow_nan=False)
     with _writing(options.out):
         (options.out / RESULTS_FILE).write_text(as_json + "\n", "utf-8")
@@ -68,6 +80,13 @@ def _collect(options: Namespace) -> "Collection":
     sources = [each for each in list_sources(options.root) if each.path.resolve() not in not_scans]
     with _writing(options.out):
         options.out.mkdir(parents=True, exist_ok=True)
+    if options.cross_validate:
+        from scoring.commands.cross_validation import cross_validate
+
+        with progress_bars() as bars:
+            return cross_validate(options, sources, masks, bars)
+    if options.teacher or options.epochs or options.leave_out:
+        raise InputError("--teacher, --epochs and --leave-out need --cross-validate.")
     found = ((done, each) for done, source in enumerate(sources) for each in read_source(source))
     with reading_ahead(found) as examples, progress_bars() as bars:
         task = bars.add_task("Scoring", total=len(sources))

@@ -2,11 +2,16 @@
 
 import hashlib
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
+import torch
 from safetensors.torch import load_file, save
+from torch import Tensor
 
 from scoring.detectors.findings import Method
 from scoring.detectors.flattened import FlattenedMethod
@@ -59,14 +64,39 @@ def load_network(bundle: Path, manifest: Manifest) -> "Distillation":
 
 
 def write_weights(bundle: Path, network: "Distillation", preset: str) -> None:
-    weights = {
-        name: tensor.contiguous().cpu()
-        for name, tensor in network.state_dict().items()
-        if preset != PAPER or not name.startswith("teacher.")
-    }
-    # Kernels are nearly all of the size, and lose nothing that matters in half precision.
-    halved = {name: w.half() if w.ndim == 4 else w for name, w in weights.items()}
-    (bundle / WEIGHTS_FILE).write_bytes(save(halved))
+    weights = storable(network.state_dict())
+    own = {k: v for k, v in weights.items() if preset != PAPER or not k.startswith("teacher.")}
+    (bundle / WEIGHTS_FILE).write_bytes(save(own))
+
+
+def storable(weights: dict[str, Tensor]) -> dict[str, Tensor]:
+    """Kernels are nearly all of the size, and lose nothing that matters in half precision."""
+    return {k: (v.half() if v.ndim == 4 else v).contiguous().cpu() for k, v in weights.items()}
+
+
+def architecture(name: str) -> str:
+    """The timm name of a model, given that or its folder."""
+    if not Path(name).is_dir():
+        return name
+    return str(json.loads(Path(name, "config.json").read_bytes())["architecture"])
+
+
+@contextmanager
+def building(destination: Path, seed: int, device: torch.device) -> Iterator[Path]:
+    """A folder to fit into, with seeded randomness. It becomes `destination` whole or not at all."""
+    if destination.exists():
+        raise InputError(f"{destination} exists already, and a model is never overwritten.")
+    try:
+        destination.parent.mkdir(parents=True, exist_ok=True)
+        workspace = TemporaryDirectory(dir=destination.parent, prefix=".fitting-")
+    except OSError as error:
+        raise InputError(f"A model cannot be saved in {destination}: {error.strerror}.") from error
+    with workspace, torch.random.fork_rng([] if device.type == "cpu" else [device]):
+        torch.manual_seed(seed)
+        folder = Path(workspace.name, "bundle")
+        folder.mkdir()
+        yield folder
+        folder.rename(destination)
 
 
 def seal(bundle: Path, manifest: Manifest) -> Manifest:

@@ -25,5 +25,8 @@ class Method(Protocol):
 
     def analyse(
         self, pixels: Tensor, size: tuple[int, int], network: Network, maps: bool
-    ) -> tuple[Findings, Tensor | None]:
-        """`pixels` are uint8 (N, rows, columns), and `size` is their standard size."""
+    ) -> tuple[tuple[Tensor, ...], Tensor | None]:
+        """`pixels` are uint8 (N, rows, columns), and `size` is their standard size.
+
+        Each finding has a row for each slice.
+        """

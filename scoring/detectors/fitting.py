@@ -1,14 +1,12 @@
 """Fits a model on normal scans and writes its bundle."""
 
 import hashlib
-import json
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import deepcopy
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -56,6 +54,16 @@ class Recipe:
     """Where the scans are from."""
 
 
+def no_progress(name: str, steps: int) -> training.Advance:
+    return lambda: None
+
+
+def spread_slices(slices: Sequence[int]) -> list[int]:
+    """Some of an eye's slices, so that no dense scan outweighs the rest."""
+    places = np.linspace(0, len(slices) - 1, min(len(slices), SLICES_PER_EYE))
+    return [slices[round(place)] for place in places]
+
+
 def is_held_out(patient: str) -> bool:
     """Whether a patient's scans set the thresholds instead of being fitted on."""
     digest = hashlib.sha256(patient.encode(errors="surrogateescape")).digest()
@@ -69,26 +77,15 @@ def fit(
     recipe: Recipe | None = None,
     *,
     device: str | None = None,
-    stage: Stage = lambda name, steps: lambda: None,
+    stage: Stage = no_progress,
 ) -> Manifest:
     """`held_out` are healthy scans of other patients. Each iterable is read once, in turn.
 
     The bundle appears at `destination` whole or not at all.
     """
     recipe = recipe or Recipe()
-    if destination.exists():
-        raise InputError(f"{destination} exists already, and a model is never overwritten.")
     chosen = choose_device(device)
-    try:
-        destination.parent.mkdir(parents=True, exist_ok=True)
-        workspace = TemporaryDirectory(dir=destination.parent, prefix=".fitting-")
-    except OSError as error:
-        raise InputError(f"A model cannot be saved in {destination}: {error.strerror}.") from error
-
-    with workspace, torch.random.fork_rng([] if chosen.type == "cpu" else [chosen]):
-        torch.manual_seed(recipe.seed)
-        folder = Path(workspace.name, "bundle")
-        folder.mkdir()
+    with bundle.building(destination, recipe.seed, chosen) as folder:
         network, settings, history = _starting_network(recipe)
         network.to(chosen, memory_format=torch.channels_last)  # type: ignore[call-overload]
         scans = _training_slices(normal, chosen)
@@ -113,9 +110,7 @@ def fit(
             provenance={"fits": [*history, record]},
         )
         bundle.seal(folder, manifest)
-        manifest = bundle.seal(folder, with_starting_thresholds(Scorer(folder, device), held_out))
-        folder.rename(destination)
-    return manifest
+        return bundle.seal(folder, with_starting_thresholds(Scorer(folder, device), held_out))
 
 
 def _starting_network(recipe: Recipe) -> tuple[Distillation, dict[str, Any], list[Any]]:
@@ -125,26 +120,25 @@ def _starting_network(recipe: Recipe) -> tuple[Distillation, dict[str, Any], lis
         if earlier.preset != recipe.preset:
             raise InputError(f"{recipe.start_from} is not a model of the {recipe.preset} preset.")
         network = bundle.load_network(recipe.start_from, earlier)
-        return network, earlier.network, earlier.provenance["fits"]
+        # A metric detector is not carried over.
+        return network, {"teacher": earlier.network["teacher"]}, earlier.provenance["fits"]
 
     network = bundle.build_network(recipe.preset, {"teacher": recipe.teacher}, pretrained=True)
-    teacher = recipe.teacher
-    if Path(teacher).is_dir():
-        # A default bundle holds its trunk and needs only the shape; the paper's needs the folder.
-        origin = json.loads(Path(teacher, "config.json").read_bytes())
-        shape = origin["architecture"]
-        teacher = str(Path(teacher).resolve() if recipe.preset == bundle.PAPER else shape)
+    # A default bundle holds its trunk and needs only the shape; the paper's needs the weights.
+    teacher = bundle.architecture(recipe.teacher)
+    if recipe.preset == bundle.PAPER and Path(recipe.teacher).is_dir():
+        teacher = str(Path(recipe.teacher).resolve())
     return network.eval(), {"teacher": teacher}, []
 
 
 def _training_slices(
     volumes: Iterable[Volume], device: torch.device
 ) -> Iterator[tuple[Tensor, tuple[int, int]]]:
-    """Some slices of each volume, so that no dense scan outweighs the rest, and their size."""
+    """Some slices of each volume, and their standard size."""
     count = 0
     for volume in volumes:
         slices, rows, columns = volume.pixels.shape
-        chosen = np.linspace(0, slices - 1, min(slices, SLICES_PER_EYE)).round().astype(int)
+        chosen = spread_slices(range(slices))
         count += len(chosen)
         pixels = torch.from_numpy(volume.pixels[chosen]).to(device)
         yield pixels, flatten.standard_size(rows, columns, volume.spacing)

@@ -13,14 +13,15 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from scoring.detectors.findings import Findings, Method, Network
+from scoring.detectors.findings import Method, Network
 from scoring.volume import Pixels
 
+Found = tuple[Tensor, ...]
 Maps = NDArray[np.float16] | None
 
 
 class Runtime(Protocol):
-    def run(self, pixels: Pixels, size: tuple[int, int], maps: bool) -> tuple[Findings, Maps]:
+    def run(self, pixels: Pixels, size: tuple[int, int], maps: bool) -> tuple[Found, Maps]:
         """`size` is the standard size of the slices. The findings are on the CPU."""
 
 
@@ -33,11 +34,11 @@ class CpuRuntime:
         self.method, self.network = method, network
         self.cores, self.pool = _core_threads()
 
-    def run(self, pixels: Pixels, size: tuple[int, int], maps: bool) -> tuple[Findings, Maps]:
+    def run(self, pixels: Pixels, size: tuple[int, int], maps: bool) -> tuple[Found, Maps]:
         heat = np.empty(pixels.shape, np.float16) if maps else None
 
         @torch.inference_mode()
-        def analyse(part: slice) -> Findings:
+        def analyse(part: slice) -> Found:
             findings, drawn = self.method.analyse(_tensor(pixels[part]), size, self.network, maps)
             if heat is not None and drawn is not None:
                 torch.from_numpy(heat[part]).copy_(drawn)
@@ -64,7 +65,7 @@ class CudaRuntime:
         self.lock = Lock()
 
     @torch.inference_mode()
-    def run(self, pixels: Pixels, size: tuple[int, int], maps: bool) -> tuple[Findings, Maps]:
+    def run(self, pixels: Pixels, size: tuple[int, int], maps: bool) -> tuple[Found, Maps]:
         count = len(pixels)
         step = math.ceil(count / min(count, math.ceil(pixels.size / self.PIXELS_AT_ONCE)))
         heat = torch.empty(pixels.shape, dtype=torch.float16, pin_memory=True) if maps else None
@@ -77,7 +78,7 @@ class CudaRuntime:
                 for piece, place in zip(part.chunk(4), inputs[: len(part)].chunk(4), strict=True):
                     place.copy_(piece.pin_memory(), non_blocking=True)
                 graph.replay()
-                parts.append(Findings(*(found.to("cpu", non_blocking=True) for found in findings)))
+                parts.append(tuple(found.to("cpu", non_blocking=True) for found in findings))
                 if heat is not None and drawn is not None:
                     heat[start : start + step].copy_(drawn[: len(part)], non_blocking=True)
             torch.cuda.synchronize()
@@ -85,13 +86,13 @@ class CudaRuntime:
 
     def _record(
         self, shape: tuple[int, ...], size: tuple[int, int], maps: bool
-    ) -> tuple[torch.cuda.CUDAGraph, Tensor, Findings, Tensor | None]:
+    ) -> tuple[torch.cuda.CUDAGraph, Tensor, Found, Tensor | None]:
         inputs = torch.zeros(shape, dtype=torch.uint8, device=self.device)
 
         def network(images: Tensor) -> tuple[Tensor, ...]:
             return tuple(output.float() for output in self.network(images.half()))
 
-        def analyse() -> tuple[Findings, Tensor | None]:
+        def analyse() -> tuple[Found, Tensor | None]:
             findings, drawn = self.method.analyse(inputs, size, network, maps)
             return findings, None if drawn is None else drawn.half()
 
@@ -123,5 +124,5 @@ def _tensor(pixels: Pixels) -> Tensor:
     return torch.from_numpy(np.require(pixels, np.uint8, ["C", "W"]))
 
 
-def _join(parts: Sequence[Findings], count: int) -> Findings:
-    return Findings(*(torch.cat(pieces)[:count] for pieces in zip(*parts, strict=True)))
+def _join(parts: Sequence[Found], count: int) -> Found:
+    return tuple(torch.cat(pieces)[:count] for pieces in zip(*parts, strict=True))

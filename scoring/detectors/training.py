@@ -58,13 +58,13 @@ def train_heads(
 
     def loss() -> Tensor:
         bands, target, status = next(batches)
-        with _mixed_precision(bands):
+        with mixed_precision(bands):
             lesion, status_logits = network.heads(network.teacher(_channels_last(bands)))
         status_loss = F.cross_entropy(status_logits, status, label_smoothing=0.01)
         return lesion_loss(lesion, target) + 0.5 * status_loss
 
     network.train()
-    with _int8_weights(network.teacher):
+    with int8_weights(network.teacher):
         _optimise(groups, loss, steps, advance)
     network.eval()
 
@@ -99,7 +99,7 @@ def train_student(
 ) -> None:
     def loss() -> Tensor:
         images = _channels_last(next(batches))
-        with _mixed_precision(images):
+        with mixed_precision(images):
             with torch.no_grad():
                 levels = network.teacher(images)
             return distillation_loss(network.distances(levels))
@@ -146,12 +146,12 @@ class _OnInt8Grid(nn.Module):
 
 
 @contextmanager
-def _int8_weights(module: nn.Module) -> Iterator[None]:
+def int8_weights(module: nn.Module, *, enabled: bool = True) -> Iterator[None]:
     """Trains with weights rounded as the int8 runtime rounds them, and leaves them so.
 
     The CPU and the GPU then score with the very same trunk.
     """
-    convolutions = [part for part in module.modules() if isinstance(part, nn.Conv2d)]
+    convolutions = [part for part in module.modules() if enabled and isinstance(part, nn.Conv2d)]
     for convolution in convolutions:
         parametrize.register_parametrization(convolution, "weight", _OnInt8Grid())
     try:
@@ -169,7 +169,7 @@ def _channels_last(images: Tensor) -> Tensor:
     return images.contiguous(memory_format=torch.channels_last)
 
 
-def _mixed_precision(like: Tensor) -> torch.autocast:
+def mixed_precision(like: Tensor) -> torch.autocast:
     # Without the processor's own bfloat16 instructions this would be slower than float32.
     native = like.is_cuda or torch.cpu._is_avx512_bf16_supported()
     return torch.autocast(like.device.type, torch.bfloat16, enabled=native)
