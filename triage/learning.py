@@ -39,6 +39,7 @@ from triage.models import (
     Stream,
 )
 from triage.models.learning import UNFINISHED
+from triage.models.marks import Finding, Mark
 from triage.splits import Case
 
 LEASE = timedelta(seconds=30)
@@ -114,11 +115,15 @@ def _fit(run: LearningRun, taught: Lessons) -> ScoringModel:
     def volumes(cases: list[Case]) -> Iterator[Volume]:
         return map(assessing.load_volume, _scans(cases))
 
+    confirmed = (
+        Confirmed(assessing.load_volume(scan), _marked_slices(scan))
+        for scan in _scans(taught.confirmed)
+    )
     with tempfile.TemporaryDirectory(dir=settings.HOME / "tmp") as folder:
         destination = Path(folder, f"learned-{run.pk}")
         learn(
             volumes(taught.healthy),
-            map(Confirmed, volumes(taught.confirmed)),
+            confirmed,
             volumes(taught.held_out),
             destination,
             start_from=bundles.path(registry.starter().digest),
@@ -128,6 +133,11 @@ def _fit(run: LearningRun, taught: Lessons) -> ScoringModel:
         candidate = registry.register(bundles.keep(destination))
     LearningRun.objects.filter(pk=run.pk).update(candidate=candidate)
     return candidate
+
+
+def _marked_slices(scan: Scan) -> tuple[int, ...]:
+    lesions = Mark.objects.filter(review=scan.review_id).exclude(finding=Finding.ARTEFACT)
+    return tuple(sorted(set(lesions.values_list("slice", flat=True))))
 
 
 def _calibrate(run: LearningRun, candidate: ScoringModel, cases: list[Case]) -> None:
