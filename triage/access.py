@@ -25,6 +25,7 @@ class Permission(StrEnum):
     ARBITRATE = auto()
     MONITOR = auto()
     TUNE = auto()
+    MANAGE = auto()
 
 
 ROLES_WITH = {
@@ -34,6 +35,7 @@ ROLES_WITH = {
     Permission.SEE_UPLOADS: {Role.UPLOADER, Role.READER, Role.SENIOR, Role.ADMIN},
     Permission.ARBITRATE: {Role.SENIOR, Role.ADMIN},
     Permission.MONITOR: {Role.SENIOR, Role.AUDITOR, Role.ADMIN},
+    Permission.MANAGE: {Role.ADMIN},
     Permission.TUNE: {Role.ADMIN},
     Permission.CORRECT: {Role.SENIOR, Role.ADMIN},
     Permission.AUDIT: {Role.AUDITOR, Role.ADMIN},
@@ -93,9 +95,5 @@ def uploads(user: User) -> QuerySet[Upload]:
 
 
 def audit_entries(user: User) -> QuerySet[AuditEntry]:
-    """Entries of the user's sites, and those of no site, such as sign-ins, by their people."""
-    sites = site_ids(user)
-    by_colleague = Exists(User.sites.through.objects.filter(user=OuterRef("user"), site__in=sites))
-    return AuditEntry.objects.filter(
-        Q(site__in=sites) | (Q(site=None) & (Q(user=None) | Q(by_colleague)))
-    )
+    """Entries of the user's sites, and those of nobody's: failed sign-ins under unknown names."""
+    return AuditEntry.objects.filter(Q(site__in=site_ids(user)) | Q(site=None, user=None))

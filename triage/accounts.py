@@ -3,9 +3,11 @@
 import hashlib
 import secrets
 from collections.abc import Sequence
+from datetime import timedelta
 
 from django.core.exceptions import ValidationError
 from django.db import models, transaction
+from django.utils import timezone
 
 from scoring.errors import InputError
 from triage import audit
@@ -39,7 +41,9 @@ def add_user(
 def issue_token(actor: Actor, user: User) -> str:
     """Only a digest is kept, so the token cannot be shown again."""
     token = f"oct_{secrets.token_hex(24)}"
-    ApiToken.objects.create(user=user, digest=_digest(token))
+    ApiToken.objects.create(
+        user=user, digest=_digest(token), expires_at=timezone.now() + timedelta(365)
+    )
     for site in user.sites.all():
         audit.record(actor, Action.TOKEN_ISSUE, site=site, user=user.username)
     return token

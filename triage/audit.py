@@ -1,12 +1,16 @@
 """Writing the audit trail. Call `record` inside the transaction that makes the change."""
 
+from collections.abc import Iterable
+from copy import copy
 from dataclasses import dataclass
 from datetime import timedelta
 
 from django.conf import settings
+from django.db import transaction
 from django.http import HttpRequest
 from django.utils import timezone
 
+from triage import chain
 from triage.models import (
     Action,
     AuditEntry,
@@ -75,17 +79,46 @@ def record(
         entry.site_id, entry.scan_ref, entry.patient_ref = scan.site_id, scan.pk, scan.patient_id
         entry.threshold_ref = scan.threshold_id
         entry.model_digest = scan.score.model.digest if scan.score else ""
-    entry.save()
+    site_ids = [entry.site_id]
+    if entry.site_id is None and actor.user:
+        # A sign-in, say, stays in a site's trail even after its user has left.
+        site_ids = [*actor.user.sites.values_list("pk", flat=True)] or site_ids
+    with transaction.atomic(savepoint=False):
+        *_, entry = AuditEntry.objects.bulk_create(_copy(entry, one) for one in site_ids)
+        chain.link_soon()
     return entry
 
 
-def record_sitting(actor: Actor, action: Action, *, scan: Scan | None = None) -> None:
+def _copy(entry: AuditEntry, site_id: int | None) -> AuditEntry:
+    twin = copy(entry)
+    twin.site_id = site_id
+    return twin
+
+
+@transaction.atomic
+def record_search(actor: Actor, found: Iterable[Patient], where: str) -> None:
+    """What was typed may be a name, so the entries say only whom it found."""
+    for patient in list(dict.fromkeys(found)) or [None]:
+        record(actor, Action.PATIENT_SEARCH, patient=patient, where=where)
+
+
+def record_sitting(
+    actor: Actor,
+    action: Action,
+    *,
+    scan: Scan | None = None,
+    patient: Patient | None = None,
+    upload: Upload | None = None,
+) -> None:
     """One entry for a run of like requests, such as a scan's images or a list that refreshes."""
     recent = AuditEntry.objects.filter(
         user=actor.user,
         action=action,
         scan_ref=scan.pk if scan else None,
+        patient_ref=scan.patient_id if scan else patient.pk if patient else None,
+        upload_ref=upload.pk if upload else None,
+        address=actor.address,
         created_at__gt=timezone.now() - ONE_SITTING,
     )
     if not recent.exists():
-        record(actor, action, scan=scan)
+        record(actor, action, scan=scan, patient=patient, upload=upload)

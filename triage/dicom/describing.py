@@ -25,6 +25,7 @@ def describe(path: Path) -> Iterator[dict[str, Any]]:
     places = [frame.number for frame in header.frames]
     slot = repr((header.uid, header.instance_number, places, header.identity))
     yield {
+        "patient_identifier": storable(header.identity.patient_id),
         "study_uid": storable(header.study_uid)[:64],
         "series_uid": storable(header.series_uid)[:64] if is_scan else "",
         "slot": hashlib.sha256(slot.encode()).hexdigest(),

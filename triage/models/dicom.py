@@ -13,6 +13,8 @@ class ReceivedObject(Row):
     released = models.BooleanField(default=False)
     """Its association ended in good order, rather than by an abort or a crash."""
     received_at = models.DateTimeField(default=timezone.now)
+    patient_identifier = models.TextField(blank=True)
+    """So that it is erased with its patient, even if it never gives a scan."""
     study_uid = models.CharField(max_length=64, blank=True)
     series_uid = models.CharField(max_length=64, blank=True)
     """Empty unless it holds B-scans."""

@@ -21,6 +21,8 @@ class Upload(Row):
     file_name = models.TextField()
     checksum = models.CharField(max_length=64)
     size = models.BigIntegerField()
+    is_erased = models.BooleanField(default=False)
+    """Its file held a patient who was erased, and is gone."""
     patient_identifier = models.TextField(blank=True)
     """Overrides the ids in the file."""
     each_image = models.BooleanField(default=False)
