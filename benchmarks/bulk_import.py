@@ -1,6 +1,6 @@
 """Throughput of `oct-triage import` as a share of bare `oct-triage score`, on the same files.
 
-    python -m benchmarks.bulk_import [--eyes 60] [--bscans 1500] [--rounds 3]
+    python -m benchmarks.bulk_import [--eyes 120] [--bscans 3000] [--rounds 3]
 
 Both are timed as whole commands, in turns. The import starts on an empty, migrated home.
 """
@@ -70,8 +70,8 @@ def compare(name: str, count: int, rounds: int, *arguments: object) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--eyes", type=int, default=60)
-    parser.add_argument("--bscans", type=int, default=1500)
+    parser.add_argument("--eyes", type=int, default=120)
+    parser.add_argument("--bscans", type=int, default=3000)
     parser.add_argument("--rounds", type=int, default=3)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:

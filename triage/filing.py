@@ -136,6 +136,7 @@ def _supersede(partial: Scan, whole: Scan) -> None:
     """Any decision on it stays on record, and the whole scan is read afresh."""
     partial.superseded_by, partial.is_open, partial.is_outdated = whole, False, False
     partial.second_reading, partial.reserved_by, partial.reserved_until = "", None, None
+    partial.closed_unread_at = None
     partial.version += 1
     partial.save()
     streams.note_change(partial)

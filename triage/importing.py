@@ -146,6 +146,8 @@ class Import:
             items = UploadItem.objects.filter(upload__in=uploads).select_related("scan")
             for item in items.order_by("upload", "position"):
                 self._count(item)
+        if set(account.results) == {ItemResult.SKIPPED} and not account.imported_before:
+            account.problems.append("It holds no scans.")
 
     def _count(self, item: UploadItem) -> None:
         account, place = self.account, item.name or "."

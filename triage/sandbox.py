@@ -110,6 +110,7 @@ def _serve() -> None:
     """Ends when the parent does, since its pipes then close."""
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
+    signal.signal(signal.SIGALRM, signal.SIG_DFL)
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     # If the whole machine runs short, this is the process to lose.
     with suppress(OSError):

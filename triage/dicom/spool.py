@@ -11,12 +11,13 @@ from uuid import UUID, uuid4
 from zipfile import ZipFile
 
 from django.conf import settings
+from django.db.models import Q
 from django.utils import timezone
 
-from triage import decoding, intake, sandbox, storage
+from triage import decoding, intake, pipeline, sandbox, storage
 from triage.audit import Actor
 from triage.dicom.describing import describe
-from triage.models import Completeness, ReceivedObject, Site
+from triage.models import Completeness, Job, Priority, ReceivedObject, Site
 
 LOCALIZER_SECONDS = 3
 PATIENCE = 10
@@ -93,6 +94,7 @@ def _hand_over(rows: list[ReceivedObject], sound_associations: Collection[UUID])
         {_member(row): partial(_open, row) for row in members.values()},
         f"DICOM study, {len(members)} object{'s' * (len(members) > 1)}",
         completeness=doubts,
+        batch="received" if _is_flooding(last.sender) else "",
     )
     kept = {row.pk for row in members.values()}
     for start in range(0, len(rows), 500):
@@ -101,6 +103,13 @@ def _hand_over(rows: list[ReceivedObject], sound_associations: Collection[UUID])
         ReceivedObject.objects.filter(pk__in=ids - kept).delete()
     for row in rows:
         (_folder() / row.file).unlink(missing_ok=True)
+
+
+def _is_flooding(sender: str) -> bool:
+    """An archive that pushes a whole study must not hold up the clinic."""
+    source = f"DICOM {sender}"
+    own = Q(upload__source=source) | Q(scan__sources__upload__source=source)
+    return Job.objects.filter(own, priority=Priority.CLINIC).count() >= pipeline.CLINIC_SCANS
 
 
 def _sent_before(rows: list[ReceivedObject]) -> list[ReceivedObject]:

@@ -16,10 +16,10 @@ from tests.factories import eye, run_jobs
 from tests.scoring.readers import build
 from tests.scoring.readers import dicom_files as dicom
 from tests.server import eventually
-from triage import assessing, storage
+from triage import assessing, pipeline, storage
 from triage.dicom import senders
 from triage.dicom.receiver import Receiver
-from triage.models import ReceivedObject, Scan, Upload
+from triage.models import Job, Priority, ReceivedObject, Scan, Upload
 
 pytestmark = pytest.mark.django_db(transaction=True)
 PIXELS = eye(slices=6).pixels
@@ -88,6 +88,14 @@ def test_a_study_arrives_with_its_localizer_and_its_report_is_skipped(clinic):
     assert np.array_equal(assessing.load_volume(stored).pixels, PIXELS)
     assert (bool(stored.localizer_checksum), stored.completeness) == (True, "")
     assert not Upload.objects.filter(needs_attention=True).exists()
+
+
+def test_a_flood_from_one_sender_waits_behind_the_clinic(clinic, monkeypatch):
+    monkeypatch.setattr(pipeline, "CLINIC_SCANS", 2)
+    assert clinic.send([dicom.tomography() for _ in range(3)])
+    clinic.receiver.gather()
+    priorities = Job.objects.order_by("pk").values_list("priority", flat=True)
+    assert list(priorities) == [Priority.CLINIC, Priority.CLINIC, Priority.BULK]
 
 
 def test_what_cannot_be_stored_is_not_acknowledged(clinic, monkeypatch):
