@@ -1,6 +1,7 @@
-"""Slices and maps as PNG."""
+"""Slices and maps as images."""
 
 import io
+from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -35,15 +36,18 @@ def grey_png(pixels: Pixels) -> bytes:
     return _png(Image.fromarray(pixels))
 
 
-def heat_png(values: NDArray[np.float16], scale: tuple[float, float]) -> bytes:
-    """On the model's scale, never the image's own, so that a healthy eye stays clear."""
-    cold, hot = scale
+def heat_levels(values: NDArray[np.float16], scale: tuple[float, float]) -> Pixels:
+    """Places in PALETTE, on the model's scale and never the image's: a healthy eye stays clear."""
+    return _levels(*scale).take(values.view(np.uint16))
+
+
+@cache
+def _levels(cold: float, hot: float) -> Pixels:
+    """For every half-precision value, since looking one up is quicker than working it out."""
+    values = np.arange(2**16, dtype=np.uint16).view(np.float16)
     # What the model could not put a number on must not look healthy.
-    warmth = np.nan_to_num((values.astype(np.float32) - cold) / (hot - cold), nan=1)
-    levels = np.where(warmth < 0, 0, 1 + warmth.clip(0, 1) * (LEVELS - 1))
-    image = Image.fromarray(levels.astype(np.uint8))
-    image.putpalette(PALETTE, "RGBA")
-    return _png(image)
+    warmth = (np.where(np.isnan(values), np.inf, values).astype(np.float32) - cold) / (hot - cold)
+    return np.where(warmth < 0, 0, 1 + warmth.clip(0, 1) * (LEVELS - 1)).astype(np.uint8)
 
 
 def legend_colours() -> str:

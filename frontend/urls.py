@@ -1,4 +1,4 @@
-from django.urls import path
+from django.urls import include, path
 
 from frontend.views import (
     accounts,
@@ -6,6 +6,7 @@ from frontend.views import (
     identities,
     images,
     monitoring,
+    patients,
     scans,
     service,
     site_models,
@@ -16,15 +17,18 @@ from frontend.views import (
 
 urlpatterns = [
     path("", accounts.home, name="home"),
-    path("sign-in/", accounts.sign_in, name="sign-in"),
-    path("sign-out/", accounts.sign_out, name="sign-out"),
+    path("", include("frontend.account_urls")),
     path("worklist/", worklist.show, name="worklist"),
     path("worklist/next/", worklist.read_next, name="next"),
     path("worklist/second-reading/", worklist.read_second, name="second-reading"),
     path("decisions/", worklist.my_decisions, name="decisions"),
     path("scans/<int:scan_id>/", scans.show, name="scan"),
-    path("scans/<int:scan_id>/slices/<int:index>.png", images.bscan, name="slice"),
-    path("scans/<int:scan_id>/heat/<int:score_id>/<int:index>.png", images.heat, name="heat"),
+    path("scans/<int:scan_id>/case.json", scans.case, name="case"),
+    path("scans/<int:scan_id>/viewed/", scans.viewed, name="viewed"),
+    path("scans/session.json", scans.session, name="reader-session"),
+    path("patients/<int:record_id>/", patients.show, name="patient"),
+    path("scans/<int:scan_id>/slices/<int:index>", images.bscan, name="slice"),
+    path("scans/<int:scan_id>/heat/<int:score_id>/<int:index>", images.heat, name="heat"),
     path("scans/<int:scan_id>/localizer.png", images.localizer, name="localizer"),
     path("uploads/", uploads.show, name="uploads"),
     path("uploads/<int:upload_id>/", uploads.show_one, name="upload"),

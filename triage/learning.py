@@ -22,6 +22,7 @@ from triage import (
     comparison,
     jobs,
     lessons,
+    marks,
     proposals,
     registry,
 )
@@ -39,7 +40,6 @@ from triage.models import (
     Stream,
 )
 from triage.models.learning import UNFINISHED
-from triage.models.marks import Finding, Mark
 from triage.splits import Case
 
 LEASE = timedelta(seconds=30)
@@ -116,7 +116,7 @@ def _fit(run: LearningRun, taught: Lessons) -> ScoringModel:
         return map(assessing.load_volume, _scans(cases))
 
     confirmed = (
-        Confirmed(assessing.load_volume(scan), _marked_slices(scan))
+        Confirmed(assessing.load_volume(scan), marks.diseased_slices(scan.review_id))
         for scan in _scans(taught.confirmed)
     )
     with tempfile.TemporaryDirectory(dir=settings.HOME / "tmp") as folder:
@@ -133,11 +133,6 @@ def _fit(run: LearningRun, taught: Lessons) -> ScoringModel:
         candidate = registry.register(bundles.keep(destination))
     LearningRun.objects.filter(pk=run.pk).update(candidate=candidate)
     return candidate
-
-
-def _marked_slices(scan: Scan) -> tuple[int, ...]:
-    lesions = Mark.objects.filter(review=scan.review_id).exclude(finding=Finding.ARTEFACT)
-    return tuple(sorted(set(lesions.values_list("slice", flat=True))))
 
 
 def _calibrate(run: LearningRun, candidate: ScoringModel, cases: list[Case]) -> None:

@@ -32,12 +32,10 @@ def as_data(review: Review) -> list[dict[str, Any]]:
     return list(review.marks.order_by("pk").values("slice", "finding", "tool", "box", "runs"))
 
 
-def of_disease(review: Review) -> list[Mark]:
-    return list(review.marks.exclude(finding=Finding.ARTEFACT).order_by("pk"))
-
-
-def diseased_slices(review: Review) -> tuple[int, ...]:
-    return tuple(sorted({mark.slice for mark in of_disease(review)}))
+def diseased_slices(review_id: int | None) -> tuple[int, ...]:
+    """An artefact is no sign of disease."""
+    lesions = Mark.objects.filter(review=review_id).exclude(finding=Finding.ARTEFACT)
+    return tuple(sorted(set(lesions.values_list("slice", flat=True))))
 
 
 def rasterise(marks: Iterable[Mark], rows: int, columns: int) -> NDArray[np.bool_]:

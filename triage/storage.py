@@ -111,6 +111,11 @@ def load_slice(path: Path, index: int) -> NDArray[Any]:
         return _read(stack, index)
 
 
+def load_slices(path: Path, indexes: Iterable[int]) -> list[NDArray[Any]]:
+    with ZipFile(path) as stack:
+        return [_read(stack, index) for index in indexes]
+
+
 def load_stack(path: Path) -> NDArray[Any]:
     with ZipFile(path) as stack:
         first = _read(stack, 0)

@@ -1,43 +1,71 @@
+"""Slices and heat as plain rows of bytes, which are lossless and need no decoding."""
+
+import gzip
+
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
 from django.views.decorators.http import require_safe
 
 from frontend import rendering
+from scoring.errors import InputError
 from triage import access, audit, storage
 from triage.access import Permission, requires, user_of
 from triage.models import Action, Scan
+from triage.sight import sight
+
+MOST_SLICES = 16
+BYTES = "application/octet-stream"
 
 
 @requires(Permission.READ)
 @require_safe
 def bscan(request: HttpRequest, scan_id: int, index: int) -> HttpResponse:
-    return _grey(_viewed(request, scan_id, index).pixels_checksum, index)
+    scan = _viewed(request, scan_id)
+    slices = storage.load_slices(
+        storage.pixels_path(scan.pixels_checksum), _indexes(request, scan, index)
+    )
+    # Speckle hardly compresses, so trying would only cost time.
+    return HttpResponse(b"".join(pixels.tobytes() for pixels in slices), BYTES)
 
 
 @requires(Permission.READ)
 @require_safe
 def localizer(request: HttpRequest, scan_id: int) -> HttpResponse:
-    checksum = _viewed(request, scan_id, 0).localizer_checksum
+    checksum = _viewed(request, scan_id).localizer_checksum
     if not checksum:
         raise Http404
-    return _grey(checksum, 0)
+    pixels = storage.load_slice(storage.pixels_path(checksum), 0)
+    return HttpResponse(rendering.grey_png(pixels), "image/png")
 
 
 @requires(Permission.READ)
 @require_safe
 def heat(request: HttpRequest, scan_id: int, score_id: int, index: int) -> HttpResponse:
-    scores = _viewed(request, scan_id, index).scores.select_related("model")
-    score = get_object_or_404(scores, pk=score_id)
-    values = storage.load_slice(storage.maps_path(score), index)
-    return HttpResponse(rendering.heat_png(values, score.model.map_scale), "image/png")
+    scan = _viewed(request, scan_id)
+    if not sight(user_of(request), scan).sees_model:
+        raise Http404
+    score = get_object_or_404(scan.scores.select_related("model"), pk=score_id)
+    maps = storage.load_slices(storage.maps_path(score), _indexes(request, scan, index))
+    levels = b"".join(rendering.heat_levels(one, score.model.map_scale).tobytes() for one in maps)
+    return HttpResponse(gzip.compress(levels, 1), BYTES, headers={"Content-Encoding": "gzip"})
 
 
-def _viewed(request: HttpRequest, scan_id: int, index: int) -> Scan:
-    scan = get_object_or_404(access.scans(user_of(request)), pk=scan_id, slices__gt=index)
-    audit.record_sitting(audit.actor_of(request), Action.SCAN_VIEW, scan=scan)
+def is_prefetch(request: HttpRequest, scan: Scan) -> bool:
+    """Only of a scan that the reader holds, so the audit trail has its reservation."""
+    return "ahead" in request.GET and scan.reserved_by_id == request.user.pk
+
+
+def _viewed(request: HttpRequest, scan_id: int) -> Scan:
+    scan = get_object_or_404(access.scans(user_of(request)).defer("slice_lines"), pk=scan_id)
+    if not is_prefetch(request, scan):
+        audit.record_sitting(audit.actor_of(request), Action.SCAN_VIEW, scan=scan)
     return scan
 
 
-def _grey(checksum: str, index: int) -> HttpResponse:
-    pixels = storage.load_slice(storage.pixels_path(checksum), index)
-    return HttpResponse(rendering.grey_png(pixels), "image/png")
+def _indexes(request: HttpRequest, scan: Scan, first: int) -> range:
+    count = request.GET.get("count", "1")
+    if count not in map(str, range(1, MOST_SLICES + 1)):
+        raise InputError(f"Ask for 1 to {MOST_SLICES} slices at a time.")
+    if first + int(count) > scan.slices:
+        raise Http404
+    return range(first, first + int(count))

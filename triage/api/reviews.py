@@ -10,6 +10,7 @@ from triage import reviews
 from triage.access import Permission, requires, user_of
 from triage.api.base import TextOrNull, valid
 from triage.api.errors import ProblemSerializer
+from triage.api.marks import MarkSerializer
 from triage.audit import actor_of
 from triage.models import Review
 
@@ -25,7 +26,7 @@ class DecisionSerializer(serializers.ModelSerializer[Review]):
         default=False, help_text="Decide, blind, on a scan that waits for a second reader"
     )
 
-    marks = serializers.ListField(child=serializers.DictField(), required=False)
+    marks = MarkSerializer(many=True, required=False)
     seconds = serializers.FloatField(
         min_value=0, required=False, allow_null=True, help_text="Reading time"
     )

@@ -2,6 +2,7 @@ from django.urls import path
 
 from triage.api import (
     audit,
+    drafts,
     identities,
     monitoring,
     reviews,
@@ -27,6 +28,7 @@ urlpatterns = [
     path("worklist/second-reading/", worklist.SecondReadingView.as_view(), name="second-reading"),
     path("scans/<int:id>/", scans.ScanView.as_view(), name="scan"),
     path("scans/<int:id>/reviews/", reviews.ReviewsView.as_view(), name="reviews"),
+    path("scans/<int:id>/draft/", drafts.DraftView.as_view(), name="draft"),
     path("streams/", thresholds.StreamsView.as_view(), name="streams"),
     path("streams/<int:stream_id>/", thresholds.StreamView.as_view(), name="stream"),
     path("streams/<int:stream_id>/proposals/", thresholds.ProposeView.as_view(), name="propose"),

@@ -14,6 +14,6 @@ function loadPlotly() {
 /** Draws a figure from figures.py, and resolves to Plotly. */
 export async function drawChart(element, figure) {
   await loadPlotly();
-  await window.Plotly.newPlot(element, figure.data, figure.layout, CONFIG);
+  await window.Plotly.react(element, figure.data, figure.layout, CONFIG);
   return window.Plotly;
 }

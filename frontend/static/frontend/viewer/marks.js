@@ -1,0 +1,77 @@
+// The reader's own marks, with undo.
+
+import { boxAround, regionAt } from "./shapes.js";
+import { canEdit, element, part, say, state, update, whenChanged } from "./state.js";
+import { showSlice } from "./view.js";
+
+const FINDINGS = new Map([...part("finding").options].map(({ value, text }) => [value, text]));
+let [past, undone] = [[], []];
+
+export const findingName = (finding) => FINDINGS.get(finding);
+
+function change(marks) {
+  if (!canEdit()) return;
+  past.push(state.marks);
+  undone = [];
+  update({ marks, showMarks: true });
+}
+
+function travel(from, to) {
+  if (!canEdit() || !from.length) return;
+  const [before, marks] = [state.marks, from.pop()];
+  to.push(before);
+  update({ marks });
+  const changed = marks.find((mark) => !before.includes(mark)) ?? before.find((mark) => !marks.includes(mark));
+  showSlice(changed.slice);
+}
+
+export const undo = () => travel(past, undone);
+export const redo = () => travel(undone, past);
+export const add = (mark) => change([...state.marks, mark]);
+const remove = (mark) => change(state.marks.filter((other) => other !== mark));
+
+export function forgetHistory() {
+  [past, undone] = [[], []];
+}
+
+export function newMark(tool, shape) {
+  return { slice: state.index, finding: state.finding, tool, box: shape.box ?? boxAround(shape.runs), ...shape };
+}
+
+export function removeLast() {
+  const last = state.marks.findLast(({ slice }) => slice === state.index);
+  if (last) remove(last);
+}
+
+export function stepFinding(by) {
+  const findings = [...FINDINGS.keys()];
+  update({ finding: findings.at((findings.indexOf(state.finding) + by) % findings.length) });
+}
+
+/** Accepts the patch of heat at a pixel, or else the slice's hottest that is not yet accepted. */
+export function acceptHeat(pixel) {
+  const { columns } = state.stack.scan;
+  const heat = state.stack.heat[state.index]?.slice();
+  if (!heat || !canEdit()) return;
+  for (const { runs } of state.marks.filter(({ slice, tool }) => slice === state.index && tool === "heat")) {
+    for (const [row, start, length] of runs) heat.fill(0, row * columns + start, row * columns + start + length);
+  }
+  const seed = pixel ?? heat.indexOf(heat.reduce((most, level) => Math.max(most, level)));
+  if (heat[seed]) add(newMark("heat", { runs: regionAt(heat, columns, seed) }));
+  else say(`There is no heat ${pixel === undefined ? "on this slice" : "there"} left to accept.`);
+}
+
+function chip(mark) {
+  const name = `${findingName(mark.finding)}, slice ${mark.slice + 1}`;
+  const show = element("button", { onclick: () => showSlice(mark.slice) }, name);
+  const cross = element("button", { ariaLabel: `Remove ${name}`, onclick: () => remove(mark) }, "×");
+  return element("li", {}, show, ...(state.stack.scan.may_decide ? [cross] : []));
+}
+
+whenChanged(
+  () => [state.marks],
+  () => {
+    part("marks").replaceChildren(...state.marks.map(chip));
+    part("undo").disabled = !past.length;
+  },
+);

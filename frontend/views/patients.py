@@ -1,0 +1,31 @@
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_safe
+
+from frontend import patient_figures
+from triage import access, audit, history
+from triage.access import Permission, requires, user_of
+from triage.models import Action
+from triage.sight import sights
+
+NEWEST_SCANS = 200
+
+
+@requires(Permission.READ)
+@require_safe
+def show(request: HttpRequest, record_id: int) -> HttpResponse:
+    user = user_of(request)
+    patient = get_object_or_404(access.patients(user), pk=record_id)
+    if patient.merged_into_id:
+        return redirect("patient", patient.merged_into_id)
+    audit.record(audit.actor_of(request), Action.PATIENT_VIEW, patient=patient)
+    every = history.scans_of(patient).select_related("score__model", "threshold", "reserved_by")
+    scans = list(every[:NEWEST_SCANS])
+    seen = sights(user, scans)
+    context = {
+        "patient": patient,
+        "rows": [(scan, seen[scan.pk], history.burden_mm2(scan)) for scan in scans],
+        "is_cut": len(scans) == NEWEST_SCANS,
+        "charts": patient_figures.over_time([s for s in scans if seen[s.pk].sees_model]),
+    }
+    return render(request, "frontend/patient.html", context)

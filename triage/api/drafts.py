@@ -1,0 +1,31 @@
+from django.shortcuts import get_object_or_404
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from triage import access, drafts
+from triage.access import Permission, requires, user_of
+from triage.api.base import valid
+from triage.api.marks import MarkSerializer
+from triage.models import Review
+
+
+class DraftSerializer(serializers.ModelSerializer[Review]):
+    marks = MarkSerializer(many=True, required=False)
+    seconds = serializers.FloatField(min_value=0, max_value=10**9, required=False)
+
+    class Meta:
+        model = Review
+        fields = ("outcome", "reason", "note", "marks", "seconds")
+
+
+class DraftView(APIView):
+    @extend_schema(request=DraftSerializer, responses={204: None})
+    @requires(Permission.READ)
+    def post(self, request: Request, id: int) -> Response:
+        """Replace your unfinished work on a scan, which the scan's page then resumes."""
+        scan = get_object_or_404(access.scans(user_of(request)), pk=id)
+        drafts.keep(user_of(request), scan, valid(DraftSerializer(data=request.data)))
+        return Response(status=204)
