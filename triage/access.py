@@ -94,6 +94,15 @@ def uploads(user: User) -> QuerySet[Upload]:
     return Upload.objects.filter(site__in=site_ids(user))
 
 
+def colleagues(user: User) -> QuerySet[User]:
+    return User.objects.filter(sites__in=site_ids(user)).distinct()
+
+
+def may_manage(admin: User, user: User) -> bool:
+    """Whoever can set a user's password or token can go wherever that user can."""
+    return set(site_ids(user)) <= set(site_ids(admin))
+
+
 def audit_entries(user: User) -> QuerySet[AuditEntry]:
     """Entries of the user's sites, and those of nobody's: failed sign-ins under unknown names."""
     return AuditEntry.objects.filter(Q(site__in=site_ids(user)) | Q(site=None, user=None))

@@ -1,12 +1,18 @@
-"""Adding sites, users and API tokens."""
+"""Sites, users and API tokens. Every change is audited at each site that it touches."""
 
 import hashlib
 import secrets
 from collections.abc import Sequence
 from datetime import timedelta
+from zoneinfo import available_timezones
 
+from allauth.mfa.models import Authenticator
+from allauth.socialaccount.models import SocialAccount
+from django.conf import settings
+from django.contrib.auth.password_validation import validate_password
 from django.core.exceptions import ValidationError
-from django.db import models, transaction
+from django.db import IntegrityError, models, transaction
+from django.db.models import F
 from django.utils import timezone
 
 from scoring.errors import InputError
@@ -14,43 +20,157 @@ from triage import audit
 from triage.audit import Actor
 from triage.models import Action, ApiToken, Site, User
 
+TOKEN_DAYS = 365
+"""The longest that a token may last."""
+
 
 @transaction.atomic
 def add_site(actor: Actor, name: str) -> Site:
+    """Whoever adds a site becomes its first admin."""
     site = Site(name=name.strip())
     _save_valid(site)
-    audit.record(actor, Action.SITE_ADD, site=site)
+    audit.record(actor, Action.SITE_ADD, site=site, name=site.name)
+    if actor.user:
+        site.users.add(actor.user)
+        audit.record(actor, Action.USER_CHANGE, site=site, user=actor.user.username, member=True)
     return site
+
+
+@transaction.atomic
+def change_site(
+    actor: Actor, site: Site, *, name: str, time_zone: str, requires_totp: bool
+) -> None:
+    if time_zone and time_zone not in available_timezones():
+        raise InputError("That is not a time zone. Give one such as Europe/Lisbon.")
+    fields: dict[str, str | bool] = {
+        "name": name.strip(),
+        "time_zone": time_zone,
+        "requires_totp": requires_totp,
+    }
+    site = Site.objects.select_for_update(no_key=True).get(pk=site.pk)
+    if changes := {key: value for key, value in fields.items() if getattr(site, key) != value}:
+        vars(site).update(changes)
+        _save_valid(site)
+        audit.record(actor, Action.SITE_CHANGE, site=site, **changes)  # type: ignore[arg-type]
 
 
 @transaction.atomic
 def add_user(
     actor: Actor, name: str, role: str, sites: Sequence[Site], password: str | None = None
 ) -> User:
-    """Without a password, the user cannot sign in to the pages."""
+    """Without a password, the user has only tokens and single sign-on."""
     user = User(username=name, role=role)
     user.set_password(password)
     _save_valid(user)
     user.sites.set(sites)
-    for site in sites:
-        audit.record(actor, Action.USER_ADD, site=site, user=user.username, role=role)
+    _record(actor, Action.USER_ADD, user, role=role)
     return user
 
 
 @transaction.atomic
-def issue_token(actor: Actor, user: User) -> str:
+def change_user(actor: Actor, user: User, *, role: str, sites: Sequence[Site]) -> None:
+    user = _locked(user)
+    before = set(user.sites.all())
+    if (role, set(sites)) != (user.role, before):
+        _not_oneself(actor, user)
+    if not sites:
+        raise InputError("A user needs a site. To take all access away, deactivate them.")
+    user.sites.set(sites)
+    for site in before ^ set(sites):
+        member = site in sites
+        audit.record(actor, Action.USER_CHANGE, site=site, user=user.username, member=member)
+    if role != user.role:
+        _record(actor, Action.USER_CHANGE, user, from_role=user.role, role=role)
+        user.role = role
+        _save_valid(user)
+
+
+@transaction.atomic
+def set_active(actor: Actor, user: User, active: bool) -> None:
+    """Sessions and tokens end for good: reactivating the user brings none back."""
+    _not_oneself(actor, user)
+    if User.objects.filter(pk=user.pk, is_active=not active).update(is_active=active):
+        end_sessions(user)
+        user.tokens.filter(revoked_at=None).update(revoked_at=timezone.now())
+        _record(actor, Action.USER_CHANGE, user, active=active)
+
+
+def vetted(password: str, name: str) -> str:
+    try:
+        validate_password(password, User(username=name))
+    except ValidationError as error:
+        raise InputError(" ".join(error.messages)) from error
+    return password
+
+
+@transaction.atomic
+def set_password(actor: Actor, user: User, password: str) -> None:
+    """This ends the user's sessions."""
+    user.set_password(vetted(password, user.username))
+    user.save(update_fields=["password"])
+    _record(actor, Action.USER_PASSWORD, user)
+
+
+@transaction.atomic
+def remove_totp(actor: Actor, user: User) -> None:
+    if Authenticator.objects.filter(user=user).delete()[0]:
+        end_sessions(user)
+        _record(actor, Action.TOTP_REMOVE, user)
+
+
+def sso_id(user: User) -> str:
+    accounts = SocialAccount.objects.filter(user=user, provider=settings.OIDC_PROVIDER)
+    return accounts.values_list("uid", flat=True).first() or ""
+
+
+@transaction.atomic
+def set_sso_id(actor: Actor, user: User, uid: str) -> None:
+    """Who the user is at the OpenID Connect provider; empty for nobody."""
+    if uid == sso_id(user):
+        return
+    if SocialAccount.objects.filter(user=user).delete()[0]:
+        end_sessions(user)
+    if uid:
+        try:
+            SocialAccount.objects.create(user=user, provider=settings.OIDC_PROVIDER, uid=uid)
+        except IntegrityError as error:
+            raise InputError("That single sign-on id is not available.") from error
+    _record(actor, Action.USER_CHANGE, user, sso_id=uid)
+
+
+def end_sessions(user: User) -> None:
+    User.objects.filter(pk=user.pk).update(session_epoch=F("session_epoch") + 1)
+    user.refresh_from_db()
+
+
+@transaction.atomic
+def issue_token(actor: Actor, user: User, name: str = "", days: int = TOKEN_DAYS) -> str:
     """Only a digest is kept, so the token cannot be shown again."""
-    token = f"oct_{secrets.token_hex(24)}"
-    ApiToken.objects.create(
-        user=user, digest=_digest(token), expires_at=timezone.now() + timedelta(365)
-    )
-    for site in user.sites.all():
-        audit.record(actor, Action.TOKEN_ISSUE, site=site, user=user.username)
-    return token
+    if not 1 <= days <= TOKEN_DAYS:
+        raise InputError(f"A token lasts from 1 to {TOKEN_DAYS} days.")
+    if not _locked(user).is_active:
+        raise InputError("A deactivated user cannot have a token.")
+    secret = f"oct_{secrets.token_hex(24)}"
+    expires_at = timezone.now() + timedelta(days)
+    token = user.tokens.create(name=name, digest=_digest(secret), expires_at=expires_at)
+    _record(actor, Action.TOKEN_ISSUE, user, token=token.pk, days=days)
+    return secret
 
 
-def user_with_token(token: str) -> User | None:
-    return User.objects.filter(tokens__digest=_digest(token), is_active=True).first()
+@transaction.atomic
+def revoke_token(actor: Actor, token: ApiToken) -> None:
+    if ApiToken.objects.filter(pk=token.pk, revoked_at=None).update(revoked_at=timezone.now()):
+        _record(actor, Action.TOKEN_REVOKE, token.user, token=token.pk)
+
+
+def token_named(secret: str) -> ApiToken | None:
+    return ApiToken.objects.select_related("user").filter(digest=_digest(secret)).first()
+
+
+def user_named(name: str) -> User:
+    if user := User.objects.filter(username=name).first():
+        return user
+    raise InputError(f"There is no user named {name}.")
 
 
 def choose_site(sites: models.QuerySet[Site], name: str | None) -> Site:
@@ -60,6 +180,21 @@ def choose_site(sites: models.QuerySet[Site], name: str | None) -> Site:
         names = ", ".join(sites.order_by("name").values_list("name", flat=True))
         raise InputError(f"Name the site, as one of: {names}.")
     return matches[0]
+
+
+def _record(actor: Actor, action: Action, user: User, **details: str | int) -> None:
+    for site in user.sites.all():
+        audit.record(actor, action, site=site, user=user.username, **details)  # type: ignore[arg-type]
+
+
+def _not_oneself(actor: Actor, user: User) -> None:
+    """So that no site is left without an admin."""
+    if actor.user == user:
+        raise InputError("Only another admin can change your role or sites, or deactivate you.")
+
+
+def _locked(user: User) -> User:
+    return User.objects.select_for_update(no_key=True).get(pk=user.pk)
 
 
 def _digest(token: str) -> str:

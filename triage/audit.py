@@ -41,6 +41,11 @@ COMMAND_LINE = Actor("(command line)")
 def actor_of(request: HttpRequest, user: User | None = None) -> Actor:
     if user is None and isinstance(request.user, User):
         user = request.user
+    return claimant(request, user)
+
+
+def claimant(request: HttpRequest, user: User | None) -> Actor:
+    """Who a request says that it is from, whoever is signed in."""
     address = request.META.get("REMOTE_ADDR", "")
     if settings.BEHIND_TLS_PROXY:
         # Only the last hop was written by our own proxy.

@@ -21,7 +21,8 @@ DJANGO = {
     "import": "Import and score a folder of scans",
     "watch": "Take scans from the watched folder, without serve",
     "receive": "Receive DICOM, without serve",
-    "user": "Add a user",
+    "user": "Add a user, give one a token, or let one back in",
+    "verify": "Check the audit trail and the stored files",
     "site": "Add a site",
 }
 
@@ -45,7 +46,7 @@ def _parser(chosen: str) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="oct-triage",
         description="Rank retinal OCT scans for screening.",
-        epilog="Django's own commands, such as changepassword, work too.",
+        epilog="Django's own commands, such as migrate, work too.",
     )
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(metavar="COMMAND", required=True)

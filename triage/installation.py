@@ -17,4 +17,5 @@ def prepare() -> None:
         call_command("migrate", interactive=False, verbosity=0)
         if not Site.objects.exists():
             accounts.add_site(COMMAND_LINE, DEFAULT_SITE)
+    call_command("clearsessions")
     storage.remove_stale_drafts()

@@ -1,16 +1,18 @@
 from collections.abc import Callable
 
 from django.conf import settings
+from django.contrib.auth import logout
 from django.contrib.auth.views import redirect_to_login
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse, JsonResponse
-from django.shortcuts import render
+from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.utils.deprecation import MiddlewareMixin
 from rest_framework.views import APIView
 
 from scoring.errors import InputError
-from triage import access
+from triage import access, audit, sessions
+from triage.models import Action, User
 
 Handler = Callable[[HttpRequest], HttpResponse]
 
@@ -20,6 +22,7 @@ CONTENT_SECURITY_POLICY = (
     "object-src 'none'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
 )
 FORM_BYTES = 1024**2
+OPEN_WITHOUT_TOTP = ("totp", "session", "sign-out", "health")
 
 
 def protect_responses(get_response: Handler) -> Handler:
@@ -42,6 +45,28 @@ def limit_request_size(get_response: Handler) -> Handler:
             megabytes = max(limit, FORM_BYTES) // 1024**2
             detail = f"The request is larger than the limit of {megabytes} MB."
             return JsonResponse({"detail": detail}, status=413)
+        return get_response(request)
+
+    return middleware
+
+
+def guard_sessions(get_response: Handler) -> Handler:
+    """For pages and API alike. A request with only a token has no user yet, and passes."""
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        user = request.user
+        if not isinstance(user, User):
+            return get_response(request)
+        if sessions.seconds_left(request) <= 0:
+            audit.record(audit.actor_of(request), Action.SIGN_OUT, timed_out=True)
+            logout(request)
+            return get_response(request)
+        if sessions.is_page_load(request):
+            sessions.note_activity(request)
+        if sessions.lacks_totp(user) and request.path not in map(reverse, OPEN_WITHOUT_TOTP):
+            if request.path.startswith("/api/"):
+                return JsonResponse({"detail": "Set up your authenticator first."}, status=403)
+            return redirect("totp")
         return get_response(request)
 
     return middleware

@@ -1,14 +1,22 @@
-from django.contrib.auth import logout
-from django.contrib.auth.forms import AuthenticationForm
-from django.contrib.auth.views import LoginView
+"""A user's own account."""
+
+from typing import Any
+
+from allauth.mfa.totp.views import ActivateTOTPView
+from allauth.mfa.utils import is_mfa_enabled
+from django import forms
+from django.contrib.auth import update_session_auth_hash
 from django.db import transaction
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect
-from django.views.decorators.http import require_POST, require_safe
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.views.decorators.http import require_http_methods, require_safe
 
-from triage import audit
-from triage.access import Permission, may, requires
-from triage.models import Action, User
+from frontend.views.actions import posted, reported
+from scoring.errors import InputError
+from triage import accounts, audit, sessions, throttle
+from triage.access import Permission, may, requires, user_of
+from triage.models import Action
 
 FIRST_PAGES = {
     Permission.READ: "worklist",
@@ -17,35 +25,60 @@ FIRST_PAGES = {
 }
 
 
-class SignIn(LoginView):
-    template_name = "frontend/sign_in.html"
-
-    @transaction.atomic
-    def form_valid(self, form: AuthenticationForm) -> HttpResponse:
-        response = super().form_valid(form)
-        audit.record(audit.actor_of(self.request), Action.SIGN_IN)
-        return response
-
-    def form_invalid(self, form: AuthenticationForm) -> HttpResponse:
-        # A name that is no user's is not kept: it may be a password typed in the wrong box.
-        claimed = User.objects.filter(username=form.cleaned_data.get("username")).first()
-        audit.record(audit.actor_of(self.request, claimed), Action.SIGN_IN_FAILED)
-        return super().form_invalid(form)
-
-
-sign_in = requires(Permission.PUBLIC)(SignIn.as_view())
-
-
-@requires(Permission.SIGNED_IN)
-@require_POST
-@transaction.atomic
-def sign_out(request: HttpRequest) -> HttpResponse:
-    audit.record(audit.actor_of(request), Action.SIGN_OUT)
-    logout(request)
-    return redirect("sign-in")
-
-
 @requires(Permission.SIGNED_IN)
 @require_safe
 def home(request: HttpRequest) -> HttpResponse:
     return redirect(next(page for need, page in FIRST_PAGES.items() if may(request.user, need)))
+
+
+@requires(Permission.SIGNED_IN)
+@require_http_methods(["GET", "HEAD", "POST"])
+def show(request: HttpRequest) -> HttpResponse:
+    if request.method != "POST":
+        return render(request, "frontend/account.html", {"has_totp": is_mfa_enabled(request.user)})
+    with reported(request, "Your password was changed, and your other sessions were ended."):
+        names = ("present_password", "new_password", "new_password_again")
+        fields = posted(request, **{name: forms.CharField(strip=False) for name in names})
+        _change_password(request, *fields.values())
+    return redirect("account")
+
+
+def _change_password(request: HttpRequest, present: str, new: str, again: str) -> None:
+    user = user_of(request)
+    if not throttle.may_try(request, user.username):
+        raise InputError(throttle.ADVICE)
+    if not user.check_password(present):
+        raise InputError("That is not your present password.")
+    throttle.forgive(request, user.username)
+    if new != again:
+        raise InputError("The two new passwords differ.")
+    accounts.set_password(audit.actor_of(request), user, new)
+    update_session_auth_hash(request, user)
+
+
+class SetUpTotp(ActivateTOTPView):
+    template_name = "frontend/totp.html"
+
+    def dispatch(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
+        if is_mfa_enabled(request.user):
+            return redirect("account")
+        return super().dispatch(request, *args, **kwargs)
+
+    def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
+        is_required = sessions.lacks_totp(user_of(self.request))
+        return {**super().get_context_data(**kwargs), "is_required": is_required}
+
+    def get_success_url(self) -> str:
+        return reverse("account")
+
+    @transaction.atomic
+    def form_valid(self, form: Any) -> HttpResponse:
+        response, user = super().form_valid(form), user_of(self.request)
+        audit.record(audit.actor_of(self.request), Action.TOTP_ADD, user=user.username)
+        # Any other session came in without a code.
+        accounts.end_sessions(user)
+        update_session_auth_hash(self.request, user)
+        return response
+
+
+set_up_totp = requires(Permission.SIGNED_IN)(SetUpTotp.as_view())

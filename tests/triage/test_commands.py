@@ -30,7 +30,7 @@ def add_user(site, monkeypatch, capsys):
 
 def test_a_token_is_printed_last_and_never_stored(add_user):
     token = add_user("robot", "--token").split()[-1]
-    assert not accounts.user_with_token(token).has_usable_password()
+    assert not accounts.token_named(token).user.has_usable_password()
     assert token not in str(ApiToken.objects.values())
 
 

@@ -6,8 +6,8 @@ from rest_framework.exceptions import AuthenticationFailed
 from rest_framework.permissions import BasePermission
 from rest_framework.request import Request
 
-from triage import access, accounts
-from triage.models import User
+from triage import access, accounts, audit
+from triage.models import Action, User
 
 if TYPE_CHECKING:
     from rest_framework.views import APIView
@@ -18,10 +18,12 @@ class BearerAuthentication(BaseAuthentication):
         scheme, _, token = request.headers.get("Authorization", "").partition(" ")
         if scheme.lower() != "bearer":
             return None
-        user = accounts.user_with_token(token.strip())
-        if user is None:
-            raise AuthenticationFailed("That token is not valid.")
-        return user, None
+        known = accounts.token_named(token.strip())
+        if known and known.is_valid and known.user.is_active:
+            return known.user, None
+        actor = audit.claimant(request, known.user if known else None)
+        audit.record_sitting(actor, Action.TOKEN_REFUSE)
+        raise AuthenticationFailed("That token is not valid: it may have expired or been revoked.")
 
     def authenticate_header(self, request: Request) -> str:
         return "Bearer"

@@ -3,13 +3,15 @@
 import environ
 
 from triage.config.home import open_home, secret_key
+from triage.config.sign_in import *  # noqa: F403
 
 env = environ.Env()
 
 HOME = open_home()
 SECRET_KEY = env.str("OCT_TRIAGE_SECRET_KEY", "") or secret_key(HOME)
 DEBUG = False
-ALLOWED_HOSTS = ["127.0.0.1", "localhost", *env.list("OCT_TRIAGE_HOSTS", default=[])]
+OTHER_HOSTS = env.list("OCT_TRIAGE_HOSTS", default=[])
+ALLOWED_HOSTS = ["127.0.0.1", "localhost", *OTHER_HOSTS]
 TIME_ZONE = env.str("OCT_TRIAGE_TIME_ZONE", "UTC")
 USE_I18N = False
 
@@ -21,6 +23,11 @@ INSTALLED_APPS = [
     "django.contrib.messages",
     "django.contrib.sessions",
     "django.contrib.staticfiles",
+    "allauth",
+    "allauth.account",
+    "allauth.mfa",
+    "allauth.socialaccount",
+    "allauth.socialaccount.providers.openid_connect",
     "rest_framework",
     "drf_spectacular",
 ]
@@ -32,6 +39,8 @@ MIDDLEWARE = [
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "allauth.account.middleware.AccountMiddleware",
+    "triage.middleware.guard_sessions",
     "triage.middleware.DenyByDefault",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
@@ -97,8 +106,18 @@ LOGIN_URL = LOGOUT_REDIRECT_URL = "sign-in"
 LOGIN_REDIRECT_URL = "home"
 SESSION_COOKIE_AGE = 12 * 3600
 SESSION_EXPIRE_AT_BROWSER_CLOSE = True
-BEHIND_TLS_PROXY = env.bool("OCT_TRIAGE_BEHIND_TLS_PROXY", False)
-SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = BEHIND_TLS_PROXY
+IDLE_SECONDS = max(env.float("OCT_TRIAGE_IDLE_MINUTES", 30), 2) * 60
+# A message may name a patient, so none goes into a cookie.
+MESSAGE_STORAGE = "django.contrib.messages.storage.session.SessionStorage"
+BEHIND_TLS_PROXY = env.bool("OCT_TRIAGE_BEHIND_TLS_PROXY", bool(OTHER_HOSTS))
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = BEHIND_TLS_PROXY
+SECURE_REDIRECT_EXEMPT = ["^healthz$"]
+SECURE_HSTS_SECONDS = 365 * 24 * 3600
+# HSTS for subdomains, and preloading, are for the domain's owner to decide.
+SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
+if not OTHER_HOSTS:
+    # It answers only to loopback names, where there is no TLS to insist on.
+    SILENCED_SYSTEM_CHECKS += ["security.W008", "security.W012", "security.W016"]
 SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https") if BEHIND_TLS_PROXY else None
 
 REST_FRAMEWORK = {

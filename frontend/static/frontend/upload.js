@@ -1,3 +1,4 @@
+import { noteActivity } from "./idle.js";
 import { refresh } from "./live.js";
 import { asOne, ofDrop, ofFiles, ofFolder } from "./picking.js";
 import { zip } from "./zip.js";
@@ -12,7 +13,11 @@ function post(fields, onProgress) {
     const request = new XMLHttpRequest();
     request.open("POST", form.action);
     request.responseType = "json";
-    request.upload.onprogress = (event) => onProgress(event.loaded / event.total);
+    request.upload.onprogress = (event) => {
+      // A long upload must not be cut off as idle.
+      noteActivity();
+      onProgress(event.loaded / event.total);
+    };
     request.onerror = () => reject(new Error("The server is out of reach. Try again."));
     request.onload = () => {
       if (request.status === 202) return resolve();

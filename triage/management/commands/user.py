@@ -1,24 +1,27 @@
-import sys
-from getpass import getpass
 from typing import Any
 
-from django.contrib.auth.password_validation import validate_password
-from django.core.exceptions import ValidationError
 from django.core.management.base import BaseCommand, CommandParser
+from django.db import transaction
 
-from scoring.errors import InputError
 from triage import accounts, installation
 from triage.audit import COMMAND_LINE
-from triage.models import Role, Site, User
+from triage.management.passwords import ask_password
+from triage.models import Role, Site
 
 
 class Command(BaseCommand):
-    help = "Add a user."
+    help = "Add a user, give one a token, or let one back in."
     requires_system_checks = ()
 
     def add_arguments(self, parser: CommandParser) -> None:
-        add = parser.add_subparsers(required=True).add_parser("add", help=self.help)
-        add.add_argument("name")
+        commands = parser.add_subparsers(required=True, dest="command")
+        add = commands.add_parser("add", help="add a user")
+        token = commands.add_parser("token", help="print a new API token")
+        recover = commands.add_parser(
+            "recover", help="set a password, remove the authenticator and reactivate"
+        )
+        for command in (add, token, recover):
+            command.add_argument("name")
         add.add_argument("--role", required=True, choices=Role.values)
         add.add_argument(
             "--site", action="append", help="needed if there are several; may be repeated"
@@ -26,30 +29,28 @@ class Command(BaseCommand):
         add.add_argument(
             "--token", action="store_true", help="ask for no password, and print an API token"
         )
+        token.add_argument("--days", type=int, default=accounts.TOKEN_DAYS)
 
-    def handle(
-        self, *, name: str, role: str, site: list[str] | None, token: bool, **_: Any
-    ) -> None:
+    def handle(self, *, command: str, name: str, **options: Any) -> None:
         installation.prepare()
+        if command == "add":
+            self._add(name, options["role"], options["site"], options["token"])
+            return
+        user = accounts.user_named(name)
+        if command == "token":
+            self.stdout.write(accounts.issue_token(COMMAND_LINE, user, days=options["days"]))
+            return
+        password = ask_password(name)
+        with transaction.atomic():
+            accounts.set_password(COMMAND_LINE, user, password)
+            accounts.remove_totp(COMMAND_LINE, user)
+            accounts.set_active(COMMAND_LINE, user, True)
+        self.stdout.write(f"{user} can sign in with that password.")
+
+    def _add(self, name: str, role: str, site: list[str] | None, token: bool) -> None:
         sites = [accounts.choose_site(Site.objects.all(), one) for one in site or [""]]
-        password = None if token else _ask_password(name)
+        password = None if token else ask_password(name)
         user = accounts.add_user(COMMAND_LINE, name, role, sites, password)
         self.stdout.write(f"Added {user} as {role} at {', '.join(map(str, sites))}.")
         if token:
             self.stdout.write(accounts.issue_token(COMMAND_LINE, user))
-
-
-def _ask_password(name: str) -> str:
-    if sys.stdin.isatty():
-        password = getpass()
-        if getpass("Password again: ") != password:
-            raise InputError("The two passwords differ.")
-    else:
-        password = sys.stdin.readline().rstrip("\r\n")
-    if not password:
-        raise InputError("Give a password, or use --token for a user of the API.")
-    try:
-        validate_password(password, User(username=name))
-    except ValidationError as error:
-        raise InputError(" ".join(error.messages)) from error
-    return password

@@ -1,0 +1,22 @@
+from typing import Any
+
+from django.core.management.base import BaseCommand, CommandParser
+
+from triage import accounts, installation
+from triage.audit import COMMAND_LINE
+from triage.management.passwords import ask_password
+
+
+class Command(BaseCommand):
+    """In place of Django's own, which leaves no audit entry."""
+
+    help = "Set a user's password."
+    requires_system_checks = ()
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("name")
+
+    def handle(self, *, name: str, **_: Any) -> None:
+        installation.prepare()
+        accounts.set_password(COMMAND_LINE, accounts.user_named(name), ask_password(name))
+        self.stdout.write(f"The password of {name} was changed.")
