@@ -71,7 +71,7 @@ def slice_faults(
     lost = share[:, unusable].sum(1) > MAX_LOST_SHARE
     commonest = np.take(unusable, share[:, unusable].argmax(1))
     # Severe disease defeats flattening and casts shadows, so a plain lesion outweighs those.
-    doubtful = lesion < PLAIN_LESION
+    doubtful = (lesion < PLAIN_LESION) | (whole[:, Status.FOREIGN] > 0.05)
     tests = {
         Fault.BLANK: contrast < MIN_CONTRAST,
         Fault.NOISY: (noise > MAX_NOISE) & doubtful,

@@ -65,7 +65,8 @@ class Scorer:
         if self.metric:
             (embeddings,), _ = self.embedder.run(pixels, size, maps=False)
             outlying = self.metric.weight * self.outliers.log_factor(embeddings.numpy())
-            lesion, novelty = (0, outlying) if self.metric.alone else (lesion, novelty + outlying)
+            rest = 0 if self.metric.alone else 1
+            lesion, novelty = rest * lesion, rest * novelty + outlying
         if reason is None:
             novelty = np.where([fault in quality.EMPTY for fault in faults], 0, novelty)
         scores = lesion + novelty

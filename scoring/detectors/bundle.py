@@ -83,7 +83,7 @@ def architecture(name: str) -> str:
 
 @contextmanager
 def building(destination: Path, seed: int, device: torch.device) -> Iterator[Path]:
-    """A folder to fit into, with seeded randomness. It becomes `destination` whole or not at all."""
+    """A folder to fit into, with torch seeded. It becomes `destination` whole or not at all."""
     if destination.exists():
         raise InputError(f"{destination} exists already, and a model is never overwritten.")
     try:

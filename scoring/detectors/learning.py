@@ -37,7 +37,7 @@ def learn(
     effort: float = 1.0,
     stage: Stage = no_progress,
 ) -> Manifest:
-    """Refits the student on `healthy` eyes, and adds a metric detector taught with `confirmed` ones.
+    """Refits the student on `healthy` eyes, and adds a metric detector that knows `confirmed`.
 
     `held_out` are healthy eyes of other patients, for the starting thresholds. `effort` scales the
     length of training.

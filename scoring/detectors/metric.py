@@ -1,7 +1,7 @@
 """Metric learning with a local outlier factor (Suzuki and Suzuki 2020), as a part of the score.
 
 A network taught to tell normal scans from known diseases places each slice on a sphere. A slice is
-abnormal if it is an outlier there to every site's normal scans, whether its disease is known or not.
+abnormal if it is an outlier there to every site's normal scans, be its disease known or not.
 """
 
 from collections.abc import Iterable

@@ -102,7 +102,7 @@ def fit_metric(
             shutil.copyfile(recipe.host / name, folder / name)
         record = {
             "normal_bscans": sum(normal for normal, _ in labels),
-            "diseased_bscans": Counter(name for normal, name in labels if not normal),
+            "diseased_bscans": dict(Counter(name for normal, name in labels if not normal)),
             "normal_groups": len(groups),
             "validation_losses": [round(loss, 4) for loss in history],
             **{key: getattr(recipe, key) for key in ("rate", "from_host", "seed", "about")},
@@ -144,7 +144,7 @@ def _views(
     if len(labels) == normals.total() or min(normals.values(), default=0) < MIN_SLICES:
         raise InputError(
             f"The metric detector needs diseased scans, and {MIN_SLICES} normal B-scans from each "
-            f"site. There are {len(labels) - normals.total()} diseased and {normals.total()} normal."
+            f"site. It has {len(labels) - normals.total()} diseased and {normals.total()} normal."
         )
     return torch.cat(views), labels, patients
 

@@ -81,7 +81,7 @@ def augment(views: Tensor, *, whole_scan: bool) -> Tensor:
     grid = F.affine_grid(transform.view(count, 2, 3), list(views.shape), align_corners=False)
     moved = F.grid_sample(views, grid, "bicubic", "reflection", align_corners=False)
     gain, noise = (extra * value.view(count, 1, 1, 1) for value in (gain, noise))
-    return moved * (1 + 0.15 * gain) + 0.25 * noise.relu() * torch.randn_like(moved)
+    return torch.addcmul(moved * (1 + 0.15 * gain), 0.25 * noise.relu(), torch.randn_like(moved))
 
 
 def _balance(classes: Tensor) -> Tensor:
