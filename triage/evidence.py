@@ -6,6 +6,7 @@ a stream's oldest unread scan. Before it, each scan's recorded chance of being r
 """
 
 from collections.abc import Sequence
+from datetime import date
 
 from django.db.models import F, Q, QuerySet
 
@@ -30,15 +31,18 @@ CASE_FIELDS = (
 
 def oldest_unread(stream: Stream) -> int | None:
     """Ungradable scans are in no figure, so hold up none. Unscored ones may be of any stream."""
-    unread = Scan.objects.filter(is_open=True).values_list("pk", flat=True)
+    unread = Scan.objects.filter(is_open=True, closed_unread_at=None).values_list("pk", flat=True)
     own = unread.filter(stream=stream).exclude(band=Band.UNGRADABLE).exclude(tier=Tier.DISPUTED)
     unscored = unread.filter(site=stream.site_id, tier=Tier.UNSCORED)
     return min([*own.order_by("pk")[:1], *unscored.order_by("rank", "pk")[:1]], default=None)
 
 
 def read_in_full(stream: Stream) -> QuerySet[Scan]:
-    """Scans with a final decision, from the time when nothing was left waiting."""
-    scans, oldest = stream.scans.filter(FINAL), oldest_unread(stream)
+    """Scans with a final decision, from the time when nothing was left waiting.
+
+    The sample already stands for those closed unread, even if someone later chose to read one.
+    """
+    scans, oldest = stream.scans.filter(FINAL, closed_unread_at=None), oldest_unread(stream)
     return scans.filter(pk__lt=oldest) if oldest else scans
 
 
@@ -49,11 +53,14 @@ def scored(stream: Stream, model: ScoringModel) -> QuerySet[Scan]:
     )
 
 
-def for_thresholds(stream: Stream, model: ScoringModel) -> tuple[list[Case], list[float]]:
+def for_thresholds(
+    stream: Stream, model: ScoringModel, since: date | None = None
+) -> tuple[list[Case], list[float]]:
     """The newest cases and the model's scores, less test patients and any that it learned from."""
     barred = {Split.TEST, Split.TRAINING} if model.runs.exists() else {Split.TEST}
     splits = Splits(stream.site_id)
     newest = scored(stream, model).annotate(value=F("scores__value")).order_by("-pk")
+    newest = newest.filter(received_at__date__gte=since) if since else newest
     cases, scores = [], []
     for row in newest.values_list(*CASE_FIELDS, "value")[:MOST_REVIEWS]:
         case = _case(*row[:-1])

@@ -24,13 +24,13 @@ def settle(scan: Scan) -> None:
     workflow = workflows.of(scan.site_id)
     by_stage = {Stage(review.stage): review for review in sight.standing([scan])[scan.pk]}
     first, second = by_stage[Stage.FIRST], by_stage.get(Stage.SECOND)
-    was_awaited = scan.is_open and scan.second_reading == SecondReading.WANTED
     scan.review, scan.is_open = first, False
     if arbitration := by_stage.get(Stage.ARBITRATION):
         scan.review, scan.second_reading = arbitration, SecondReading.ARBITRATED
         needs = [need_of(arbitration)]
     elif second is None:
-        if workflow.double_reading and (was_awaited or _is_read_twice(scan, first, workflow)):
+        scan.second_chance = _second_chance(scan, first, workflow)
+        if scan.second_chance:
             scan.is_open, scan.tier = True, Tier.SECOND
         is_wanted = scan.is_open or scan.is_rejected_flag
         scan.second_reading = SecondReading.WANTED if is_wanted else ""
@@ -59,13 +59,15 @@ def need_of(review: Review) -> Need | None:
     return chosen or (Need.UNDECIDED if review.decision == Decision.ABNORMAL else None)
 
 
-def _is_read_twice(scan: Scan, first: Review, workflow: Workflow) -> bool:
-    return (
-        first.decision != Decision.NORMAL
-        or bool(first.outcome)
-        or scan.is_rejected_flag
-        or workflows.is_drawn(scan, "second reading", workflow.normal_sample_percent)
-    )
+def _second_chance(scan: Scan, first: Review, workflow: Workflow) -> float | None:
+    """None if it is not to be read twice. No amendment takes a scan away from a second reader."""
+    if not workflow.double_reading:
+        return None
+    if first.decision != Decision.NORMAL or first.outcome or scan.is_rejected_flag:
+        return 1
+    percent = workflow.normal_sample_percent
+    is_drawn = workflows.is_drawn(scan, "second reading", percent)
+    return scan.second_chance or (percent / 100 if is_drawn else None)
 
 
 def _urgency(need: Need | None) -> float:

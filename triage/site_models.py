@@ -6,7 +6,7 @@ from django.db import transaction
 from django.db.models import Q
 from django.shortcuts import get_object_or_404
 
-from triage import audit, drift, learning, registry, tasks, worklist
+from triage import audit, drift, learning, registry, sampling, tasks, workflows, worklist
 from triage.audit import Actor
 from triage.errors import Conflict
 from triage.models import Action, LearningRun, RunState, ScoringModel, SecondReading, Site, User
@@ -42,9 +42,9 @@ def overview(site: Site) -> Overview:
         used_before=set(site.activations.values_list("model", flat=True)),
         runs=list(runs[:RUNS_SHOWN]),
         rescoring=site.scans.filter(is_outdated=True)[:limit].count(),
-        awaiting_second_reading=site.scans.filter(second_reading=SecondReading.WANTED)[
-            :limit
-        ].count(),
+        awaiting_second_reading=site.scans.filter(
+            second_reading=SecondReading.WANTED, is_open=False
+        )[:limit].count(),
     )
 
 
@@ -99,5 +99,6 @@ def activate(actor: Actor, site: Site, digest: str) -> ScoringModel:
         replaces=active.digest,
         rescoring=rescoring,
     )
+    sampling.is_closing(workflows.of(site.pk))
     tasks.wake()
     return model

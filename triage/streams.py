@@ -1,10 +1,12 @@
 """Sorting scans into streams."""
 
 import hashlib
+from collections.abc import Iterable
+from datetime import date
 
 from django.utils import timezone
 
-from triage.models import Day, Scan, Stream
+from triage.models import Day, ProgrammeDay, Scan, Site, Stream
 
 
 def stream_of(scan: Scan) -> Stream:
@@ -17,9 +19,20 @@ def stream_of(scan: Scan) -> Stream:
     return stream
 
 
+def note_days(site: Site, dates: Iterable[date]) -> None:
+    """Have the programme's totals for these of the site's days counted again."""
+    ProgrammeDay.objects.bulk_create(
+        (ProgrammeDay(site=site, date=day, changed_at=timezone.now()) for day in sorted(dates)),
+        update_conflicts=True,
+        unique_fields=["site", "date"],
+        update_fields=["changed_at"],
+    )
+
+
 def note_change(scan: Scan) -> None:
     """Have the scan's day counted again. Call in the transaction that changes the scan."""
     if scan.stream_id:
+        note_days(scan.site, [timezone.localdate(scan.received_at, scan.site.zone)])
         day = Day(stream_id=scan.stream_id, date=timezone.localdate(scan.received_at))
         Day.objects.bulk_create(
             [day],

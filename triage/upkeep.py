@@ -2,7 +2,7 @@
 
 import time
 
-from triage import drift, monitoring, proposals
+from triage import clearance, drift, monitoring, proposals, tallies
 from triage.models import Day
 
 COUNTING_SECONDS = 1
@@ -22,3 +22,5 @@ def run() -> None:
     for stream in changed:
         drift.check(stream)
         proposals.propose_if_due(stream)
+    clearance.watch()
+    tallies.catch_up()

@@ -1,4 +1,4 @@
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from django import template
 from django.utils import timezone
@@ -15,7 +15,16 @@ def bounded(count: int) -> str:
 
 @register.filter
 def waited(since: datetime) -> str:
-    minutes = max(0, int((timezone.now() - since).total_seconds() // 60))
+    return _span(timezone.now() - since)
+
+
+@register.filter
+def left(until: datetime) -> str:
+    return _span(until - timezone.now())
+
+
+def _span(time: timedelta) -> str:
+    minutes = max(0, time // timedelta(minutes=1))
     if minutes < 60:
         return f"{minutes} min"
     return f"{minutes // 60} h" if minutes < 48 * 60 else f"{minutes // (24 * 60)} days"

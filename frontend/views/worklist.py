@@ -1,31 +1,61 @@
+from django import forms
 from django.contrib import messages
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.utils import timezone
 from django.views.decorators.http import require_POST, require_safe
 
-from triage import access, audit, drift, paging, worklist
+from frontend.views.actions import posted
+from scoring.errors import InputError
+from triage import (
+    access,
+    audit,
+    closing,
+    drift,
+    paging,
+    reading_order,
+    reservations,
+    selection,
+    sight,
+    worklist,
+)
 from triage.access import Permission, requires, user_of
 from triage.models import Action, Tier
+from triage.selection import BANDED, HIDDEN, Selection
 
-TIERS_BY_NAME = {tier.name.lower(): tier for tier in Tier}
+LABELS = {tier.name.lower(): tier.label for tier in Tier} | {HIDDEN: "Opinion hidden"}
 
 
 @requires(Permission.READ)
 @require_safe
 def show(request: HttpRequest) -> HttpResponse:
-    user = user_of(request)
-    tier = TIERS_BY_NAME.get(request.GET.get("tier", ""))
+    user, wanted = user_of(request), Selection.parse(request.GET)
     uploads = worklist.upload_counts(user)
-    page = worklist.page(user, paging.PAGE_ROWS, request.GET.get("after"), tier)
+    page = reading_order.page(user, paging.PAGE_ROWS, request.GET.get("after"), wanted)
+    seen, deadlines = sight.sights(user, page.scans), reading_order.deadlines(page.scans)
+    counts, streams = reading_order.counts(user, wanted), list(access.streams(user))
+    usual = {wanted.tier, *([] if counts[HIDDEN] else (tier.name.lower() for tier in BANDED))}
     audit.record_sitting(audit.actor_of(request), Action.WORKLIST_VIEW)
     context = {
         "page": page,
-        "tier": tier,
-        "counts": worklist.counts(user),
+        "rows": [(scan, seen[scan.pk], deadlines[scan.pk]) for scan in page.scans],
+        "now": timezone.now(),
+        "wanted": wanted,
+        "filter": _filter(request).urlencode(),
+        "patients": access.patients(user).filter(pk__in=wanted.patients).order_by("identifier"),
+        "tiles": [
+            (name, label, counts[name])
+            for name, label in LABELS.items()
+            if counts[name] or name in usual
+        ],
+        "overdue": counts["overdue"],
         "uploads": uploads,
-        "alerts": drift.alerts(access.streams(user)),
-        "second_readings": worklist.second_readings(user),
-        "several_sites": user.sites.count() > 1,
+        "streams": streams,
+        "alerts": drift.alerts(streams),
+        "suspended": closing.suspended(user),
+        "second_readings": reservations.rejected_flags(user),
+        "sites": list(user.sites.order_by("name")),
         "uncalibrated": any(s.threshold and not s.threshold.is_calibrated for s in page.scans),
     }
     return render(request, "frontend/worklist.html", context)
@@ -33,18 +63,39 @@ def show(request: HttpRequest) -> HttpResponse:
 
 @requires(Permission.READ)
 @require_POST
+def search(request: HttpRequest) -> HttpResponse:
+    """A POST, so that no log or history holds a name. It looks past any other filter."""
+    try:
+        text = posted(request, text=forms.CharField(max_length=selection.LONGEST_SEARCH))["text"]
+        if found := selection.search(user_of(request), audit.actor_of(request), text):
+            return redirect(reverse("worklist", query={"patients": selection.of_patients(found)}))
+        messages.warning(request, "No patient's id or family name starts so. Try fewer letters.")
+    except InputError as problem:
+        messages.warning(request, str(problem))
+    return redirect(reverse("worklist", query=_filter(request)))
+
+
+@requires(Permission.READ)
+@require_POST
 def read_next(request: HttpRequest) -> HttpResponse:
-    scan = worklist.reserve_next(user_of(request), audit.actor_of(request))
+    wanted = Selection.parse(request.GET)
+    scan = reservations.reserve_next(user_of(request), audit.actor_of(request), wanted)
     if scan:
-        return redirect("scan", scan.pk)
+        return redirect(reverse("scan", args=[scan.pk], query=_filter(request)))
     messages.info(request, "No scan is waiting for you.")
-    return redirect("worklist")
+    return redirect(reverse("worklist", query=_filter(request)))
+
+
+def _filter(request: HttpRequest) -> QueryDict:
+    kept = QueryDict(mutable=True)
+    kept.update({name: value for name in vars(Selection()) if (value := request.GET.get(name))})
+    return kept
 
 
 @requires(Permission.READ)
 @require_POST
 def read_second(request: HttpRequest) -> HttpResponse:
-    scan = worklist.reserve_second_reading(user_of(request), audit.actor_of(request))
+    scan = reservations.reserve_second_reading(user_of(request), audit.actor_of(request))
     if scan:
         return redirect("scan", scan.pk)
     messages.info(request, "No scan is waiting for your second reading.")

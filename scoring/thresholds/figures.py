@@ -42,6 +42,19 @@ def figures(reviews: Reviews, flagged: Mask) -> Figures:
     )
 
 
+def least_sensitivity(reviews: Reviews, flagged: Mask) -> float:
+    """The one-sided 95% lower bound, which is 0 with nothing caught."""
+    caught, missed, cleared = (
+        Tally.of(reviews.weight_by_patient(chosen))
+        for chosen in (
+            flagged & reviews.abnormal,
+            ~flagged & reviews.abnormal,
+            ~flagged & ~reviews.abnormal,
+        )
+    )
+    return float(lower_limit(caught, missed, missed.plus(cleared).typical_weight, 2 * TAIL))
+
+
 def _share(
     right: Tally, unseen_right: Floats, wrong: Tally, unseen_wrong: Floats
 ) -> Estimate | None:

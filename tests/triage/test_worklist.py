@@ -1,3 +1,4 @@
+import re
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from datetime import timedelta
@@ -11,7 +12,7 @@ from hypothesis import strategies as st
 
 from scoring.assessment import Band
 from tests.factories import MANIFEST, give_score, make_scan, make_user
-from triage import registry, reviews, worklist
+from triage import reading_order, registry, reservations, reviews, worklist
 from triage.audit import COMMAND_LINE
 from triage.errors import Conflict
 from triage.models import Review, Scan, Tier
@@ -20,7 +21,7 @@ from triage.models import Review, Scan, Tier
 def listed(user, size=100):
     found, after = [], None
     while True:
-        page = worklist.page(user, size, after)
+        page = reading_order.page(user, size, after)
         found += page.scans
         if not (after := page.next_after):
             return found
@@ -67,13 +68,13 @@ def test_the_order_comes_from_the_index(site, reader):
     with connection.cursor() as cursor:
         cursor.execute("ANALYZE")
         with CaptureQueriesContext(connection) as queries:
-            worklist.page(reader, 10, worklist.page(reader, 10).next_after)
+            reading_order.page(reader, 10, reading_order.page(reader, 10).next_after)
         ordered = [query["sql"] for query in queries if "ORDER BY" in query["sql"]]
         assert len(ordered) > 1
         for sql in ordered:
             cursor.execute(f"{connection.ops.explain_prefix} {sql}")
-            assert "scan_reading_order" in str(cursor.fetchall())
-    assert worklist.counts(reader)[Tier.LOW] == worklist.COUNT_LIMIT
+            assert re.search("scan_(reading|deadline)_order", str(cursor.fetchall()))
+    assert reading_order.counts(reader)["low"] == worklist.COUNT_LIMIT
 
 
 def test_a_single_bscan_has_its_own_threshold(site):
@@ -95,12 +96,12 @@ def test_the_most_specific_threshold_of_the_scores_own_model_applies(site, other
 
 def test_readers_get_different_scans_until_a_reservation_lapses(site, reader, colleague):
     first, second = make_scan(site, 9), make_scan(site, 1)
-    assert worklist.reserve_next(reader, COMMAND_LINE) == first
-    assert worklist.reserve_next(reader, COMMAND_LINE) == first
-    assert worklist.reserve_next(colleague, COMMAND_LINE) == second
+    assert reservations.reserve_next(reader, COMMAND_LINE) == first
+    assert reservations.reserve_next(reader, COMMAND_LINE) == first
+    assert reservations.reserve_next(colleague, COMMAND_LINE) == second
     Scan.objects.filter(pk=first.pk).update(reserved_until=timezone.now() - timedelta(seconds=1))
-    assert worklist.reserve_next(colleague, COMMAND_LINE) == first
-    assert worklist.reserve_next(reader, COMMAND_LINE) == second
+    assert reservations.reserve_next(colleague, COMMAND_LINE) == first
+    assert reservations.reserve_next(reader, COMMAND_LINE) == second
 
 
 def at_once(work, users):
@@ -120,7 +121,7 @@ def at_once(work, users):
 def test_readers_at_the_same_moment_never_share_a_scan(site):
     users = [make_user(f"reader{number}", "reader", site) for number in range(6)]
     scans = {make_scan(site, number) for number in range(6)}
-    assert set(at_once(lambda user: worklist.reserve_next(user, COMMAND_LINE), users)) == scans
+    assert set(at_once(lambda user: reservations.reserve_next(user, COMMAND_LINE), users)) == scans
     wanted = make_scan(site, 9)
     at_once(lambda user: reviews.decide(user, COMMAND_LINE, wanted.pk, decision="normal"), users)
     assert Review.objects.count() == 1

@@ -1,20 +1,63 @@
+from datetime import datetime
+
+from django.urls import reverse
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from triage import access, audit, drift, sight, worklist
+from triage import access, audit, drift, reading_order, reservations, selection, sight, worklist
 from triage.access import Permission, requires, user_of
 from triage.api.base import next_url, valid
 from triage.api.monitoring import AlertSerializer
 from triage.api.scans import ScanDetailSerializer, ScanSerializer, scan_response
-from triage.models import Action
+from triage.models import Action, Scan
+from triage.selection import Selection
+
+
+class SelectionQuery(serializers.Serializer[None]):
+    """For the schema. `Selection.parse` reads these, as it does for pages."""
+
+    tier = serializers.ChoiceField(selection.TIER_NAMES, required=False)
+    overdue = serializers.BooleanField(required=False)
+    site = serializers.IntegerField(required=False)
+    stream = serializers.IntegerField(required=False)
+    patients = serializers.CharField(required=False, help_text="Set by a search")
 
 
 class WorklistQuery(serializers.Serializer[None]):
     limit = serializers.IntegerField(min_value=1, max_value=500, default=100)
     after = serializers.CharField(required=False, help_text="Set by `next`")
+
+
+class NextSerializer(serializers.Serializer[None]):
+    after = serializers.IntegerField(
+        required=False,
+        allow_null=True,
+        min_value=1,
+        max_value=2**62,
+        help_text="The scan that you have open",
+    )
+
+
+class SearchSerializer(serializers.Serializer[None]):
+    text = serializers.CharField(max_length=selection.LONGEST_SEARCH)
+
+
+class FoundSerializer(serializers.Serializer[object]):
+    patients = serializers.IntegerField()
+    worklist = serializers.URLField(allow_null=True, help_text="Their open scans")
+
+
+class ListedScanSerializer(ScanSerializer):
+    due_at = serializers.SerializerMethodField(help_text="Null while the model is hidden")
+
+    class Meta(ScanSerializer.Meta):
+        fields = (*ScanSerializer.Meta.fields, "due_at")
+
+    def get_due_at(self, scan: Scan) -> datetime | None:
+        return None if self.get_model_hidden(scan) else self.context["deadlines"][scan.pk]
 
 
 class UploadCountsSerializer(serializers.Serializer[None]):
@@ -23,44 +66,67 @@ class UploadCountsSerializer(serializers.Serializer[None]):
 
 
 class WorklistSerializer(serializers.Serializer[object]):
-    results = ScanSerializer(many=True)
+    results = ListedScanSerializer(many=True)
+    counts = serializers.DictField(child=serializers.IntegerField(), help_text="Up to 1,000 each")
     next = serializers.URLField(allow_null=True)
     uploads = UploadCountsSerializer(help_text="Uploads that may hold eyes not listed here")
     alerts = AlertSerializer(many=True)
-    second_readings = serializers.IntegerField(help_text="Scans that you could read second")
+    second_readings = serializers.IntegerField(
+        help_text="Closed, rejected flags that you could read second"
+    )
 
 
 class WorklistView(APIView):
-    @extend_schema(parameters=[WorklistQuery], responses=WorklistSerializer)
+    @extend_schema(parameters=[WorklistQuery, SelectionQuery], responses=WorklistSerializer)
     @requires(Permission.READ)
     def get(self, request: Request) -> Response:
         """Open scans of every band, in reading order."""
         user, query = user_of(request), valid(WorklistQuery(data=request.query_params))
         # Counted first: an upload that finishes meanwhile then shows twice, rather than never.
         uploads = worklist.upload_counts(user)
-        page = worklist.page(user, query["limit"], query.get("after"))
+        wanted = Selection.parse(request.query_params)
+        page = reading_order.page(user, query["limit"], query.get("after"), wanted)
         audit.record_sitting(audit.actor_of(request), Action.WORKLIST_VIEW)
         following = next_url(request, "after", page.next_after)
         body = {
             "results": page.scans,
+            "counts": reading_order.counts(user, wanted),
             "next": following,
             "uploads": uploads,
             "alerts": drift.alerts(access.streams(user)),
-            "second_readings": worklist.second_readings(user),
+            "second_readings": reservations.rejected_flags(user),
         }
-        return Response(
-            WorklistSerializer(body, context={"sights": sight.sights(user, page.scans)}).data
-        )
+        context = {
+            "sights": sight.sights(user, page.scans),
+            "deadlines": reading_order.deadlines(page.scans),
+        }
+        return Response(WorklistSerializer(body, context=context).data)
+
+
+class SearchView(APIView):
+    @extend_schema(request=SearchSerializer, responses=FoundSerializer)
+    @requires(Permission.READ)
+    def post(self, request: Request) -> Response:
+        """Find patients by the start of an id or name. A POST, so that no log holds the text."""
+        text = valid(SearchSerializer(data=request.data))["text"]
+        found = selection.search(user_of(request), audit.actor_of(request), text)
+        path = reverse("api:worklist", query={"patients": selection.of_patients(found)})
+        url = request.build_absolute_uri(path) if found else None
+        return Response({"patients": len(found), "worklist": url})
 
 
 class NextView(APIView):
-    @extend_schema(request=None, responses={200: ScanDetailSerializer, 204: None})
+    @extend_schema(
+        parameters=[SelectionQuery],
+        request=NextSerializer,
+        responses={200: ScanDetailSerializer, 204: None},
+    )
     @requires(Permission.READ)
     def post(self, request: Request) -> Response:
         """Reserve the first scan that no one else is reading; 204 if there is none."""
-        scan = worklist.reserve_next(
-            user_of(request), audit.actor_of(request), request.data.get("after")
-        )
+        after = valid(NextSerializer(data=request.data)).get("after")
+        wanted = Selection.parse(request.query_params)
+        scan = reservations.reserve_next(user_of(request), audit.actor_of(request), wanted, after)
         return scan_response(request, scan)
 
 
@@ -69,5 +135,5 @@ class SecondReadingView(APIView):
     @requires(Permission.READ)
     def post(self, request: Request) -> Response:
         """Reserve a scan for a blind second reading; 204 if none waits for you."""
-        scan = worklist.reserve_second_reading(user_of(request), audit.actor_of(request))
+        scan = reservations.reserve_second_reading(user_of(request), audit.actor_of(request))
         return scan_response(request, scan)

@@ -457,6 +457,7 @@ class Migration(migrations.Migration):
                         max_length=16,
                     ),
                 ),
+                ("second_chance", models.FloatField(null=True)),
                 ("is_outdated", models.BooleanField(default=False)),
                 (
                     "first_band",
@@ -648,7 +649,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("date", models.DateField()),
-                ("changes", models.PositiveIntegerField(default=1)),
+                ("changed_at", models.DateTimeField(null=True)),
                 ("totals", models.JSONField(default=dict)),
                 (
                     "site",

@@ -74,6 +74,8 @@ class Scan(Row):
     review = models.ForeignKey("Review", models.PROTECT, null=True, related_name="+")
     """The decision in force. It is final once the scan is closed."""
     second_reading = models.CharField(max_length=16, blank=True, choices=SecondReading)
+    second_chance = models.FloatField(null=True)
+    """The chance with which double reading chose it, if it did."""
     is_outdated = models.BooleanField(default=False)
     """Open, and still to be scored by the model that its site has since changed to."""
     stream = models.ForeignKey("Stream", models.PROTECT, null=True, related_name="scans")

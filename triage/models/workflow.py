@@ -95,8 +95,8 @@ class ProgrammeDay(Row):
 
     site = models.ForeignKey("Site", models.CASCADE, related_name="+", db_index=False)
     date = models.DateField()
-    changes = models.PositiveIntegerField(default=1)
-    """How many since it was last counted."""
+    changed_at = models.DateTimeField(null=True)
+    """Null while the totals are up to date."""
     totals = models.JSONField(default=dict)
 
     class Meta:

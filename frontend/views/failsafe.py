@@ -1,0 +1,46 @@
+from django import forms
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.views.decorators.http import require_POST, require_safe
+
+from frontend.views.actions import posted, reported
+from triage import failsafe, reading_order
+from triage.access import Permission, requires, user_of
+from triage.audit import actor_of
+from triage.models import Need
+
+ROW_NUMBERS = r"^\d{1,18}( \d{1,18}){,499}$"
+LABELS = {need.name.lower(): need.label for need in Need} | {"overdue": "Overdue"}
+
+
+@requires(Permission.READ)
+@require_safe
+def show(request: HttpRequest) -> HttpResponse:
+    user, actor, part = user_of(request), actor_of(request), request.GET.get("part", "")
+    context: dict[str, object] = {"part": part, "several_sites": user.sites.count() > 1}
+    if part == "done":
+        context["done"] = failsafe.lately_done(user, actor)
+    else:
+        visits, after = failsafe.visits(user, actor, part, request.GET.get("after"))
+        context |= {"visits": visits, "next_after": after}
+    context["tiles"] = [
+        (name, LABELS[name], count) for name, count in failsafe.counts(user).items()
+    ]
+    context["blind"] = reading_order.counts(user)["second"]
+    return render(request, "frontend/failsafe.html", context)
+
+
+@requires(Permission.READ)
+@require_POST
+def act(request: HttpRequest) -> HttpResponse:
+    undo = "undo" in request.POST
+    with reported(request, "It is back on the list." if undo else "Recorded as acted on."):
+        fields = posted(
+            request,
+            follow_ups=forms.RegexField(ROW_NUMBERS),
+            note=forms.CharField(max_length=failsafe.NOTE_LENGTH, required=False),
+        )
+        named = [int(number) for number in fields["follow_ups"].split()]
+        failsafe.act(user_of(request), actor_of(request), named, fields["note"], undo=undo)
+    return redirect(reverse("failsafe", query=request.GET))

@@ -1,0 +1,134 @@
+from zoneinfo import available_timezones
+
+from django import forms
+from django.contrib import messages
+from django.core.exceptions import PermissionDenied
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_http_methods, require_POST, require_safe
+
+from frontend import programme_figures
+from frontend.views.actions import posted, reported
+from scoring.errors import InputError
+from triage import access, closing, programme, site_workflow, workflows
+from triage.access import Permission, requires, user_of
+from triage.audit import actor_of
+from triage.models import Site, Workflow
+
+
+class RangeForm(forms.Form):
+    since = forms.DateField(required=False)
+    until = forms.DateField(required=False)
+
+
+class WorkflowForm(forms.ModelForm):  # type: ignore[type-arg]
+    time_zone = forms.ChoiceField(choices=[(one, one) for one in sorted(available_timezones())])
+
+    class Meta:
+        model = Workflow
+        fields = site_workflow.SETTINGS
+
+
+@requires(Permission.MONITOR)
+@require_safe
+def first_site(request: HttpRequest) -> HttpResponse:
+    site = user_of(request).sites.order_by("name").first()
+    if site is None:
+        raise InputError("You belong to no site. Ask an admin to add you to one.")
+    return redirect("programme", site.pk)
+
+
+@requires(Permission.MONITOR)
+@require_safe
+def dashboard(request: HttpRequest, site_id: int) -> HttpResponse:
+    site, form = _site(request, site_id), RangeForm(request.GET)
+    try:
+        if not form.is_valid():
+            raise InputError("Give each day as YYYY-MM-DD.")
+        figures = programme.figures(site, **form.cleaned_data)
+    except InputError as problem:
+        messages.error(request, f"{problem} The last 30 days are shown.")
+        figures = programme.figures(site)
+    return _render(
+        request,
+        "programme",
+        site,
+        figures=figures,
+        headlines=programme_figures.headlines(figures),
+        charts=programme_figures.charts(figures),
+    )
+
+
+@requires(Permission.MONITOR)
+@require_http_methods(["GET", "HEAD", "POST"])
+def settings(request: HttpRequest, site_id: int) -> HttpResponse:
+    """Settings that are refused stay in the form."""
+    site = _site(request, site_id)
+    form = WorkflowForm(instance=workflows.of(site.pk), initial={"time_zone": site.zone.key})
+    if request.method == "POST":
+        if not access.may(request.user, Permission.TUNE):
+            raise PermissionDenied
+        form = WorkflowForm(request.POST)
+        try:
+            if form.is_valid():
+                site_workflow.change(actor_of(request), site, **form.cleaned_data)
+                messages.success(request, "The settings are saved.")
+                return redirect("workflow", site.pk)
+        except InputError as problem:
+            form.add_error(None, str(problem))
+    return _render(request, "workflow", site, form=form)
+
+
+@requires(Permission.MONITOR)
+@require_safe
+def closed_unread(request: HttpRequest, site_id: int) -> HttpResponse:
+    site, workflow = _site(request, site_id), workflows.of(site_id)
+    scans, before = [], None
+    if access.may(request.user, Permission.ARBITRATE):
+        scans, before = closing.closed_unread(actor_of(request), site, request.GET.get("before"))
+    return _render(
+        request,
+        "closed_unread",
+        site,
+        scans=scans,
+        before=before,
+        workflow=workflow,
+        cleared=site.streams.filter(pk__in=workflow.cleared),
+        # It reads every decision, so it waits to be asked for.
+        clearances=closing.clearances(site) if "measure" in request.GET else None,
+    )
+
+
+@requires(Permission.TUNE)
+@require_POST
+def set_closing(request: HttpRequest, site_id: int) -> HttpResponse:
+    site, allow = _site(request, site_id), "allow" in request.POST
+    done = "New low scans now close unread." if allow else "Every new scan will be read."
+    with reported(request, done):
+        (closing.allow if allow else closing.stop)(actor_of(request), site)
+    return redirect("closed-unread", site.pk)
+
+
+@requires(Permission.ARBITRATE)
+@require_POST
+def reopen(request: HttpRequest, site_id: int) -> HttpResponse:
+    site = _site(request, site_id)
+    with reported(request, "Reopened, and on the worklist."):
+        is_all = "all" in request.POST
+        scans = (
+            None
+            if is_all
+            else [posted(request, scan=forms.IntegerField(min_value=1, max_value=2**62))["scan"]]
+        )
+        closing.reopen(actor_of(request), site, scans)
+    return redirect("closed-unread", site.pk)
+
+
+def _site(request: HttpRequest, site_id: int) -> Site:
+    return get_object_or_404(user_of(request).sites, pk=site_id)
+
+
+def _render(request: HttpRequest, page: str, site: Site, **context: object) -> HttpResponse:
+    sites = user_of(request).sites.order_by("name")
+    shared = {"site": site, "sites": sites, "suspended": closing.suspended(user_of(request))}
+    return render(request, f"frontend/{page}.html", shared | context)

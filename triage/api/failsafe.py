@@ -1,0 +1,87 @@
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from triage import failsafe
+from triage.access import Permission, requires, user_of
+from triage.api.base import TextOrNull, next_url, valid
+from triage.api.errors import ProblemSerializer
+from triage.audit import actor_of
+from triage.models import FollowUp, Need
+
+
+class NeedField(serializers.CharField):
+    def to_representation(self, value: int | str) -> str:
+        return Need(int(value)).name.lower()
+
+
+class FollowUpSerializer(serializers.ModelSerializer[FollowUp]):
+    need = NeedField()
+
+    class Meta:
+        model = FollowUp
+        fields = ("id", "need", "due", "acted_at", "note")
+
+
+class VisitEyeSerializer(serializers.Serializer[failsafe.Eye]):
+    scan = serializers.IntegerField(source="scan.pk")
+    eye = TextOrNull(source="scan.eye")
+    decision = serializers.CharField(source="decision.decision", allow_null=True)
+    follow_ups = FollowUpSerializer(many=True)
+
+
+class VisitSerializer(serializers.Serializer[failsafe.Visit]):
+    site = serializers.CharField(source="scan.site.name")
+    patient_id = TextOrNull(source="scan.patient.identifier")
+    date = serializers.DateField()
+    outcome = NeedField(help_text="The worse eye's")
+    due = serializers.DateField()
+    is_overdue = serializers.BooleanField()
+    outstanding = serializers.SerializerMethodField(help_text="Ids of follow-ups to act on")
+    eyes = VisitEyeSerializer(many=True)
+
+    def get_outstanding(self, visit: failsafe.Visit) -> list[int]:
+        return [one.pk for one in visit.outstanding]
+
+
+class FailsafeSerializer(serializers.Serializer[object]):
+    results = VisitSerializer(many=True)
+    next = serializers.URLField(allow_null=True)
+    counts = serializers.DictField(child=serializers.IntegerField(), help_text="Of eyes")
+
+
+class FailsafeQuery(serializers.Serializer[None]):
+    part = serializers.ChoiceField(failsafe.PARTS, required=False)
+    after = serializers.CharField(required=False, help_text="Set by `next`")
+
+
+class ActionSerializer(serializers.Serializer[None]):
+    follow_ups = serializers.ListField(
+        child=serializers.IntegerField(min_value=1, max_value=2**62), min_length=1, max_length=500
+    )
+    note = serializers.CharField(max_length=failsafe.NOTE_LENGTH, allow_blank=True, default="")
+    undo = serializers.BooleanField(default=False, help_text="Put them back on the list")
+
+
+class FailsafeView(APIView):
+    @extend_schema(parameters=[FailsafeQuery], responses=FailsafeSerializer)
+    @requires(Permission.READ)
+    def get(self, request: Request) -> Response:
+        """Visits with a referral, recall or repeat scan that nobody has acted on."""
+        user, query = user_of(request), valid(FailsafeQuery(data=request.query_params))
+        visits, after = failsafe.visits(user, actor_of(request), **query)
+        following = next_url(request, "after", after)
+        body = {"results": visits, "next": following, "counts": failsafe.counts(user)}
+        return Response(FailsafeSerializer(body).data)
+
+
+class ActView(APIView):
+    @extend_schema(request=ActionSerializer, responses={204: None, 409: ProblemSerializer})
+    @requires(Permission.READ)
+    def post(self, request: Request) -> Response:
+        """Record that follow-ups were acted on."""
+        fields = valid(ActionSerializer(data=request.data))
+        failsafe.act(user_of(request), actor_of(request), **fields)
+        return Response(status=204)

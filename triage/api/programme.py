@@ -1,0 +1,27 @@
+from dataclasses import asdict
+
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from triage import programme
+from triage.access import Permission, requires
+from triage.api.base import valid
+from triage.api.site_models import site_of
+
+
+class RangeQuery(serializers.Serializer[None]):
+    since = serializers.DateField(required=False)
+    until = serializers.DateField(required=False, help_text="Inclusive")
+
+
+class ProgrammeView(APIView):
+    @extend_schema(parameters=[RangeQuery], responses=OpenApiTypes.OBJECT)
+    @requires(Permission.MONITOR)
+    def get(self, request: Request, site_id: int) -> Response:
+        """The programme dashboard's figures, for days in the site's time zone."""
+        site, days = site_of(request, site_id), valid(RangeQuery(data=request.query_params))
+        return Response(asdict(programme.figures(site, **days)))

@@ -1,0 +1,132 @@
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from triage import closing, sight, site_workflow, workflows
+from triage.access import Permission, requires, user_of
+from triage.api.base import TextOrNull, next_url, valid
+from triage.api.errors import ProblemSerializer
+from triage.api.scans import ScanSerializer
+from triage.api.site_models import site_of
+from triage.audit import actor_of
+from triage.clearance import Clearance
+from triage.models import Workflow
+
+
+class SettingsSerializer(serializers.ModelSerializer[Workflow]):
+    time_zone = serializers.CharField(required=False)
+
+    class Meta:
+        model = Workflow
+        fields: tuple[str, ...] = (*site_workflow.SETTINGS, "time_zone")
+
+
+class WorkflowSerializer(SettingsSerializer):
+    time_zone = serializers.CharField(source="site.zone.key")
+    suspension = TextOrNull()
+
+    class Meta(SettingsSerializer.Meta):
+        fields = ("site", *SettingsSerializer.Meta.fields, "closes_low", "suspension", "cleared")
+
+
+class ClearanceSerializer(serializers.Serializer[Clearance]):
+    stream = serializers.IntegerField(source="stream.pk")
+    abnormal = serializers.IntegerField()
+    missed = serializers.IntegerField()
+    lower_bound = serializers.FloatField(help_text="One-sided, 95%")
+    target = serializers.FloatField()
+    obstacle = serializers.CharField(allow_null=True)
+
+
+class ClosingSerializer(serializers.Serializer[None]):
+    allow = serializers.BooleanField()
+
+
+class ClosedQuery(serializers.Serializer[None]):
+    before = serializers.CharField(required=False, help_text="Set by `next`")
+
+
+class ClosedSerializer(serializers.Serializer[object]):
+    results = ScanSerializer(many=True)
+    next = serializers.URLField(allow_null=True)
+
+
+class ReopenSerializer(serializers.Serializer[None]):
+    scans = serializers.ListField(
+        child=serializers.IntegerField(min_value=1, max_value=2**62),
+        min_length=1,
+        max_length=500,
+        allow_null=True,
+        help_text="Null for all",
+    )
+
+
+class ReopenedSerializer(serializers.Serializer[object]):
+    reopened = serializers.IntegerField()
+
+
+class WorkflowsView(APIView):
+    @extend_schema(responses=WorkflowSerializer(many=True))
+    @requires(Permission.MONITOR)
+    def get(self, request: Request) -> Response:
+        """How each of your sites reads."""
+        sites = user_of(request).sites.order_by("pk").values_list("pk", flat=True)
+        return Response(WorkflowSerializer([*workflows.of_sites(sites).values()], many=True).data)
+
+
+class WorkflowView(APIView):
+    @extend_schema(request=SettingsSerializer, responses=WorkflowSerializer)
+    @requires(Permission.TUNE)
+    def post(self, request: Request, site_id: int) -> Response:
+        """Change the settings that are given, and keep the rest."""
+        site = site_of(request, site_id)
+        settings = valid(SettingsSerializer(data=request.data, partial=True))
+        workflow = site_workflow.change(actor_of(request), site, **settings)
+        return Response(WorkflowSerializer(workflow).data)
+
+
+class ClosingView(APIView):
+    @extend_schema(responses=ClearanceSerializer(many=True))
+    @requires(Permission.MONITOR)
+    def get(self, request: Request, site_id: int) -> Response:
+        """Measure whether each stream's low scans could close unread."""
+        measured = closing.clearances(site_of(request, site_id))
+        return Response([ClearanceSerializer(one).data for one in measured])
+
+    @extend_schema(
+        request=ClosingSerializer, responses={200: WorkflowSerializer, 409: ProblemSerializer}
+    )
+    @requires(Permission.TUNE)
+    def post(self, request: Request, site_id: int) -> Response:
+        """Allow or stop closing low scans unread."""
+        site = site_of(request, site_id)
+        is_allowed = valid(ClosingSerializer(data=request.data))["allow"]
+        workflow = (closing.allow if is_allowed else closing.stop)(actor_of(request), site)
+        return Response(WorkflowSerializer(workflow).data)
+
+
+class ClosedView(APIView):
+    @extend_schema(parameters=[ClosedQuery], responses=ClosedSerializer)
+    @requires(Permission.ARBITRATE)
+    def get(self, request: Request, site_id: int) -> Response:
+        """Scans that closed unread, newest first."""
+        site = site_of(request, site_id)
+        before = valid(ClosedQuery(data=request.query_params)).get("before")
+        scans, older = closing.closed_unread(actor_of(request), site, before)
+        body = {"results": scans, "next": next_url(request, "before", older)}
+        context = {"sights": sight.sights(user_of(request), scans)}
+        return Response(ClosedSerializer(body, context=context).data)
+
+
+class ReopenView(APIView):
+    @extend_schema(
+        request=ReopenSerializer, responses={200: ReopenedSerializer, 409: ProblemSerializer}
+    )
+    @requires(Permission.ARBITRATE)
+    def post(self, request: Request, site_id: int) -> Response:
+        """Put scans that closed unread on the worklist."""
+        site = site_of(request, site_id)
+        scans = valid(ReopenSerializer(data=request.data))["scans"]
+        return Response({"reopened": closing.reopen(actor_of(request), site, scans)})

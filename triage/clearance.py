@@ -1,0 +1,84 @@
+"""Whether a stream's decisions show that its `low` scans are safe to leave unread."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+
+import numpy as np
+from django.db import transaction
+from django.db.models import Q
+from django.utils import timezone
+
+from scoring.thresholds.figures import least_sensitivity
+from triage import evidence, registry, sampling, workflows
+from triage.models import Decision, Scan, Stream, Threshold, Tier, Workflow
+from triage.proposals import Aims
+
+RECHECK = timedelta(minutes=10)
+
+
+@dataclass(frozen=True)
+class Clearance:
+    stream: Stream
+    threshold: Threshold
+    target: float
+    abnormal: int
+    missed: int
+    """Abnormal eyes that this threshold calls low."""
+    lower_bound: float
+    """One-sided, 95%, on sensitivity."""
+
+    @property
+    def obstacle(self) -> str | None:
+        if self.stream.drift:
+            return "Its scans have drifted."
+        if self.lower_bound < self.target:
+            return "The lower bound on its sensitivity is under the target."
+        return None
+
+
+def measure(stream: Stream) -> Clearance:
+    """Scans from before an accepted drift say nothing of those that come now."""
+    threshold = registry.threshold_in_force(stream)
+    cases, scores = evidence.for_thresholds(stream, threshold.model, since=stream.baseline_from)
+    reviews = evidence.reviews_of(cases, scores)
+    is_read = reviews.score >= threshold.borderline
+    return Clearance(
+        stream=stream,
+        threshold=threshold,
+        target=Aims.behind(threshold).target_sensitivity,
+        abnormal=int(reviews.abnormal.sum()),
+        missed=int(np.sum(reviews.abnormal & ~is_read)),
+        lower_bound=least_sensitivity(reviews, is_read),
+    )
+
+
+def watch() -> None:
+    """Suspend closing wherever its grounds have gone."""
+    for site_id in Workflow.objects.filter(closes_low=True, suspension="").values_list(
+        "site", flat=True
+    ):
+        seen = workflows.of(site_id)
+        cause = _sample_trouble(seen)
+        with transaction.atomic():
+            registry.lock_site(site_id)
+            workflow = workflows.of(site_id)
+            is_same_grant = workflow.closing_since == seen.closing_since
+            if sampling.is_closing(workflow) and cause and is_same_grant:
+                sampling.suspend(workflow, cause)
+
+
+def _sample_trouble(workflow: Workflow) -> str | None:
+    now = timezone.now()
+    sample = Q(read_probability__lt=1, received_at__gte=workflow.closing_since)
+    late = Q(tier=Tier.LOW, received_at__lte=now - workflow.deadline(Tier.LOW))
+    waiting = Scan.objects.filter(site=workflow.site_id, is_open=True, closed_unread_at=None)
+    if waiting.filter(sample, late).exists():
+        return "The sample of low scans is overdue, so misses would go unseen."
+    if workflow.checked_at and now - workflow.checked_at < RECHECK:
+        return None
+    Workflow.objects.filter(pk=workflow.pk).update(checked_at=now)
+    for stream in Stream.objects.filter(pk__in=workflow.cleared):
+        has_miss = stream.scans.filter(sample, review__decision=Decision.ABNORMAL).exists()
+        if has_miss and measure(stream).obstacle:
+            return "The sample holds missed disease, and sensitivity is no longer shown."
+    return None

@@ -1,0 +1,75 @@
+"""Handing each reader a scan that nobody else is reading."""
+
+from datetime import timedelta
+
+from django.db import transaction
+from django.db.models import Exists, OuterRef, Q
+from django.utils import timezone
+
+from triage import access, audit, reading_order
+from triage.access import Permission
+from triage.audit import Actor
+from triage.models import Action, Review, Scan, SecondReading, Tier, User
+from triage.selection import EVERYTHING, Selection
+from triage.worklist import COUNT_LIMIT
+
+RESERVATION = timedelta(minutes=10)
+
+
+def reserve_next(
+    user: User, actor: Actor, selection: Selection = EVERYTHING, after: int | None = None
+) -> Scan | None:
+    """A user holds one scan, and with `after`, the one that they have open as well."""
+    readable = ~Q(tier__in=(Tier.DISPUTED, Tier.SECOND)) | (
+        _new_to(user) if access.may(user, Permission.ARBITRATE) else _second_reading_for(user)
+    )
+    wanted = readable & Q(is_open=True) & _free_for(user)
+    if after is not None:
+        present = access.scans(user).filter(pk=after)
+        unread = wanted | (_second_reading_for(user) & _free_for(user))
+        present.filter(unread).update(reserved_by=user, reserved_until=timezone.now() + RESERVATION)
+        wanted &= ~Q(pk=after)
+    while scan := reading_order.first(user, selection, wanted):
+        if _reserve(user, actor, scan, wanted, keep=after):
+            return scan
+    return None
+
+
+def rejected_flags(user: User) -> int:
+    """Closed, so not in the worklist, but they teach no model until this user or another agrees."""
+    waiting = access.scans(user).filter(_second_reading_for(user), is_open=False)
+    return waiting[:COUNT_LIMIT].count()
+
+
+def reserve_second_reading(user: User, actor: Actor) -> Scan | None:
+    """The oldest scan that waits for a second reader, and that someone else read first."""
+    wanted = _second_reading_for(user) & _free_for(user)
+    while scan := access.scans(user).filter(wanted).order_by("site", "pk").first():
+        if _reserve(user, actor, scan, wanted):
+            return scan
+    return None
+
+
+def _new_to(user: User) -> Q:
+    return Q(~Exists(Review.objects.filter(scan=OuterRef("pk"), reader=user)))
+
+
+def _second_reading_for(user: User) -> Q:
+    return Q(second_reading=SecondReading.WANTED) & _new_to(user)
+
+
+def _free_for(user: User) -> Q:
+    return Q(reserved_by=None) | Q(reserved_by=user) | Q(reserved_until__lte=timezone.now())
+
+
+def _reserve(user: User, actor: Actor, scan: Scan, wanted: Q, keep: int | None = None) -> bool:
+    with transaction.atomic():
+        still_wanted = Scan.objects.filter(wanted, pk=scan.pk)
+        if not still_wanted.update(reserved_by=user, reserved_until=timezone.now() + RESERVATION):
+            return False
+        scan.refresh_from_db()
+        audit.record(actor, Action.SCAN_RESERVE, scan=scan)
+    # Apart, so that no transaction holds two scans.
+    others = Scan.objects.filter(reserved_by=user).exclude(pk__in=(scan.pk, keep or 0))
+    others.update(reserved_by=None, reserved_until=None)
+    return True

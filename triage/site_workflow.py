@@ -1,0 +1,53 @@
+"""Changing how a site reads."""
+
+from datetime import timedelta
+from typing import Any
+from zoneinfo import available_timezones
+
+from django.db import transaction
+
+from scoring.errors import InputError
+from triage import audit, registry, settling, streams, workflows, worklist
+from triage.audit import Actor
+from triage.models import Action, ProgrammeDay, Site, Tier, Workflow
+
+DEADLINES = ("flagged_hours", "borderline_hours", "low_hours")
+SETTINGS = (
+    *("double_reading", "normal_sample_percent", "hide_model", "low_sample_percent"),
+    *DEADLINES,
+    *("urgent_referral_days", "routine_referral_days", "repeat_scan_days", "recall_days"),
+)
+
+
+@transaction.atomic
+def change(actor: Actor, site: Site, time_zone: str | None = None, **settings: Any) -> Workflow:
+    site = registry.lock_site(site.pk)
+    workflow = workflows.of(site.pk)
+    changed = {name: value for name, value in settings.items() if getattr(workflow, name) != value}
+    vars(workflow).update(changed)
+    if not workflow.flagged_hours <= workflow.borderline_hours <= workflow.low_hours:
+        raise InputError("Deadlines must not shorten from flagged to borderline to low.")
+    if workflow.urgent_referral_days > workflow.routine_referral_days:
+        raise InputError("An urgent referral must not be due later than a routine one.")
+    workflow.save()
+    if time_zone is not None and time_zone != site.zone.key:
+        if time_zone not in available_timezones():
+            raise InputError("That is not a time zone. Give a name such as Europe/London.")
+        site.time_zone = changed["time_zone"] = time_zone
+        site.save(update_fields=["time_zone"])
+    if changed.get("double_reading") is False:
+        # Or they would wait for ever at a site with one reader.
+        for pk in site.scans.filter(is_open=True, tier=Tier.SECOND).values_list("pk", flat=True):
+            settling.settle(worklist.locked(pk))
+    if changed.keys() & {"time_zone", *DEADLINES}:
+        _count_again(site)
+    if changed:
+        audit.record(actor, Action.WORKFLOW_CHANGE, site=site, **changed)
+    workflow.site = site
+    return workflow
+
+
+def _count_again(site: Site) -> None:
+    """In another zone, scans may fall on a day before or after."""
+    dates = ProgrammeDay.objects.filter(site=site).values_list("date", flat=True)
+    streams.note_days(site, {day + timedelta(shift) for day in dates for shift in range(-2, 3)})
