@@ -48,7 +48,7 @@ def test_the_second_reader_sees_the_first_decision_only_afterwards(rejected, col
     assert "Your second reading" in page
     assert "Only a shadow" not in page
     assert "decided by" not in page
-    pages.post(url, {"decision": "normal", "version": rejected.version, "second_reading": "true"})
+    api.post(f"/api/v1{url}reviews/", {"decision": "normal", "second_reading": "true"})
     scan = api.get(f"/api/v1{url}").json()
     assert (scan["second_reading"], scan["is_open"]) == ("agreed", False)
     assert [one["stage"] for one in scan["readings"]] == ["first", "second"]
