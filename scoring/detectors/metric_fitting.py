@@ -60,7 +60,7 @@ class MetricRecipe:
 
 
 PRESETS = {
-    "metric": MetricRecipe(MetricMethod("resnet18.a1_in1k", False, alone=True), 10, 3e-4),
+    "metric": MetricRecipe(MetricMethod("resnet18.a1_in1k", False, alone=True), 20, 3e-4),
     "suzuki": MetricRecipe(MetricMethod("densenet201.tv_in1k", True, alone=True), 20, 1e-3),
 }
 
