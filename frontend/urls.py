@@ -63,6 +63,8 @@ urlpatterns = [
     path("models/<int:site_id>/cancel/<int:run_id>/", site_models.cancel, name="cancel-learning"),
     path("models/<int:site_id>/activate/", site_models.activate, name="activate-model"),
     path("audit/", audit.show, name="audit"),
+    path("audit/patient/", audit.find_patient, name="audit-patient"),
+    path("patients/<int:record_id>/erase/", audit.erase, name="erase"),
     path("healthz", service.health, name="health"),
     path(f"plotly-{service.PLOTLY_VERSION}.js", service.plotly_script, name="plotly"),
 ]

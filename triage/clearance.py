@@ -1,7 +1,6 @@
 """Whether a stream's decisions show that its `low` scans are safe to leave unread."""
 
 from dataclasses import dataclass
-from datetime import timedelta
 
 import numpy as np
 from django.db import transaction
@@ -12,8 +11,6 @@ from scoring.thresholds.figures import least_sensitivity
 from triage import evidence, registry, sampling, workflows
 from triage.models import Decision, Scan, Stream, Threshold, Tier, Workflow
 from triage.proposals import Aims
-
-RECHECK = timedelta(minutes=10)
 
 
 @dataclass(frozen=True)
@@ -74,11 +71,15 @@ def _sample_trouble(workflow: Workflow) -> str | None:
     waiting = Scan.objects.filter(site=workflow.site_id, is_open=True, closed_unread_at=None)
     if waiting.filter(sample, late).exists():
         return "The sample of low scans is overdue, so misses would go unseen."
-    if workflow.checked_at and now - workflow.checked_at < RECHECK:
+    # Evidence stops at the oldest unread scan, so a miss is counted once it has been reached.
+    streams = list(Stream.objects.filter(pk__in=workflow.cleared))
+    misses = sum(
+        evidence.read_in_full(stream).filter(sample, review__decision=Decision.ABNORMAL).count()
+        for stream in streams
+    )
+    if misses == workflow.misses_checked:
         return None
-    Workflow.objects.filter(pk=workflow.pk).update(checked_at=now)
-    for stream in Stream.objects.filter(pk__in=workflow.cleared):
-        has_miss = stream.scans.filter(sample, review__decision=Decision.ABNORMAL).exists()
-        if has_miss and measure(stream).obstacle:
-            return "The sample holds missed disease, and sensitivity is no longer shown."
+    if misses and any(measure(stream).obstacle for stream in streams):
+        return "The sample holds missed disease, and sensitivity is no longer shown."
+    Workflow.objects.filter(pk=workflow.pk).update(misses_checked=misses)
     return None

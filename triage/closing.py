@@ -30,7 +30,7 @@ def allow(actor: Actor, site: Site) -> Workflow:
     with transaction.atomic():
         registry.lock_site(site.pk)
         workflow = workflows.of(site.pk)
-        workflow.closes_low, workflow.suspension = True, ""
+        workflow.closes_low, workflow.suspension, workflow.misses_checked = True, "", 0
         workflow.closing_since, workflow.newest_stream_ref = timezone.now(), measured[-1].stream.pk
         workflow.cleared = {str(one.stream.pk): one.threshold.pk for one in passed}
         workflow.save()

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass
-from datetime import date, timedelta
+from datetime import date
 from typing import Self
 
 import numpy as np
@@ -109,7 +109,7 @@ class Figures:
 def figures(site: Site, since: date | None = None, until: date | None = None) -> Figures:
     """Both days are included. The default is the last 30."""
     until = until or timezone.localdate(timezone=site.zone)
-    since = since or max(until, date.min + timedelta(USUAL_DAYS)) - timedelta(USUAL_DAYS - 1)
+    since = since or date.fromordinal(max(1, until.toordinal() - USUAL_DAYS + 1))
     if since > until:
         raise InputError("The first day is after the last.")
     totals: tallies.Totals = defaultdict(Counter)

@@ -63,7 +63,8 @@ def _second_chance(scan: Scan, first: Review, workflow: Workflow) -> float | Non
     """None if it is not to be read twice. No amendment takes a scan away from a second reader."""
     if not workflow.double_reading:
         return None
-    if first.decision != Decision.NORMAL or first.outcome or scan.is_rejected_flag:
+    is_plainly_normal = first.decision == Decision.NORMAL and first.outcome in ("", Outcome.RECALL)
+    if scan.is_rejected_flag or not is_plainly_normal:
         return 1
     percent = workflow.normal_sample_percent
     is_drawn = workflows.is_drawn(scan, "second reading", percent)

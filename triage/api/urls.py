@@ -69,5 +69,7 @@ urlpatterns = [
     ),
     path("sites/<int:site_id>/model/", site_models.ActivateView.as_view(), name="activate-model"),
     path("audit/export.csv", audit.AuditExportView.as_view(), name="audit-export"),
+    path("audit/head/", audit.HeadView.as_view(), name="audit-head"),
+    path("patients/<int:record_id>/erase/", audit.EraseView.as_view(), name="erase"),
     path("schema/", schema.SchemaView.as_view(), name="schema"),
 ]

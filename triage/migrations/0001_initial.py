@@ -1420,7 +1420,7 @@ class Migration(migrations.Migration):
                 ("closing_since", models.DateTimeField(null=True)),
                 ("newest_stream_ref", models.BigIntegerField(default=0)),
                 ("cleared", models.JSONField(default=dict)),
-                ("checked_at", models.DateTimeField(null=True)),
+                ("misses_checked", models.PositiveIntegerField(default=0)),
                 (
                     "site",
                     models.OneToOneField(
@@ -1540,6 +1540,10 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="auditentry",
+            index=models.Index(fields=["upload_ref", "action"], name="audit_by_upload"),
+        ),
+        migrations.AddIndex(
+            model_name="auditentry",
             index=models.Index(fields=["action", "id"], name="audit_by_action"),
         ),
         migrations.AddIndex(
@@ -1614,6 +1618,14 @@ class Migration(migrations.Migration):
                 ),
                 fields=["site", "id"],
                 name="scan_closed_unread",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="scan",
+            index=models.Index(
+                condition=models.Q(("closed_unread_at", None), ("read_probability__lt", 1)),
+                fields=["stream", "received_at"],
+                name="scan_sampled",
             ),
         ),
         migrations.AddIndex(

@@ -114,6 +114,11 @@ class Scan(Row):
                 condition=models.Q(closed_unread_at__isnull=False, is_open=False, review=None),
                 name="scan_closed_unread",
             ),
+            models.Index(
+                fields=["stream", "received_at"],
+                condition=models.Q(read_probability__lt=1, closed_unread_at=None),
+                name="scan_sampled",
+            ),
             models.Index(fields=["pixels_checksum", "site"], name="scan_by_pixels"),
             models.Index(fields=["series_uid", "site"], name="scan_by_series"),
             models.Index(fields=["stream", "received_at"], name="scan_by_day"),

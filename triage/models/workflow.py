@@ -47,7 +47,8 @@ class Workflow(Row):
     """Streams after this one were unknown when closing was allowed."""
     cleared = models.JSONField(default=dict)
     """By stream id, the id of the threshold whose sensitivity was shown."""
-    checked_at = models.DateTimeField(null=True)
+    misses_checked = models.PositiveIntegerField(default=0)
+    """How many misses the sample held when sensitivity was last measured."""
 
     def deadline(self, tier: int) -> timedelta:
         """From arrival. An eye that the model could not judge may be as sick as a flagged one."""

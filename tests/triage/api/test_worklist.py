@@ -1,6 +1,7 @@
 import pytest
 
 from tests.factories import make_scan, signed_in, with_token
+from triage.positions import Position
 
 URL = "/api/v1/worklist/"
 
@@ -24,7 +25,8 @@ def test_a_bad_query_is_a_400(reader, query):
 
 def test_a_place_past_the_end_is_an_empty_page(site, reader):
     make_scan(site, 9)
-    assert with_token(reader).get(URL, {"after": f"{10**30}_0_{10**30}"}).json()["results"] == []
+    after = Position(section=99, key=0, id=1, clock=0)
+    assert with_token(reader).get(URL, {"after": str(after)}).json()["results"] == []
 
 
 def test_next_reserves_a_scan_or_says_there_is_none(site, reader, colleague):
@@ -37,8 +39,8 @@ def test_next_reserves_a_scan_or_says_there_is_none(site, reader, colleague):
 
 @pytest.mark.parametrize("url", [URL, "/worklist/"])
 def test_more_scans_take_no_more_queries(site, reader, url, django_assert_max_num_queries):
-    for score in range(30):
+    for score in range(120):
         make_scan(site, score)
     client = signed_in(reader)
-    with django_assert_max_num_queries(36):
+    with django_assert_max_num_queries(55):
         assert client.get(url).status_code == 200
