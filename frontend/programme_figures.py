@@ -27,8 +27,8 @@ def headlines(figures: Figures) -> list[tuple[str, str, str]]:
         ("Overdue now", overdue, f"{figures.first_readings['late']:,} were read late"),
         ("Median turnaround", _shown(hours.median, "g", " h"), _tail(hours, " h")),
         ("Median reading time", _shown(seconds.median, "g", " s"), _tail(seconds, " s")),
-        ("Kappa, readers", _shown(readers.kappa, ".2f"), f"{readers.eyes:,} eyes read twice"),
-        ("Kappa, model", _shown(model.kappa, ".2f"), f"{model.eyes:,} eyes"),
+        ("Kappa, readers", _shown(readers.kappa, ".2f"), f"{readers.eyes:,} read twice"),
+        ("Kappa, model", _shown(model.kappa, ".2f"), f"{model.eyes:,} graded by both"),
     ]
 
 

@@ -12,6 +12,8 @@ from triage import evidence, registry, sampling, workflows
 from triage.models import Decision, Scan, Stream, Threshold, Tier, Workflow
 from triage.proposals import Aims
 
+STALLED = "An unread scan is long overdue, and misses after it would go uncounted."
+
 
 @dataclass(frozen=True)
 class Clearance:
@@ -23,11 +25,14 @@ class Clearance:
     """Abnormal eyes that this threshold calls low."""
     lower_bound: float
     """One-sided, 95%, on sensitivity."""
+    is_stalled: bool
 
     @property
     def obstacle(self) -> str | None:
         if self.stream.drift:
             return "Its scans have drifted."
+        if self.is_stalled:
+            return STALLED
         if self.lower_bound < self.target:
             return "The lower bound on its sensitivity is under the target."
         return None
@@ -46,6 +51,7 @@ def measure(stream: Stream) -> Clearance:
         abnormal=int(reviews.abnormal.sum()),
         missed=int(np.sum(reviews.abnormal & ~is_read)),
         lower_bound=least_sensitivity(reviews, is_read),
+        is_stalled=_is_stalled(stream, workflows.of(stream.site_id)),
     )
 
 
@@ -64,15 +70,16 @@ def watch() -> None:
                 sampling.suspend(workflow, cause)
 
 
+def _is_stalled(stream: Stream, workflow: Workflow) -> bool:
+    late = Scan.objects.filter(received_at__lte=timezone.now() - workflow.deadline(Tier.LOW))
+    return late.filter(pk=evidence.oldest_unread(stream) or 0).exists()
+
+
 def _sample_trouble(workflow: Workflow) -> str | None:
-    now = timezone.now()
-    sample = Q(read_probability__lt=1, received_at__gte=workflow.closing_since)
-    late = Q(tier=Tier.LOW, received_at__lte=now - workflow.deadline(Tier.LOW))
-    waiting = Scan.objects.filter(site=workflow.site_id, is_open=True, closed_unread_at=None)
-    if waiting.filter(sample, late).exists():
-        return "The sample of low scans is overdue, so misses would go unseen."
-    # Evidence stops at the oldest unread scan, so a miss is counted once it has been reached.
     streams = list(Stream.objects.filter(pk__in=workflow.cleared))
+    if any(_is_stalled(stream, workflow) for stream in streams):
+        return STALLED
+    sample = Q(read_probability__lt=1, received_at__gte=workflow.closing_since)
     misses = sum(
         evidence.read_in_full(stream).filter(sample, review__decision=Decision.ABNORMAL).count()
         for stream in streams

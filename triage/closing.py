@@ -25,7 +25,7 @@ def allow(actor: Actor, site: Site) -> Workflow:
     passed = [one for one in measured if not one.obstacle]
     if not passed:
         raise Conflict(
-            "No device's sensitivity is shown to reach its target. Go on reading every scan."
+            "No device qualifies. Measure sensitivity to see why, and go on reading every scan."
         )
     with transaction.atomic():
         registry.lock_site(site.pk)

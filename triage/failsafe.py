@@ -37,7 +37,7 @@ class Eye:
 class Visit:
     """One patient's scans of one day."""
 
-    date: date
+    day: date
     eyes: list[Eye]
 
     @property

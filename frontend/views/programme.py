@@ -13,7 +13,7 @@ from scoring.errors import InputError
 from triage import access, closing, programme, site_workflow, workflows
 from triage.access import Permission, requires, user_of
 from triage.audit import actor_of
-from triage.models import Site, Workflow
+from triage.models import Scan, Site, Workflow
 
 
 class RangeForm(forms.Form):
@@ -83,7 +83,8 @@ def settings(request: HttpRequest, site_id: int) -> HttpResponse:
 @require_safe
 def closed_unread(request: HttpRequest, site_id: int) -> HttpResponse:
     site, workflow = _site(request, site_id), workflows.of(site_id)
-    scans, before = [], None
+    scans: list[Scan] = []
+    before = None
     if access.may(request.user, Permission.ARBITRATE):
         scans, before = closing.closed_unread(actor_of(request), site, request.GET.get("before"))
     return _render(

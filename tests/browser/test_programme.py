@@ -108,7 +108,7 @@ def test_from_settings_through_failsafe_to_the_dashboard(open_as_admin, site, re
 
     go(page, "Programme")
     expect(page.locator(".js-plotly-plot")).to_have_count(7)
-    see(page, "1 eyes read twice")
+    see(page, "1 read twice")
 
 
 def test_closing_unread_is_suspended_and_reopened(open_as_admin, site, reader):

@@ -35,7 +35,7 @@ class VisitEyeSerializer(serializers.Serializer[failsafe.Eye]):
 class VisitSerializer(serializers.Serializer[failsafe.Visit]):
     site = serializers.CharField(source="scan.site.name")
     patient_id = TextOrNull(source="scan.patient.identifier")
-    date = serializers.DateField()
+    date = serializers.DateField(source="day")
     outcome = NeedField(help_text="The worse eye's")
     due = serializers.DateField()
     is_overdue = serializers.BooleanField()

@@ -6,7 +6,7 @@ from tests.programme import aged, configure, prove, start_closing
 from triage import clearance, closing, evidence, workflows
 from triage.audit import COMMAND_LINE
 from triage.errors import Conflict
-from triage.models import Stream, Workflow
+from triage.models import Stream
 
 
 @pytest.fixture
@@ -106,9 +106,9 @@ def test_a_miss_in_the_sample_suspends_it(stream, site, reader):
     assert "missed" in workflows.of(site.pk).suspension
 
 
-def test_an_unread_sample_suspends_it(stream, site):
-    configure(site, low_sample_percent=50)
-    late = [aged(site, 1, 200) for _ in range(20)]
-    Workflow.objects.update(closing_since=late[0].received_at)
+def test_a_scan_left_unread_suspends_it_since_later_misses_would_not_count(stream, site):
+    aged(site, 5, 200)
     clearance.watch()
     assert "overdue" in workflows.of(site.pk).suspension
+    with pytest.raises(Conflict):
+        closing.allow(COMMAND_LINE, site)
