@@ -57,7 +57,7 @@ def _figure(scans: list[Scan], measure: Measure, title: str) -> Figure:
         )
         named.add(eye)
     days = [scan.acquired_date for scan in scans if scan.acquired_date]
-    xaxis = axis(type="date", range=_span(days), tickformat="%e %b %Y", nticks=6)
+    xaxis = axis(type="date", range=_span(days), tickformat="%e %b %Y", nticks=6, ticks="outside")
     yaxis = axis(title={"text": title}, rangemode="tozero")
     return {"data": traces, "layout": titled_layout(xaxis, yaxis)}
 

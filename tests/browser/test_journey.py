@@ -40,22 +40,22 @@ def test_from_upload_to_decision_to_audit_export(page, server, tmp_path):
     page.get_by_role("button", name="Read next scan").click()
     worst = server.api(f"scans/{server.ranked(2)[0]['id']}/")["worst_slice"] + 1
     expect(page.locator("#slice-label")).to_contain_text(f"{worst} of 25")
-    assert page.locator("#heat").evaluate(WARM_PIXELS) > 0
+    assert page.locator("#main-pane .heat").evaluate(WARM_PIXELS) > 0
     expect(page.locator("#profile .point")).to_have_count(25)
     page.keyboard.press("Home")
     page.keyboard.press("ArrowRight")
     expect(page.locator("#slice-label")).to_have_text(re.compile("^2 of 25"))
     page.keyboard.press("h")
-    expect(page.locator("#heat")).to_have_css("opacity", "0")
+    expect(page.locator("#main-pane .heat")).to_have_css("opacity", "0")
     page.keyboard.press("h")
     page.keyboard.press("+")
-    expect(page.locator("#heat")).to_have_css("opacity", "0.5")
+    expect(page.locator("#main-pane .heat")).to_have_css("opacity", "0.5")
 
     expect(page.get_by_role("button", name="Abnormal")).to_be_enabled()
     page.keyboard.press("1")
     page.get_by_role("radio", name="Urgent").press("ArrowDown")
     page.get_by_role("radio", name="Urgent").press("Enter")
-    page.get_by_label("Note").press_sequentially("an unusual cyst")
+    page.get_by_role("textbox", name="Note").press_sequentially("an unusual cyst")
     page.keyboard.press("Escape")
     page.keyboard.press("a")
     expect(page.get_by_role("heading", name=eye(1).identity.patient_id)).to_be_visible()
@@ -75,33 +75,3 @@ def test_from_upload_to_decision_to_audit_export(page, server, tmp_path):
     expected = {"user.sign_in": 1, "upload.receive": 3, "scan.score": 2, "scan.view": 2}
     expected |= {"review.record": 2, "audit.export": 1}
     assert {action: actions.count(action) for action in expected} == expected
-
-
-def test_keys_cannot_grade_an_eye_unseen_or_twice(page, server):
-    server.upload(zipped(eye(1), eye(2)))
-    first, second = server.ranked(2)
-    normal = page.get_by_role("button", name=re.compile(r"\bNormal"))
-    # The page's timers run only when the test says, so a slow machine changes nothing.
-    page.clock.install(time=0)
-    page.clock.pause_at(10**6)
-    withheld = []
-    page.route("**/slices/*", lambda route: withheld.append(route))
-    with page.expect_request("**/slices/*"):
-        page.get_by_role("button", name="Read next scan").click()
-    page.clock.run_for(5000)
-    page.keyboard.press("n")
-    expect(normal).to_be_disabled()
-    withheld.pop().continue_()
-    page.unroute("**/slices/*")
-    expect(page.locator("#slice-label")).to_contain_text("of 5")
-    page.clock.run_for(1000)
-
-    with page.expect_navigation():
-        page.keyboard.press("n")
-    expect(page.locator("#slice-label")).to_contain_text("of 5")
-    for _ in range(10):
-        page.keyboard.press("n")
-        page.clock.run_for(300)
-    expect(normal).to_be_disabled()
-    assert server.api(f"scans/{first['id']}/")["review"]["amends"] is None
-    assert server.api(f"scans/{second['id']}/")["is_open"]

@@ -1,39 +1,36 @@
-import io
+import gzip
 
 import numpy as np
 import plotly.graph_objects as go
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import Image
 
 from frontend import figures, rendering
 from tests.factories import PIXELS, make_scan, signed_in
 from triage.models import AuditEntry
 
 
-def decode(png, mode):
-    return np.asarray(Image.open(io.BytesIO(png)).convert(mode))
-
-
 def test_slices_are_lossless_and_heat_lies_where_the_map_is_warm(site, reader):
     scan, client = make_scan(site, 9, images=True), signed_in(reader)
-    for index, pixels in enumerate(PIXELS):
-        image = client.get(f"/scans/{scan.pk}/slices/{index}.png").content
-        heat = client.get(f"/scans/{scan.pk}/heat/{scan.score_id}/{index}.png").content
-        assert np.array_equal(decode(image, "L"), pixels)
-        assert np.array_equal(decode(heat, "RGBA")[..., 3] > 0, pixels >= 40)
-    assert client.get(f"/scans/{scan.pk}/slices/3.png").status_code == 404
+    slices, heat = f"/scans/{scan.pk}/slices/", f"/scans/{scan.pk}/heat/{scan.score_id}/"
+    assert client.get(f"{slices}0").content == PIXELS[0].tobytes()
+    assert client.get(f"{slices}1?count=2").content == PIXELS[1:].tobytes()
+    levels = np.frombuffer(gzip.decompress(client.get(f"{heat}0?count=3").content), np.uint8)
+    assert np.array_equal(levels > 0, PIXELS.ravel() >= 40)
+    for rest, status in {"3": 404, "2?count=2": 404, "0?count=17": 400, "0?count=x": 400}.items():
+        assert client.get(slices + rest).status_code == status
     assert AuditEntry.objects.filter(action="scan.view", scan_ref=scan.pk).count() == 1
 
 
 def test_one_scans_address_cannot_fetch_anothers_heat(site, other_site, reader):
     mine, theirs = make_scan(site, 9, images=True), make_scan(other_site, 9, images=True)
-    url = f"/scans/{mine.pk}/heat/{theirs.score_id}/0.png"
+    url = f"/scans/{mine.pk}/heat/{theirs.score_id}/0"
     assert signed_in(reader).get(url).status_code == 404
 
 
 def colours(*values):
-    return decode(rendering.heat_png(np.array([values], np.float16), (2, 10)), "RGBA")[0].tolist()
+    levels = rendering.heat_levels(np.array(values, np.float16), (2, 10))
+    return np.frombuffer(rendering.PALETTE, np.uint8).reshape(-1, 4)[levels].tolist()
 
 
 @given(st.floats(width=16), st.floats(width=16))

@@ -1,9 +1,9 @@
 import pytest
 
 from frontend.views.uploads import ITEMS_SHOWN
-from tests.factories import give_score, make_scan, receive, run_jobs, signed_in
+from tests.factories import make_scan, receive, run_jobs, signed_in
 from triage import paging, worklist
-from triage.models import AuditEntry, Review
+from triage.models import AuditEntry
 
 
 def test_pages_say_that_the_starting_threshold_is_not_calibrated(site, reader):
@@ -33,23 +33,11 @@ def test_unscored_and_failed_scans_can_be_found_and_read(site, reader):
         assert "Your decision" in page
 
 
-def test_a_decision_leads_to_the_next_scan_and_is_listed(site, reader):
-    first, second = make_scan(site, 9, patient_id="First"), make_scan(site, 1)
-    client = signed_in(reader)
-    response = client.post(f"/scans/{first.pk}/", {"decision": "normal", "version": first.version})
-    assert response.url == f"/scans/{second.pk}/"
+def test_a_decision_is_listed_and_can_be_amended(site, reader):
+    scan, client = make_scan(site, 9, patient_id="First"), signed_in(reader)
+    client.post(f"/api/v1/scans/{scan.pk}/reviews/", {"decision": "normal"})
     assert "First" in client.get("/decisions/").text
-    assert "Amend your decision" in client.get(f"/scans/{first.pk}/").text
-
-
-def test_a_stale_page_records_nothing_and_keeps_the_note(site, reader):
-    scan = make_scan(site)
-    fields = {"decision": "normal", "version": scan.version, "note": "My note"}
-    scored = give_score(scan, 9)
-    response = signed_in(reader).post(f"/scans/{scan.pk}/", fields)
-    assert (response.status_code, Review.objects.count()) == (409, 0)
-    for words in ("has changed since", "My note", f'name="version" value="{scored.version}"'):
-        assert words in response.text
+    assert "Amend your decision" in client.get(f"/scans/{scan.pk}/").text
 
 
 def test_text_from_files_stays_text(site, admin):

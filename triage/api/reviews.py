@@ -51,6 +51,7 @@ class ReviewSerializer(serializers.ModelSerializer[Review]):
     model = serializers.CharField(source="score.model.digest", allow_null=True)
     threshold = serializers.FloatField(source="threshold.flagged", allow_null=True)
     band = TextOrNull()
+    marks = MarkSerializer(many=True)
 
     class Meta:
         model = Review
@@ -63,6 +64,7 @@ class ReviewSerializer(serializers.ModelSerializer[Review]):
             "outcome",
             "reason",
             "note",
+            "marks",
             "seconds",
             "saw_model",
             "amends",

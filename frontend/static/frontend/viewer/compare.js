@@ -74,7 +74,7 @@ whenChanged(
     const { related, readings } = state.stack.scan;
     const options = related.map(({ label, url }) => new Option(label, url));
     if (readings.length > 1) options.unshift(new Option("Both readers", READERS, true, true));
-    choice.replaceChildren(new Option(options.length ? `Off (${options.length} to choose from)` : "No other scan", ""), ...options);
+    choice.replaceChildren(new Option(options.length ? `Off · ${options.length} available` : "No other scan", ""), ...options);
     choice.value = state.beside ? READERS : "";
     choice.disabled = !options.length;
   },

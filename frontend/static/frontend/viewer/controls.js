@@ -79,6 +79,7 @@ whenChanged(
     const { scan } = state.stack;
     for (const control of document.querySelectorAll("[data-needs-model]")) control.hidden = !scan.urls.heat;
     [part("cold").textContent, part("hot").textContent] = scan.heat_scale?.map((end) => end.toFixed(1)) ?? [];
+    part("slices").hidden = scan.slices === 1;
     part("slice").max = scan.slices;
     part("marking").disabled = !scan.may_decide;
     part("stretch").disabled = !hasSpacing(scan);

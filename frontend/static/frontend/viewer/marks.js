@@ -63,7 +63,7 @@ export function acceptHeat(pixel) {
 
 function chip(mark) {
   const name = `${findingName(mark.finding)}, slice ${mark.slice + 1}`;
-  const show = element("button", { onclick: () => showSlice(mark.slice) }, name);
+  const show = element("button", { title: name, onclick: () => showSlice(mark.slice) }, name.replace(", slice", " ·"));
   const cross = element("button", { ariaLabel: `Remove ${name}`, onclick: () => remove(mark) }, "×");
   return element("li", {}, show, ...(state.stack.scan.may_decide ? [cross] : []));
 }

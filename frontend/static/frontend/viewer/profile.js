@@ -9,7 +9,7 @@ const [frame, chart, track] = ["profile-frame", "profile", "profile-track"].map(
 /** Call once the image is on the screen, since Plotly is slow to load. */
 export async function drawProfile() {
   const { scan } = state.stack;
-  if (!scan.profile) return;
+  if (!scan.profile || scan.slices === 1) return;
   await drawChart(chart, scan.profile);
   if (scan === state.stack.scan) frame.classList.add("drawn");
 }

@@ -99,6 +99,8 @@ export class Stack {
 
   close() {
     this.#closing.abort();
+    // A cube is tens of megabytes, too much to leave until the next garbage collection.
+    for (const slice of [...this.grey, ...this.heat]) if (slice?.length) slice.buffer.transfer?.(0);
     this.localizer?.close();
     this.localizer = null;
   }

@@ -46,7 +46,7 @@ async function settleIn(stack) {
   }
   if (stack.isClosed) return;
   guard.unlockSoon();
-  const [following] = await Promise.all([scan.is_queued && prepareFollowing(scan), stack.fill().then(drawProfile)]);
+  const [following] = await Promise.all([scan.is_queued && prepareFollowing(scan), stack.fill(), drawProfile()]);
   if (following && !stack.isClosed) await following.fill();
 }
 
