@@ -1,6 +1,5 @@
 """Changing how a site reads."""
 
-from datetime import timedelta
 from typing import Any
 from zoneinfo import available_timezones
 
@@ -9,7 +8,7 @@ from django.db import transaction
 from scoring.errors import InputError
 from triage import audit, registry, settling, streams, workflows, worklist
 from triage.audit import Actor
-from triage.models import Action, ProgrammeDay, Site, Tier, Workflow
+from triage.models import Action, Site, Tier, Workflow
 
 DEADLINES = ("flagged_hours", "borderline_hours", "low_hours")
 SETTINGS = (
@@ -40,14 +39,8 @@ def change(actor: Actor, site: Site, time_zone: str | None = None, **settings: A
         for pk in site.scans.filter(is_open=True, tier=Tier.SECOND).values_list("pk", flat=True):
             settling.settle(worklist.locked(pk))
     if changed.keys() & {"time_zone", *DEADLINES}:
-        _count_again(site)
+        streams.note_all_days(site)
     if changed:
         audit.record(actor, Action.WORKFLOW_CHANGE, site=site, **changed)
     workflow.site = site
     return workflow
-
-
-def _count_again(site: Site) -> None:
-    """In another zone, scans may fall on a day before or after."""
-    dates = ProgrammeDay.objects.filter(site=site).values_list("date", flat=True)
-    streams.note_days(site, {day + timedelta(shift) for day in dates for shift in range(-2, 3)})

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable
-from datetime import date
+from datetime import date, timedelta
 
 from django.utils import timezone
 
@@ -27,6 +27,12 @@ def note_days(site: Site, dates: Iterable[date]) -> None:
         unique_fields=["site", "date"],
         update_fields=["changed_at"],
     )
+
+
+def note_all_days(site: Site) -> None:
+    """And their neighbours, on which scans may fall in another time zone."""
+    dates = ProgrammeDay.objects.filter(site=site).values_list("date", flat=True)
+    note_days(site, {day + timedelta(shift) for day in dates for shift in range(-2, 3)})
 
 
 def note_change(scan: Scan) -> None:

@@ -38,7 +38,7 @@ def act(request: HttpRequest) -> HttpResponse:
     with reported(request, "It is back on the list." if undo else "Recorded as acted on."):
         fields = posted(
             request,
-            follow_ups=forms.RegexField(ROW_NUMBERS),
+            follow_ups=forms.RegexField(ROW_NUMBERS, strip=True),
             note=forms.CharField(max_length=failsafe.NOTE_LENGTH, required=False),
         )
         named = [int(number) for number in fields["follow_ups"].split()]

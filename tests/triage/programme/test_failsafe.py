@@ -1,3 +1,4 @@
+import re
 from datetime import date, timedelta
 
 import pytest
@@ -56,6 +57,14 @@ def test_unknown_patients_and_eyes_with_no_outcome_stay_until_acted_on(site, rea
     assert act(reader, visits[0]).status_code == 409
     assert act(reader, visits[0], undo=True).status_code == 204
     assert len(listing(reader)) == 3
+
+
+def test_the_page_acts_on_both_eyes_of_a_visit(site, reader):
+    scan, pages = read_scan(reader, site, 9, "abnormal"), signed_in(reader)
+    decide(reader, fellow(scan), "ungradable")
+    (named,) = re.findall('name="follow_ups" value="(.*?)"', pages.get("/failsafe/").text)
+    pages.post("/failsafe/act/", {"follow_ups": named, "note": "Booked"})
+    assert list(FollowUp.objects.values_list("note", "acted_by")) == [("Booked", reader.pk)] * 2
 
 
 def test_a_stale_page_cannot_sign_off_a_graver_need(site, reader, stranger):
