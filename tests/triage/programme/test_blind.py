@@ -11,6 +11,7 @@ from triage.models import Need
 
 NEXT = "/api/v1/worklist/next/"
 FIRST = {"outcome": "urgent_referral", "reason": "fluid", "note": "Telltale note"}
+MARK = {"slice": 0, "finding": "drusen", "tool": "box", "box": [1, 1, 2, 2]}
 
 
 @pytest.fixture
@@ -51,7 +52,7 @@ def test_a_sample_of_normal_decisions_is_read_twice_and_amending_draws_no_new_lo
 def test_nothing_tells_a_blind_admin_the_first_decision(twice, reader, admin):
     """Each page is the same whichever way the first reader decides."""
     scan, client = make_scan(twice, 9), signed_in(admin)
-    decide(reader, scan, "abnormal", **FIRST)
+    decide(reader, scan, "abnormal", marks=[MARK], **FIRST)
     pages = [
         f"/scans/{scan.pk}/case.json",
         f"/patients/{scan.patient_id}/",
