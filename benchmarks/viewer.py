@@ -111,10 +111,8 @@ def scroll(page: Page, requests: Requests) -> None:
         requests.wait_for_quiet()
         before, gaps = requests.count, page.evaluate(SCROLL, SLICES)
         dropped = sum(max(0, round(gap * 60 / 1000) - 1) for gap in gaps)
-        made = requests.count - before
-        print(
-            f"Scrolling at {width}x{height}: {dropped} of {len(gaps)} frames dropped, {made} requests"
-        )
+        result = f"{dropped} of {len(gaps)} frames dropped, {requests.count - before} requests"
+        print(f"Scrolling at {width}x{height}: {result}")
 
 
 def memory(page: Page) -> str:

@@ -23,6 +23,7 @@ def main() -> None:
                 page.get_by_role("button", name="Read next scan").click()
                 expect(page.get_by_role("button", name="Abnormal")).to_be_enabled()
                 page.locator("#profile .point").first.wait_for()
+                expect(page.locator("#face-note")).to_be_empty()
                 page.mouse.move(0, 0)
                 page.screenshot(path=Path(__file__).with_name("screenshot.png"))
         finally:

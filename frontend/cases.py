@@ -7,6 +7,7 @@ from django.http import HttpRequest
 from django.template.loader import render_to_string
 from django.urls import reverse
 from django.utils.dateformat import format as format_date
+from django.utils.text import Truncator
 
 from frontend import figures
 from triage import access, drafts, history, marks
@@ -14,9 +15,10 @@ from triage.models import Outcome, Review, Scan
 from triage.models.reviews import REASONS, Reason
 from triage.sight import Sight, sight
 
-FRAGMENTS = ("identity", "summary", "deciding")
+FRAGMENTS = ("identity", "summary", "readings", "deciding")
 GEOMETRY = ("slices", "rows", "columns", "row_mm", "column_mm", "slice_mm")
 MOST_COMPARED = 40
+NOTE_IN_CAPTION = 64
 
 
 def describe(request: HttpRequest, scan: Scan) -> dict[str, Any]:
@@ -105,8 +107,9 @@ def _reading(review: Review) -> dict[str, object]:
         f"{review.get_stage_display()} by {review.reader}",
         " · ".join(filter(None, said)),
         f"Marked slices: {slices}" if marked else "No marks",
+        Truncator(" ".join(review.note.split())).chars(NOTE_IN_CAPTION),
     )
-    return {"caption": "\n".join(lines), "marks": marked}
+    return {"caption": "\n".join(filter(None, lines)), "marks": marked}
 
 
 def _related(scan: Scan) -> list[dict[str, str]]:

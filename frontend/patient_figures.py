@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from datetime import date, timedelta
+from operator import attrgetter
 from typing import Any
 
 from django.utils.html import escape
@@ -20,12 +21,12 @@ def over_time(scans: Sequence[Scan]) -> dict[str, Figure]:
     charted = [s for s in reversed(scans) if s.acquired_date and s.score and not s.score.reason]
     if not charted:
         return {}
-    score = _figure(charted, lambda scan: scan.score and scan.score.value, "Score")
+    score = _figure(charted, attrgetter("score.value"), "Score")
     score["data"].append(_thresholds(charted))
     if any(history.burden_mm2(scan) is not None for scan in charted):
         burden = _figure(charted, history.burden_mm2, "Abnormal area, mm²")
     else:
-        burden = _figure(charted, lambda s: s.score and s.score.burden, "Abnormal area, pixels")
+        burden = _figure(charted, attrgetter("score.burden"), "Abnormal area, pixels")
     return {"Score over time": score, "Burden over time": burden}
 
 

@@ -29,7 +29,8 @@ def checked(scan: Scan, marks: Sequence[Posted]) -> list[dict[str, Any]]:
 
 def as_data(review: Review) -> list[dict[str, Any]]:
     """In the shape that `save` takes."""
-    return list(review.marks.order_by("pk").values("slice", "finding", "tool", "box", "runs"))
+    rows = review.marks.order_by("pk").values("slice", "finding", "tool", "box", "runs")
+    return [dict(row) for row in rows]
 
 
 def diseased_slices(review_id: int | None) -> tuple[int, ...]:
@@ -53,14 +54,14 @@ def rasterise(marks: Iterable[Mark], rows: int, columns: int) -> NDArray[np.bool
 def _checked(scan: Scan, mark: Posted, name: str) -> dict[str, Any]:
     if not 0 <= mark["slice"] < scan.slices:
         raise InputError(f"{name} is on no slice: they run from 0 to {scan.slices - 1}.")
-    box, runs = mark.get("box"), mark.get("runs") or []
+    box, runs = mark.get("box") or [], mark.get("runs") or []
     if mark["tool"] == Tool.BOX and (runs or not box):
         raise InputError(f"{name} is a box, so it needs `box` and no `runs`.")
     if mark["tool"] != Tool.BOX:
         if not runs or any(length < 1 for _, _, length in runs):
             raise InputError(f"{name} needs `runs`, each at least one pixel long.")
         box = _bounds(runs)
-    x, y, width, height = box or ()
+    x, y, width, height = box
     if not (0 <= x < x + width <= scan.columns and 0 <= y < y + height <= scan.rows):
         size = f"{scan.columns} columns and {scan.rows} rows"
         raise InputError(f"{name} is empty or leaves the slice, which has {size}.")

@@ -78,7 +78,8 @@ def test_a_second_reader_gets_no_marks_and_the_arbitrator_both(site, reader, col
     first, second = case(make_user("senior", "senior", site), scan)["readings"]
     assert (first["marks"], second["marks"]) == ([MARK], [])
     assert (
-        first["caption"] == "First reading by reader\nAbnormal · Urgent referral\nMarked slices: 2"
+        first["caption"]
+        == "First reading by reader\nAbnormal · Urgent referral\nMarked slices: 2\nMine"
     )
 
 

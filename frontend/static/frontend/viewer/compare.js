@@ -9,9 +9,12 @@ import { clamp, part, say, state, update, whenChanged } from "./state.js";
 const READERS = "readers";
 const choice = part("compare");
 
+/** 1 or -1 by the way that slices run on the localizer, or 0 if the file does not say. */
+const direction = ({ lines }) => (lines.length ? Math.sign(lines.at(-1)[1] - lines[0][1]) : 0);
+
 /** The slice as far from the middle, in millimetres where both scans give them. */
 function linkedSlice(from, to) {
-  const offset = state.index - (from.slices - 1) / 2;
+  const offset = (state.index - (from.slices - 1) / 2) * (direction(from) * direction(to) || 1);
   const scale = from.slice_mm && to.slice_mm ? from.slice_mm / to.slice_mm : (to.slices - 1) / (from.slices - 1 || 1);
   return clamp(Math.round((to.slices - 1) / 2 + offset * scale), 0, to.slices - 1);
 }

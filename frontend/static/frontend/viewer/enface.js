@@ -19,7 +19,8 @@ function layOut({ scan, localizer }) {
   const [width, height] = localizer ? [localizer.width, localizer.height] : [0, SIDE];
   if (localizer && scan.lines.length === scan.slices) return { width, height, isPlaced: true, lines: scan.lines };
   if (scan.slices === 1) return { width: width || SIDE, height, lines: [] };
-  const heights = Array.from({ length: scan.slices }, (_, index) => ((index + 0.5) * height) / scan.slices);
+  // Readers put slices in order from the bottom of the fundus to its top.
+  const heights = Array.from({ length: scan.slices }, (_, index) => height * (1 - (index + 0.5) / scan.slices));
   return { width: width + height, height, lines: heights.map((y) => [width, y, width + height, y]) };
 }
 

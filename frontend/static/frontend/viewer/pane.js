@@ -7,7 +7,7 @@ import { element, state, update, whenChanged } from "./state.js";
 
 // OCT is read stretched in depth, so that its thin layers can be told apart.
 const DEPTH_STRETCH = 2;
-const LONGEST_BAR = 110;
+const LONGEST_BAR = 95;
 
 export const hasSpacing = (scan) => Boolean(scan.row_mm && scan.column_mm);
 
