@@ -4,7 +4,6 @@ import hashlib
 import secrets
 from collections.abc import Sequence
 from datetime import timedelta
-from zoneinfo import available_timezones
 
 from allauth.mfa.models import Authenticator
 from allauth.socialaccount.models import SocialAccount
@@ -16,7 +15,7 @@ from django.db.models import F
 from django.utils import timezone
 
 from scoring.errors import InputError
-from triage import audit
+from triage import audit, registry
 from triage.audit import Actor
 from triage.models import Action, ApiToken, Site, User
 
@@ -37,21 +36,12 @@ def add_site(actor: Actor, name: str) -> Site:
 
 
 @transaction.atomic
-def change_site(
-    actor: Actor, site: Site, *, name: str, time_zone: str, requires_totp: bool
-) -> None:
-    if time_zone and time_zone not in available_timezones():
-        raise InputError("That is not a time zone. Give one such as Europe/Lisbon.")
-    fields: dict[str, str | bool] = {
-        "name": name.strip(),
-        "time_zone": time_zone,
-        "requires_totp": requires_totp,
-    }
-    site = Site.objects.select_for_update(no_key=True).get(pk=site.pk)
-    if changes := {key: value for key, value in fields.items() if getattr(site, key) != value}:
-        vars(site).update(changes)
+def change_site(actor: Actor, site: Site, *, name: str, requires_totp: bool) -> None:
+    site, name = registry.lock_site(site.pk), name.strip()
+    if (site.name, site.requires_totp) != (name, requires_totp):
+        site.name, site.requires_totp = name, requires_totp
         _save_valid(site)
-        audit.record(actor, Action.SITE_CHANGE, site=site, **changes)  # type: ignore[arg-type]
+        audit.record(actor, Action.SITE_CHANGE, site=site, name=name, requires_totp=requires_totp)
 
 
 @transaction.atomic

@@ -90,6 +90,7 @@ def _file(job: Job, item: UploadItem, found: Result, manifest: Lookup) -> None:
     scan = _store(upload, found.volume)
     conflicts = _apply(manifest.of(item.name), scan)
     item.conflicts = bool(conflicts)
+    item.checksums = [scan.pixels_checksum, scan.localizer_checksum]
     with transaction.atomic():
         # One series at a time for a site, so that two workers cannot both add a scan or patient.
         registry.lock_site(upload.site_id)
@@ -160,6 +161,7 @@ def _store(upload: Upload, volume: Volume) -> Scan:
         pixels_checksum=storage.save_pixels(volume.pixels),
         localizer_checksum=storage.save_pixels(localizer.pixels[None]) if localizer else "",
         slice_lines=localizer.slice_lines if localizer else [],
+        study_uid=storable(volume.study_uid)[:64],
         series_uid=storable(volume.series_uid)[:64] or upload.series_key,
         completeness=upload.completeness.get(storable(volume.series_uid)[:64], ""),
     )

@@ -52,8 +52,20 @@ def pixels_path(checksum: str) -> Path:
 
 
 def maps_path(score: Score) -> Path:
-    name = f"{score.scan_id}-{score.model.digest}.zip"
-    return Path(settings.HOME, "maps", str(score.scan_id // 1000), name)
+    return _maps_folder(score.scan_id) / f"{score.scan_id}-{score.model.digest}.zip"
+
+
+def every_maps_path(scan_id: int) -> Iterable[Path]:
+    """With any whose score was never stored."""
+    return _maps_folder(scan_id).glob(f"{scan_id}-*.zip")
+
+
+def _maps_folder(scan_id: int) -> Path:
+    return Path(settings.HOME, "maps", str(scan_id // 1000))
+
+
+def spool_path(name: str) -> Path:
+    return Path(settings.HOME, "spool", name)
 
 
 def save_original(
@@ -88,12 +100,17 @@ def save_text(text: str, path: Path) -> None:
     save_original(io.BytesIO(text.encode()), lambda _: path)
 
 
-def save_pixels(pixels: Pixels) -> str:
-    """Returns a checksum of the pixels, which is the same whatever format they came in."""
+def pixels_checksum(pixels: Pixels) -> str:
+    """The same whatever format they came in."""
     digest = hashlib.sha256("x".join(map(str, pixels.shape)).encode())
     digest.update(np.ascontiguousarray(pixels).data)
-    _save_stack(pixels, pixels_path(digest.hexdigest()))
     return digest.hexdigest()
+
+
+def save_pixels(pixels: Pixels) -> str:
+    checksum = pixels_checksum(pixels)
+    _save_stack(pixels, pixels_path(checksum))
+    return checksum
 
 
 def save_maps(score: Score, maps: NDArray[np.float16]) -> None:

@@ -58,6 +58,7 @@ def _change_password(request: HttpRequest, present: str, new: str, again: str) -
 
 class SetUpTotp(ActivateTOTPView):
     template_name = "frontend/totp.html"
+    http_method_names = ("get", "head", "post")  # type: ignore[assignment]
 
     def dispatch(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
         if is_mfa_enabled(request.user):

@@ -1,16 +1,69 @@
+from django import forms
+from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import render
-from django.views.decorators.http import require_safe
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.utils import timezone
+from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
-from triage import access, audit, paging
+from frontend.views.actions import posted, reported
+from triage import access, audit, chain, erasure, paging, sight, trail, trail_query
 from triage.access import Permission, requires, user_of
-from triage.models import Action
+from triage.audit import actor_of
+from triage.models import Action, Erasure
+from triage.traces import Traces
 
 
 @requires(Permission.AUDIT)
 @require_safe
 def show(request: HttpRequest) -> HttpResponse:
-    audit.record_sitting(audit.actor_of(request), Action.AUDIT_VIEW)
-    trail = access.audit_entries(user_of(request)).prefetch_related("site")
-    entries, before = paging.newest(trail, request.GET.get("before"))
-    return render(request, "frontend/audit.html", {"entries": entries, "before": before})
+    user, filters = user_of(request), trail_query.parse(request.GET)
+    found = trail.entries(user, filters).prefetch_related("site")
+    patients = list(access.patients(user).filter(pk__in=filters.patient))
+    for patient in patients or [None]:
+        audit.record_sitting(actor_of(request), Action.AUDIT_VIEW, patient=patient)
+    entries, before = paging.newest(found, request.GET.get("before"))
+    entries = sight.screen_audit(user, entries)
+    erasures = Erasure.objects.in_bulk(entry.details.get("erasure") for entry in entries)
+    context = {
+        "rows": [(entry, erasures.get(entry.details.get("erasure"))) for entry in entries],
+        "before": before,
+        "filters": filters,
+        "patients": patients,
+        "viewers": trail.viewers(user, filters) if filters.patient else [],
+        "sites": user.sites.order_by("name"),
+        "groups": trail.ACTION_GROUPS,
+        "actions": sorted(Action.values),
+        "head": str(chain.head()),
+    }
+    with timezone.override(trail.zone(user, filters)):
+        return render(request, "frontend/audit.html", context)
+
+
+@requires(Permission.AUDIT)
+@require_POST
+def find_patient(request: HttpRequest) -> HttpResponse:
+    """A post, which keeps the patient's id out of addresses and so out of proxies' logs."""
+    identifier = posted(request, patient_id=forms.CharField())["patient_id"]
+    found = trail.find_patients(user_of(request), actor_of(request), identifier)
+    if not found:
+        messages.error(request, "No patient of your sites has that id. Give it whole and exactly.")
+    return redirect(reverse("audit", query={"patient": [patient.pk for patient in found]}))
+
+
+@requires(Permission.MANAGE)
+@require_http_methods(["GET", "HEAD", "POST"])
+def erase(request: HttpRequest, record_id: int) -> HttpResponse:
+    patient = erasure.find(user_of(request), record_id)
+    if request.method == "POST":
+        with reported(request, "The patient was erased."):
+            fields = posted(
+                request,
+                reason=forms.CharField(max_length=erasure.REASON_LENGTH),
+                confirmed=forms.BooleanField(),
+            )
+            erasure.erase(actor_of(request), patient, fields["reason"])
+            return redirect(reverse("audit", query={"patient": patient.pk}))
+    audit.record_sitting(actor_of(request), Action.PATIENT_VIEW, patient=patient)
+    context = {"patient": patient, "traces": Traces.of(patient)}
+    return render(request, "frontend/erase.html", context)

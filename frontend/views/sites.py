@@ -1,9 +1,6 @@
 """An admin's page for their sites."""
 
-from zoneinfo import available_timezones
-
 from django import forms
-from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_http_methods, require_POST
@@ -21,11 +18,7 @@ def show(request: HttpRequest) -> HttpResponse:
         with reported(request, "The site was added, with you as its admin."):
             accounts.add_site(actor_of(request), **posted(request, name=forms.CharField()))
         return redirect("sites")
-    context = {
-        "sites": user_of(request).sites.order_by("name"),
-        "zones": sorted(available_timezones()),
-        "default_zone": settings.TIME_ZONE,
-    }
+    context = {"sites": user_of(request).sites.order_by("name")}
     return render(request, "frontend/sites.html", context)
 
 
@@ -37,7 +30,6 @@ def change(request: HttpRequest, site_id: int) -> HttpResponse:
         fields = posted(
             request,
             name=forms.CharField(),
-            time_zone=forms.CharField(required=False),
             requires_totp=forms.BooleanField(required=False),
         )
         accounts.change_site(actor_of(request), site, **fields)

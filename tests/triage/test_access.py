@@ -1,3 +1,6 @@
+import re
+from itertools import product
+
 import pytest
 from django.http import HttpResponse
 from django.test import Client
@@ -5,7 +8,16 @@ from django.urls import URLResolver, get_resolver, path, reverse
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from tests.factories import make_scan, make_user, receive, signed_in, with_token
+from tests.factories import (
+    eye,
+    make_scan,
+    make_user,
+    receive,
+    run_jobs,
+    signed_in,
+    with_token,
+    zipped,
+)
 from triage.models import Role
 
 EVERYONE = set(Role.values)
@@ -13,7 +25,14 @@ READERS = {"reader", "senior", "admin"}
 UPLOADERS = {"uploader", "senior", "admin"}
 AUDITORS = {"auditor", "admin"}
 OVERSEERS = {"senior", "auditor", "admin"}
-PUBLIC = {"sign-in", "health"}
+PUBLIC = {
+    "sign-in": ("get", "post"),
+    "mfa_authenticate": ("get", "post"),
+    "sign-in-provider": ("get",),
+    "openid_connect_callback": ("get",),
+    "session": ("get", "post"),
+    "health": ("get",),
+}
 ROUTES = {
     ("home", "get"): EVERYONE,
     ("plotly", "get"): EVERYONE,
@@ -74,9 +93,50 @@ ROUTES = {
             ("corrections", "post", {"senior", "admin"}),
         ]
     },
+    ("thumbnail", "get"): READERS,
+    ("programmes", "get"): OVERSEERS,
+    ("workflow", "get"): OVERSEERS,
+    ("closed-unread", "get"): OVERSEERS,
+    ("api:workflows", "get"): OVERSEERS,
+    ("api:closing", "get"): OVERSEERS,
+    ("api:closed-unread", "get"): {"senior", "admin"},
+    **{
+        (prefix + name, method): roles
+        for prefix in ("", "api:")
+        for name, method, roles in [
+            ("search", "post", READERS),
+            ("failsafe", "get", READERS),
+            ("act", "post", READERS),
+            ("programme", "get", OVERSEERS),
+            ("workflow", "post", {"admin"}),
+            ("closing", "post", {"admin"}),
+            ("reopen", "post", {"senior", "admin"}),
+        ]
+    },
+    ("audit-patient", "post"): AUDITORS,
+    ("api:audit-head", "get"): AUDITORS,
+    **{(name, method): EVERYONE for name in ("account", "totp") for method in ("get", "post")},
+    **{(name, "get"): {"admin"} for name in ("users", "user", "sites", "erase")},
+    **{
+        (name, "post"): {"admin"}
+        for name in (
+            *("users", "user", "set-active", "remove-user", "remove-totp"),
+            *("issue-token", "revoke-token", "sites", "change-site", "erase", "api:erase"),
+        )
+    },
+    ("reports", "get"): OVERSEERS,
+    ("result", "get"): READERS,
+    ("api:results", "get"): READERS,
+    ("api:programme.pdf", "get"): AUDITORS,
+    ("api:research.tar", "get"): {"admin"},
+    **{(f"api:audit.{form}", "get"): AUDITORS for form in ("csv", "xlsx", "ndjson")},
+    **{(f"api:audit-export.{form}", "get"): AUDITORS for form in ("xlsx", "ndjson")},
+    **{(f"api:result.{form}", "get"): READERS for form in ("pdf", "dcm", "json")},
+    **{(f"api:results-{form}.tar", "get"): {"senior", "admin"} for form in ("pdf", "dcm", "json")},
     ("sign-out", "post"): EVERYONE,
 }
 SECRET = "Secret-Patient"
+BODY = {"decision": "normal"}
 
 
 def parameters_by_route(patterns=None, prefix=""):
@@ -86,7 +146,7 @@ def parameters_by_route(patterns=None, prefix=""):
             namespace = f"{entry.namespace}:" if entry.namespace else ""
             found |= parameters_by_route(entry.url_patterns, prefix + namespace)
         else:
-            found[f"{prefix}{entry.name}"] = list(entry.pattern.converters)
+            found[f"{prefix}{entry.name}"] = list(entry.pattern.regex.groupindex)
     return found
 
 
@@ -98,18 +158,36 @@ def call(site):
     run = site.runs.create(started_by=make_user("starter", "admin", site))
     values |= {"stream_id": scan.stream_id, "site_id": site.pk, "run_id": run.pk}
     values["record_id"] = scan.patient_id
+    with_token(run.started_by)
+    values |= {"user_id": run.started_by_id, "token_id": run.started_by.tokens.get().pk}
+    values["provider_id"] = "sso"
     parameters = parameters_by_route()
 
     def call(client, name, method):
         ids = {**values, "id": upload.pk if name == "api:upload" else scan.pk}
         url = reverse(name, kwargs={key: ids[key] for key in parameters[name]})
-        return getattr(client, method)(url, {"decision": "normal", "version": scan.version})
+        return getattr(client, method)(url, {**BODY, "version": scan.version})
 
     return call
 
 
 def test_every_route_is_listed_here():
-    assert set(parameters_by_route()) == PUBLIC | {name for name, _ in ROUTES}
+    assert set(parameters_by_route()) == set(PUBLIC) | {name for name, _ in ROUTES}
+
+
+def test_every_method_is_listed_here(call, admin):
+    listed = {*ROUTES, *((name, method) for name in PUBLIC for method in PUBLIC[name])}
+    client = signed_in(admin)
+    for route in product(parameters_by_route(), ("get", "post", "put", "patch", "delete")):
+        assert route in listed or call(client, *route).status_code == 405, route
+
+
+def test_public_routes_show_nothing(call):
+    for name, methods in PUBLIC.items():
+        for method in methods:
+            response = call(Client(), name, method)
+            assert response.status_code in {200, 302, 404}, name
+            assert not re.search(f"{SECRET}|Clinic|starter", response.text), name
 
 
 @pytest.mark.parametrize("role", Role.values)
@@ -145,6 +223,51 @@ def test_patient_data_is_never_cached_and_no_inline_script_runs(call, admin):
         response = call(client, name, method)
         assert name == "plotly" or "no-store" in response["Cache-Control"], name
         assert response["Content-Security-Policy"].startswith("default-src 'self';"), name
+        assert "script-src" not in response["Content-Security-Policy"], name
+        if "text/html" in response.get("Content-Type", ""):
+            inline = r"<script(?![^>]*( src=|application/json))|<[^>]* on[a-z]+=|https?://"
+            assert not re.search(inline, response.text), name
+
+
+def test_another_sites_work_changes_nothing_that_a_user_sees(call, site, other_site, stranger):
+    """Counts, searches, duplicates and messages, for a patient whom both sites have."""
+    make_scan(other_site, 9, patient_id="Twin", images=True)
+    client, parameters = signed_in(stranger), parameters_by_route()
+    # The chain's head, shown with the trail, is the whole installation's.
+    names = [name for name, method in ROUTES if method == "get" and not parameters[name]]
+    urls = [reverse(name) for name in names if "audit" not in name and name != "totp"]
+
+    def seen():
+        pages = [client.get(url, follow=True) for url in urls]
+        pages.append(client.post(reverse("api:search"), {"text": "Twin"}))
+        pages.append(client.post(reverse("audit-patient"), {"patient_id": "Twin"}))
+        return [re.sub(rb"[a-zA-Z0-9]{64}|\d\d:\d\d", b"", page.content) for page in pages]
+
+    before = seen()
+    twin = make_scan(site, 9, patient_id="Twin", name="Someone Else", images=True)
+    with_token(make_user("other", "admin", site)).post(
+        reverse("api:reviews", args=[twin.pk]), {"decision": "abnormal"}
+    )
+    assert twin.reviews.exists()
+    assert seen() == before
+
+
+def test_a_row_of_another_site_looks_like_none_at_all(call, stranger):
+    client, parameters = signed_in(stranger), parameters_by_route()
+    for name, method in ROUTES:
+        if parameters[name]:
+            url = reverse(name, kwargs=dict.fromkeys(parameters[name], 10**9))
+            answers = [call(client, name, method), getattr(client, method)(url, BODY)]
+            assert len({re.sub(r"\w{64}", "", answer.text) for answer in answers}) == 1, name
+
+
+def test_a_file_that_another_site_has_is_no_duplicate(worker_model, site, other_site):
+    content = zipped(eye())
+    uploads = [receive(one, content) for one in (site, other_site)]
+    run_jobs()
+    assert [one.items.values_list("result", "message").get() for one in uploads] == [
+        ("imported", "")
+    ] * 2
 
 
 def test_a_deactivated_user_loses_session_and_token(reader):

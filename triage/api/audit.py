@@ -1,43 +1,37 @@
-from typing import Any
-
-from django.http import StreamingHttpResponse
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
+from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from triage import reports
+from triage import chain, erasure
 from triage.access import Permission, requires, user_of
 from triage.api.base import valid
+from triage.api.errors import ProblemSerializer
 from triage.audit import actor_of
-from triage.models import Action
-
-ACTION_GROUPS = sorted({action.partition(".")[0] for action in Action})
 
 
-class ExportQuery(serializers.Serializer[None]):
-    since = serializers.DateField(required=False, allow_null=True)
-    until = serializers.DateField(required=False, allow_null=True, help_text="Inclusive")
-    action = serializers.ChoiceField([*ACTION_GROUPS, *Action.values], required=False)
-
-    def validate(self, fields: dict[str, Any]) -> dict[str, Any]:
-        if fields.get("since") and fields.get("until") and fields["since"] > fields["until"]:
-            raise serializers.ValidationError("`since` is after `until`.")
-        return fields
+class HeadSerializer(serializers.Serializer[None]):
+    head = serializers.CharField()
 
 
-class AuditExportView(APIView):
-    def perform_content_negotiation(self, request: Request, force: bool = False) -> Any:
-        # The renderers serve only errors here, so "Accept: text/csv" must not be refused.
-        return super().perform_content_negotiation(request, force=True)
-
-    @extend_schema(parameters=[ExportQuery], responses={(200, "text/csv"): str})
+class HeadView(APIView):
+    @extend_schema(responses=HeadSerializer)
     @requires(Permission.AUDIT)
-    def get(self, request: Request) -> StreamingHttpResponse:
-        """The audit trail of your sites, oldest first; whole unless filtered."""
-        filters = valid(ExportQuery(data=request.query_params))
-        return StreamingHttpResponse(
-            reports.export_audit(user_of(request), actor_of(request), **filters),
-            content_type="text/csv; charset=utf-8",
-            headers={"Content-Disposition": 'attachment; filename="audit.csv"'},
-        )
+    def get(self, request: Request) -> Response:
+        """The end of the hash chain. Keep it elsewhere, for `oct-triage verify --head`."""
+        return Response({"head": str(chain.head())})
+
+
+class ErasureSerializer(serializers.Serializer[None]):
+    reason = serializers.CharField(max_length=erasure.REASON_LENGTH)
+
+
+class EraseView(APIView):
+    @extend_schema(request=ErasureSerializer, responses={204: None, 409: ProblemSerializer})
+    @requires(Permission.MANAGE)
+    def post(self, request: Request, record_id: int) -> Response:
+        """Erase a patient, with all their scans, decisions and files. It cannot be undone."""
+        patient = erasure.find(user_of(request), record_id)
+        erasure.erase(actor_of(request), patient, **valid(ErasureSerializer(data=request.data)))
+        return Response(status=204)

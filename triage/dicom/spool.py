@@ -125,7 +125,7 @@ def _sent_before(rows: list[ReceivedObject]) -> list[ReceivedObject]:
 
 
 def _folder() -> Path:
-    return Path(settings.HOME, "spool")
+    return storage.spool_path("")
 
 
 def _member(row: ReceivedObject) -> str:

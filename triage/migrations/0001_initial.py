@@ -3,6 +3,7 @@ import django.core.validators
 import django.db.models.deletion
 import django.utils.timezone
 import triage.models.patients
+import uuid
 from django.conf import settings
 from django.db import migrations, models
 
@@ -391,6 +392,7 @@ class Migration(migrations.Migration):
                 ("pixels_checksum", models.CharField(max_length=64)),
                 ("localizer_checksum", models.CharField(blank=True, max_length=64)),
                 ("slice_lines", models.JSONField(default=list)),
+                ("study_uid", models.TextField(blank=True)),
                 ("series_uid", models.TextField(blank=True)),
                 ("known_label", models.TextField(blank=True)),
                 (
@@ -1123,6 +1125,97 @@ class Migration(migrations.Migration):
                 to="triage.threshold",
             ),
         ),
+        migrations.CreateModel(
+            name="Result",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("number", models.PositiveIntegerField()),
+                ("uuid", models.UUIDField(default=uuid.uuid4)),
+                ("study_uid", models.CharField(max_length=64)),
+                ("identifier", models.TextField(blank=True)),
+                ("name", models.TextField(blank=True)),
+                ("birth_date", models.DateField(null=True)),
+                (
+                    "eye",
+                    models.CharField(
+                        blank=True, choices=[("R", "Right"), ("L", "Left")], max_length=1
+                    ),
+                ),
+                ("is_preliminary", models.BooleanField()),
+                (
+                    "band",
+                    models.CharField(
+                        blank=True,
+                        choices=[
+                            ("flagged", "Flagged"),
+                            ("borderline", "Borderline"),
+                            ("low", "Low"),
+                            ("ungradable", "Ungradable"),
+                        ],
+                        max_length=16,
+                    ),
+                ),
+                (
+                    "patient",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="triage.patient",
+                    ),
+                ),
+                (
+                    "replaces",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="triage.result",
+                    ),
+                ),
+                (
+                    "review",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="triage.review",
+                    ),
+                ),
+                (
+                    "scan",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="results",
+                        to="triage.scan",
+                    ),
+                ),
+                (
+                    "score",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="triage.score",
+                    ),
+                ),
+                (
+                    "threshold",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="triage.threshold",
+                    ),
+                ),
+            ],
+        ),
         migrations.AddField(
             model_name="proposal",
             name="present",
@@ -1290,6 +1383,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("message", models.TextField(blank=True)),
+                ("checksums", models.JSONField(default=list)),
                 ("conflicts", models.BooleanField(default=False)),
                 (
                     "scan",
@@ -1665,6 +1759,10 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="review",
             index=models.Index(fields=["reader", "id"], name="review_by_reader"),
+        ),
+        migrations.AddConstraint(
+            model_name="result",
+            constraint=models.UniqueConstraint(fields=("scan", "number"), name="one_result_each"),
         ),
         migrations.AddIndex(
             model_name="upload",

@@ -61,6 +61,9 @@ class Action(models.TextChoices):
     DRIFT_ACCEPT = "drift.accept"
     AUDIT_VIEW = "audit.view"
     AUDIT_EXPORT = "audit.export"
+    REPORT_EXPORT = "report.export"
+    RESULT_EXPORT = "result.export"
+    RESEARCH_EXPORT = "research.export"
 
 
 class AuditEntry(Record):

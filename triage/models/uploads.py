@@ -69,6 +69,8 @@ class UploadItem(Record):
     result = models.CharField(max_length=16, choices=ItemResult)
     scan = models.ForeignKey("Scan", models.PROTECT, null=True, related_name="sources")
     message = models.TextField(blank=True)
+    checksums = models.JSONField(default=list)
+    """Of the pixels stored for it, which for a duplicate may be no scan's. Erasure needs them."""
     conflicts = models.BooleanField(default=False)
     """The manifest, or an earlier copy's label, disagrees with it."""
 

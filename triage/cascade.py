@@ -1,0 +1,45 @@
+"""Deleting rows with all that belongs to them, past the protection that they usually have."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from django.apps import apps
+from django.db.models import CASCADE, ForeignKey, Model, QuerySet
+
+BATCH_ROWS = 500
+
+
+def references(target: type[Model]) -> list[ForeignKey[Any, Any]]:
+    fields = (field for model in apps.get_models(True) for field in model._meta.concrete_fields)
+    return [one for one in fields if isinstance(one, ForeignKey) and one.related_model is target]
+
+
+def is_owned(key: ForeignKey[Any, Any]) -> bool:
+    """Whether its row goes with the row that it refers to. Otherwise the key is only emptied."""
+    return not key.null or key.remote_field.on_delete is CASCADE
+
+
+def delete(roots: dict[type[Model], Iterable[int]]) -> None:
+    """Call in a transaction, at whose end the database checks that nothing dangles."""
+    doomed: dict[type[Model], set[int]] = defaultdict(set)
+    waiting = [(model, set(ids)) for model, ids in roots.items()]
+    while waiting:
+        model, ids = waiting.pop()
+        new = ids - doomed[model]
+        doomed[model] |= new
+        for key in references(model):
+            for rows in _rows(key.model, key.name, new):
+                if is_owned(key):
+                    waiting.append((key.model, set(rows.values_list("pk", flat=True))))
+                else:
+                    rows.update(**{key.name: None})
+    for model, ids in doomed.items():
+        for rows in _rows(model, "pk", ids):
+            rows._raw_delete(rows.db)
+
+
+def _rows(model: type[Model], field: str, ids: set[int]) -> Iterator[QuerySet[Any]]:
+    ordered = sorted(ids)
+    for start in range(0, len(ordered), BATCH_ROWS):
+        yield model._base_manager.filter(**{f"{field}__in": ordered[start : start + BATCH_ROWS]})

@@ -1,0 +1,50 @@
+import sys
+from typing import Any
+
+from django.core.management.base import BaseCommand, CommandParser
+
+from scoring.progress import progress_bars
+from triage import chain, installation, integrity, triggers
+
+
+class Command(BaseCommand):
+    help = "Check the audit trail's hash chain and every stored file. Exits 0 if all is whole."
+    requires_system_checks = ()
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument(
+            "--head",
+            action="append",
+            default=[],
+            help="a chain head from an earlier report, which shows a cut-off tail; may be repeated",
+        )
+        parser.add_argument("--no-files", action="store_true", help="check only the audit trail")
+
+    def handle(self, *, head: list[str], no_files: bool, **_: Any) -> None:
+        known = [chain.Head.parse(text) for text in head]
+        installation.require()
+        self.faults = files = 0
+        for fault in chain.faults(known):
+            self._report(fault)
+        if not no_files:
+            with progress_bars() as progress:
+                for file in progress.track(integrity.stored_files(), description="Files"):
+                    files += 1
+                    self._report(file.fault())
+        if triggers.missing():
+            self.stdout.write(
+                "The trail's triggers were removed. `oct-triage migrate` restores them."
+            )
+        if self.faults:
+            self.stdout.write(f"Not whole. Faults: {self.faults:,}.")
+            sys.exit(1)
+        last = chain.head()
+        self.stdout.write(f"Whole: {last.position:,} audit entries and {files:,} files.")
+        if not known:
+            self.stdout.write("To rule out a cut-off tail too, give an earlier head with --head.")
+        self.stdout.write(f"Chain head: {last}")
+
+    def _report(self, fault: str | None) -> None:
+        if fault:
+            self.faults += 1
+            self.stdout.write(fault)

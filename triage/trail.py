@@ -1,0 +1,118 @@
+"""Reading the audit trail: the entries that a user may see, filtered."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import date, datetime, time, tzinfo
+
+from django.db.models import Count, Max, Min, Q, QuerySet
+from django.shortcuts import get_object_or_404
+from django.utils import timezone
+
+from triage import access, audit, sight
+from triage.audit import Actor
+from triage.models import Action, AuditEntry, Patient, Site, UploadItem, User
+
+BATCH_ROWS = 2000
+SEEN = "seen"
+SEEING = (
+    Action.SCAN_VIEW,
+    Action.SCAN_RESERVE,
+    Action.PATIENT_VIEW,
+    Action.PATIENT_SEARCH,
+    Action.UPLOAD_VIEW,
+    Action.REVIEW,
+    Action.REVIEW_AMEND,
+    Action.SCAN_CORRECT,
+    Action.FOLLOW_UP,
+    Action.RESULT_EXPORT,
+    Action.RESEARCH_EXPORT,
+)
+"""Actions in which a person is shown one patient's data. Add any export of a patient."""
+ACTION_GROUPS = sorted({action.partition(".")[0] for action in Action})
+ACTION_FILTERS = [SEEN, *ACTION_GROUPS, *Action.values]
+
+
+@dataclass(frozen=True)
+class Filters:
+    site: int | None = None
+    since: date | None = None
+    until: date | None = None
+    """Inclusive. Days are the site's, if one is chosen or the user has only one."""
+    action: str = ""
+    """One of ACTION_FILTERS."""
+    actor: str = ""
+    patient: Sequence[int] = ()
+    """Record numbers."""
+    scan: int | None = None
+
+
+def entries(user: User, filters: Filters) -> QuerySet[AuditEntry]:
+    """Show them only through `sight.screen_audit`, as `batches` does."""
+    found = access.audit_entries(user).filter(days_of(filters, zone(user, filters)))
+    if filters.site:
+        found = found.filter(site=filters.site)
+    if filters.action:
+        found = found.filter(action__in=_actions(filters.action))
+    if filters.actor:
+        found = found.filter(actor=filters.actor)
+    if filters.scan:
+        found = found.filter(scan_ref=filters.scan)
+    if filters.patient:
+        found = found.filter(pk__in=_about(user, filters.patient))
+    return found
+
+
+def days_of(filters: Filters, days: tzinfo, field: str = "created_at") -> Q:
+    ends = {"gte": (filters.since, time.min), "lte": (filters.until, time.max)}
+    return Q(*((f"{field}__{op}", _local(day, at, days)) for op, (day, at) in ends.items() if day))
+
+
+def batches(user: User | None, found: QuerySet[AuditEntry]) -> Iterator[list[AuditEntry]]:
+    """Oldest first. A slow download holds no cursor or snapshot open."""
+    last = 0
+    while batch := list(found.filter(pk__gt=last).order_by("pk")[:BATCH_ROWS]):
+        last = batch[-1].pk
+        yield sight.screen_audit(user, batch) if user else batch
+
+
+def zone(user: User, filters: Filters) -> tzinfo:
+    if filters.site:
+        return get_object_or_404(user.sites, pk=filters.site).zone
+    sites: list[Site] = list(user.sites.all())
+    return sites[0].zone if len(sites) == 1 else timezone.get_default_timezone()
+
+
+def viewers(user: User, filters: Filters) -> list[dict[str, object]]:
+    """Everyone who saw the filter's patient: `actor`, `times`, `first` and `last`."""
+    seen = entries(user, replace(filters, action=SEEN)).exclude(user=None).values("actor")
+    totals = seen.annotate(times=Count("pk"), first=Min("created_at"), last=Max("created_at"))
+    return [dict(row) for row in totals.order_by("-last")]
+
+
+def find_patients(user: User, actor: Actor, identifier: str) -> list[Patient]:
+    found = list(access.patients(user).filter(identifier=identifier))
+    audit.record_search(actor, found, "audit")
+    return found
+
+
+def _about(user: User, records: Sequence[int]) -> QuerySet[AuditEntry, dict[str, int]]:
+    """Entries stay as written, so those from before a merge or correction name another record."""
+    aliases = access.patients(user).filter(merged_into__in=records).values_list("pk", flat=True)
+    scans = list(access.scans(user).filter(patient__in=records).values_list("pk", flat=True))
+    uploads = list(UploadItem.objects.filter(scan__in=scans).values_list("upload", flat=True))
+    return AuditEntry.objects.filter(
+        Q(patient_ref__in=[*records, *aliases])
+        | Q(scan_ref__in=scans)
+        | Q(upload_ref__in=uploads, action__in=[Action.UPLOAD, Action.UPLOAD_VIEW])
+    ).values("pk")
+
+
+def _actions(chosen: str) -> Sequence[str]:
+    if chosen == SEEN:
+        return SEEING
+    return [one for one in Action.values if chosen in (one, one.partition(".")[0])]
+
+
+def _local(day: date, moment: time, days: tzinfo) -> datetime:
+    # The very first and last days cannot be moved into UTC.
+    return datetime.combine(min(max(day, date(1, 1, 2)), date(9999, 12, 30)), moment, days)
