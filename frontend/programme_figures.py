@@ -1,18 +1,13 @@
 """The programme dashboard's headline numbers and charts."""
 
-from bisect import bisect_right
 from collections.abc import Sequence
 from datetime import timedelta
-from itertools import pairwise
 from typing import Any
 
 from frontend.figures import BORDERLINE, FLAG, LINE, TEXT, WARNING, Figure, axis, titled_layout
-from triage.models import Need
-from triage.programme import BACKLOG_LIMIT, Agreement, Figures, Spread, Waiting
+from triage.programme import BACKLOG_LIMIT, HOURS, OUTCOMES, Agreement, Figures, Spread, Waiting
 
-HOURS = (1, 4, 12, 24, 72, 168)
 SECONDS = (5, 10, 20, 40, 60, 120)
-OUTCOMES = {need.name.lower(): str(need.label) for need in Need} | {"none": "Nothing needed"}
 
 
 def headlines(figures: Figures) -> list[tuple[str, str, str]]:
@@ -110,12 +105,7 @@ def _arrivals(figures: Figures) -> Figure | None:
 def _spread(spread: Spread, ends: Sequence[int], title: str) -> Figure | None:
     if not spread.count:
         return None
-    between = (f"{low}\N{EN DASH}{high}" for low, high in pairwise((0, *ends)))
-    names = [*between, f"{ends[-1]}+"]
-    counts = dict.fromkeys(names, 0)
-    for value, count in spread.counts.items():
-        counts[names[bisect_right(ends, value)]] += count
-    bars = [_bar("Eyes", counts, LINE)]
+    bars = [_bar("Eyes", spread.binned(ends), LINE)]
     return _stacked(bars, axis(type="category", title={"text": title}), _counting(bars))
 
 

@@ -23,6 +23,7 @@ DJANGO = {
     "receive": "Receive DICOM, without serve",
     "user": "Add a user, give one a token, or let one back in",
     "verify": "Check the audit trail and the stored files",
+    "report": "Write a report, an export or a result",
     "site": "Add a site",
 }
 

@@ -63,7 +63,7 @@ def for_thresholds(
     newest = newest.filter(received_at__date__gte=since) if since else newest
     cases, scores = [], []
     for row in newest.values_list(*CASE_FIELDS, "value")[:MOST_REVIEWS]:
-        case = _case(*row[:-1])
+        case = case_of(*row[:-1])
         if not (splits.assigned and splits.binding(case) & barred):
             cases.append(case)
             scores.append(row[-1])
@@ -71,7 +71,7 @@ def for_thresholds(
 
 
 def cases_of(scans: QuerySet[Scan]) -> list[Case]:
-    return [_case(*row) for row in scans.values_list(*CASE_FIELDS)]
+    return [case_of(*row) for row in scans.values_list(*CASE_FIELDS)]
 
 
 def reviews_of(cases: Sequence[Case], scores: Sequence[float]) -> Reviews:
@@ -83,5 +83,5 @@ def reviews_of(cases: Sequence[Case], scores: Sequence[float]) -> Reviews:
     )
 
 
-def _case(scan: int, patient: int, name: str, pixels: str, decision: str, chance: float) -> Case:
+def case_of(scan: int, patient: int, name: str, pixels: str, decision: str, chance: float) -> Case:
     return Case(scan, patient, name, pixels, decision == Decision.ABNORMAL, chance)

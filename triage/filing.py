@@ -108,6 +108,9 @@ def _complete(earlier: Scan, copy: Scan) -> list[str]:
     if copy.known_label and not earlier.known_label:
         earlier.known_label = copy.known_label
         added.append("known label")
+    if copy.study_uid and not earlier.study_uid:
+        earlier.study_uid = copy.study_uid
+        added.append("DICOM study")
     if added:
         earlier.version += 1
         earlier.save()

@@ -1,8 +1,11 @@
 """A site's figures for the scans that it received in a range of its own days."""
 
+from bisect import bisect_right
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -15,6 +18,8 @@ from triage import tallies, workflows
 from triage.models import Decision, FollowUp, Need, Scan, Site, Tier
 
 USUAL_DAYS = 30
+HOURS = (1, 4, 12, 24, 72, 168)
+OUTCOMES = {need.name.lower(): str(need.label) for need in Need} | {"none": "Nothing needed"}
 BACKLOG_LIMIT = 10_000
 """Counts of what waits now stop here, so that they take no longer with a million scans."""
 
@@ -35,6 +40,14 @@ class Spread:
         values, weights = list(counts), list(counts.values())
         middle, high = np.quantile(values, (0.5, 0.9), weights=weights, method="inverted_cdf")
         return cls(counts, sum(weights), float(middle), float(high))
+
+    def binned(self, ends: Sequence[int]) -> dict[str, int]:
+        between = (f"{low}\N{EN DASH}{high}" for low, high in pairwise((0, *ends)))
+        names = [*between, f"{ends[-1]}+"]
+        counts = dict.fromkeys(names, 0)
+        for value, count in self.counts.items():
+            counts[names[bisect_right(ends, value)]] += count
+        return counts
 
 
 @dataclass(frozen=True)
@@ -106,10 +119,16 @@ class Figures:
     follow_ups: list[Waiting]
 
 
+def usual_days(
+    site: Site, since: date | None = None, until: date | None = None
+) -> tuple[date, date]:
+    until = until or timezone.localdate(timezone=site.zone)
+    return since or date.fromordinal(max(1, until.toordinal() - USUAL_DAYS + 1)), until
+
+
 def figures(site: Site, since: date | None = None, until: date | None = None) -> Figures:
     """Both days are included. The default is the last 30."""
-    until = until or timezone.localdate(timezone=site.zone)
-    since = since or date.fromordinal(max(1, until.toordinal() - USUAL_DAYS + 1))
+    since, until = usual_days(site, since, until)
     if since > until:
         raise InputError("The first day is after the last.")
     totals: tallies.Totals = defaultdict(Counter)

@@ -6,9 +6,8 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
 from django.views.decorators.http import require_safe
 
-from frontend import rendering
 from scoring.errors import InputError
-from triage import access, audit, storage
+from triage import access, audit, rendering, storage
 from triage.access import Permission, requires, user_of
 from triage.models import Action, Scan
 from triage.sight import sight

@@ -1,3 +1,4 @@
+from datetime import date
 from zoneinfo import available_timezones
 
 from django import forms
@@ -20,6 +21,11 @@ class RangeForm(forms.Form):
     since = forms.DateField(required=False)
     until = forms.DateField(required=False)
 
+    def days(self) -> dict[str, date | None]:
+        if not self.is_valid():
+            raise InputError("Give each day as YYYY-MM-DD.")
+        return self.cleaned_data
+
 
 class WorkflowForm(forms.ModelForm):  # type: ignore[type-arg]
     time_zone = forms.ChoiceField(choices=[(one, one) for one in sorted(available_timezones())])
@@ -41,15 +47,13 @@ def first_site(request: HttpRequest) -> HttpResponse:
 @requires(Permission.MONITOR)
 @require_safe
 def dashboard(request: HttpRequest, site_id: int) -> HttpResponse:
-    site, form = _site(request, site_id), RangeForm(request.GET)
+    site, form = site_of(request, site_id), RangeForm(request.GET)
     try:
-        if not form.is_valid():
-            raise InputError("Give each day as YYYY-MM-DD.")
-        figures = programme.figures(site, **form.cleaned_data)
+        figures = programme.figures(site, **form.days())
     except InputError as problem:
         messages.error(request, f"{problem} The last 30 days are shown.")
         figures = programme.figures(site)
-    return _render(
+    return render_for_site(
         request,
         "programme",
         site,
@@ -63,7 +67,7 @@ def dashboard(request: HttpRequest, site_id: int) -> HttpResponse:
 @require_http_methods(["GET", "HEAD", "POST"])
 def settings(request: HttpRequest, site_id: int) -> HttpResponse:
     """Settings that are refused stay in the form."""
-    site = _site(request, site_id)
+    site = site_of(request, site_id)
     form = WorkflowForm(instance=workflows.of(site.pk), initial={"time_zone": site.zone.key})
     if request.method == "POST":
         if not access.may(request.user, Permission.TUNE):
@@ -76,18 +80,18 @@ def settings(request: HttpRequest, site_id: int) -> HttpResponse:
                 return redirect("workflow", site.pk)
         except InputError as problem:
             form.add_error(None, str(problem))
-    return _render(request, "workflow", site, form=form)
+    return render_for_site(request, "workflow", site, form=form)
 
 
 @requires(Permission.MONITOR)
 @require_safe
 def closed_unread(request: HttpRequest, site_id: int) -> HttpResponse:
-    site, workflow = _site(request, site_id), workflows.of(site_id)
+    site, workflow = site_of(request, site_id), workflows.of(site_id)
     scans: list[Scan] = []
     before = None
     if access.may(request.user, Permission.ARBITRATE):
         scans, before = closing.closed_unread(actor_of(request), site, request.GET.get("before"))
-    return _render(
+    return render_for_site(
         request,
         "closed_unread",
         site,
@@ -103,7 +107,7 @@ def closed_unread(request: HttpRequest, site_id: int) -> HttpResponse:
 @requires(Permission.TUNE)
 @require_POST
 def set_closing(request: HttpRequest, site_id: int) -> HttpResponse:
-    site, allow = _site(request, site_id), "allow" in request.POST
+    site, allow = site_of(request, site_id), "allow" in request.POST
     done = "New low scans now close unread." if allow else "Every new scan will be read."
     with reported(request, done):
         (closing.allow if allow else closing.stop)(actor_of(request), site)
@@ -113,7 +117,7 @@ def set_closing(request: HttpRequest, site_id: int) -> HttpResponse:
 @requires(Permission.ARBITRATE)
 @require_POST
 def reopen(request: HttpRequest, site_id: int) -> HttpResponse:
-    site = _site(request, site_id)
+    site = site_of(request, site_id)
     with reported(request, "Reopened, and on the worklist."):
         is_all = "all" in request.POST
         scans = (
@@ -125,11 +129,11 @@ def reopen(request: HttpRequest, site_id: int) -> HttpResponse:
     return redirect("closed-unread", site.pk)
 
 
-def _site(request: HttpRequest, site_id: int) -> Site:
+def site_of(request: HttpRequest, site_id: int) -> Site:
     return get_object_or_404(user_of(request).sites, pk=site_id)
 
 
-def _render(request: HttpRequest, page: str, site: Site, **context: object) -> HttpResponse:
+def render_for_site(request: HttpRequest, page: str, site: Site, **context: object) -> HttpResponse:
     sites = user_of(request).sites.order_by("name")
     shared = {"site": site, "sites": sites, "suspended": closing.suspended(user_of(request))}
     return render(request, f"frontend/{page}.html", shared | context)

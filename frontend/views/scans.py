@@ -6,9 +6,9 @@ from django.shortcuts import get_object_or_404, render
 from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 
-from frontend import cases, rendering
+from frontend import cases
 from frontend.views.images import is_prefetch
-from triage import access, audit, reviews
+from triage import access, audit, rendering, reviews
 from triage.access import Permission, requires, user_of
 from triage.models import Action, Finding, Scan
 

@@ -5,8 +5,9 @@ import plotly.graph_objects as go
 from hypothesis import given
 from hypothesis import strategies as st
 
-from frontend import figures, rendering
+from frontend import figures
 from tests.factories import PIXELS, make_scan, signed_in
+from triage import rendering
 from triage.models import AuditEntry
 
 

@@ -6,6 +6,7 @@ from triage.models.jobs import Job, Priority
 from triage.models.learning import Activation, Assignment, LearningRun, RunState, Split
 from triage.models.marks import Draft, Finding, Mark, Tool
 from triage.models.patients import Patient
+from triage.models.results import Result
 from triage.models.reviews import Decision, Outcome, Reason, Review, SecondReading, Stage
 from triage.models.scans import Completeness, Scan, Tier
 from triage.models.scores import ScanKind, Score, ScoringModel, Threshold
@@ -40,6 +41,7 @@ __all__ = [
     "Reason",
     "ReceivedObject",
     "Resolution",
+    "Result",
     "Review",
     "Role",
     "RunState",

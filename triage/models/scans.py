@@ -50,6 +50,7 @@ class Scan(Row):
     pixels_checksum = models.CharField(max_length=64)
     localizer_checksum = models.CharField(max_length=64, blank=True)
     slice_lines = models.JSONField(default=list)
+    study_uid = models.TextField(blank=True)
     series_uid = models.TextField(blank=True)
     known_label = models.TextField(blank=True)
     """A diagnosis that came in a manifest. Readers are not shown it."""

@@ -36,6 +36,11 @@ def grey_png(pixels: Pixels) -> bytes:
     return _png(Image.fromarray(pixels))
 
 
+def heat_png(values: NDArray[np.float16], scale: tuple[float, float]) -> bytes:
+    colours = np.frombuffer(PALETTE, np.uint8).reshape(-1, 4)
+    return _png(Image.fromarray(colours[heat_levels(values, scale)]))
+
+
 def heat_levels(values: NDArray[np.float16], scale: tuple[float, float]) -> Pixels:
     """Places in PALETTE, on the model's scale and never the image's: a healthy eye stays clear."""
     return _levels(*scale).take(values.view(np.uint16))

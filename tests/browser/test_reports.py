@@ -1,0 +1,30 @@
+"""Downloading a report and a corrected result."""
+
+from playwright.sync_api import expect
+
+from tests.browser.checks import assert_accessible
+from tests.browser.test_programme import go, open_as_admin  # noqa: F401
+from tests.feedback import decide, read_scan
+from tests.reports import words
+
+
+def downloaded(page, control):
+    with page.expect_download() as download:
+        control.click()
+    return words(download.value.path().read_bytes())
+
+
+def test_reports_and_results_download(open_as_admin, live_server, site, reader):  # noqa: F811
+    page, scan = open_as_admin, read_scan(reader, site, 9, "abnormal", images=True, eye="L")
+    go(page, "Programme", "Reports")
+    assert_accessible(page)
+    assert "Confirmed 1" in downloaded(page, page.get_by_role("button", name="Report as PDF"))
+
+    page.goto(f"{live_server.url}/scans/{scan.pk}/")
+    go(page, "Result")
+    assert "Left eye: abnormal" in downloaded(page, page.get_by_role("link", name="PDF"))
+    decide(reader, scan, "ungradable")
+    page.reload()
+    expect(page.get_by_text("The last result is superseded.")).to_be_visible()
+    assert_accessible(page)
+    assert "SUPERSEDED" in downloaded(page, page.get_by_role("link", name="PDF").last)

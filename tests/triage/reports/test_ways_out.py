@@ -1,0 +1,76 @@
+"""The page and the command give what the API does."""
+
+import pytest
+from django.core.management import call_command
+
+from scoring.errors import InputError
+from tests.factories import make_scan, make_user, signed_in
+from tests.feedback import read_scan
+from tests.reports import words
+from triage.access import may
+from triage.models import AuditEntry
+from triage.reports import research
+from triage.reports.catalogue import REPORTS
+
+
+@pytest.fixture
+def scan(site, reader, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return read_scan(reader, site, 9, "abnormal", images=True)
+
+
+def exports(actor):
+    return AuditEntry.objects.filter(action__endswith=".export", actor=actor)
+
+
+@pytest.mark.parametrize("name", REPORTS)
+def test_each_report_is_audited_by_page_and_command(site, scan, admin, name, tmp_path):
+    response = signed_in(admin).get(f"/programme/{site.pk}/reports/", {"report": name})
+    call_command("report", name)
+    assert response.getvalue()[:4] == (tmp_path / name).read_bytes()[:4] != b""
+    for actor in ("admin", "(command line)"):
+        assert exports(actor).filter(site=site).exists()
+
+
+@pytest.mark.parametrize("role", ["senior", "auditor", "admin"])
+def test_the_page_offers_and_gives_only_what_the_role_may_have(site, role):
+    user, url = make_user("someone", role, site), f"/programme/{site.pk}/reports/"
+    client = signed_in(user)
+    page = client.get(url).content.decode()
+    for name, report in REPORTS.items():
+        is_given = client.get(url, {"report": name}).status_code == 200
+        assert is_given == (f'value="{name}"' in page) == may(user, report.permission)
+
+
+def test_the_page_says_what_is_wrong_with_its_days(site, admin):
+    query = {"report": "audit.csv", "since": "2021-01-02", "until": "2021-01-01"}
+    page = signed_in(admin).get(f"/programme/{site.pk}/reports/", query).content.decode()
+    assert "The first day is after the last." in page
+    assert 'value="2021-01-02"' in page
+    assert not exports("admin").exists()
+
+
+def test_the_command_writes_one_result_and_never_over_a_file(scan, tmp_path):
+    call_command("report", "result.pdf", scan=scan.pk)
+    with pytest.raises(InputError, match="exists"):
+        call_command("report", "audit.csv", "--out=result.pdf")
+    assert "abnormal" in words((tmp_path / "result.pdf").read_bytes())
+
+
+def test_the_command_names_the_cause_and_leaves_nothing(site, scan, tmp_path, monkeypatch):
+    def fail(*_):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(research, "write_export", fail)
+    for arguments, cause in [
+        (["result.pdf"], "--scan"),
+        (["result.pdf", f"--scan={make_scan(site, 9).pk}"], "still being read"),
+        (["result.pdf", f"--scan={scan.pk}", "--number=2"], "no result 2"),
+        (["audit.csv", f"--scan={scan.pk}"], "does not apply"),
+        (["audit.csv", "--site=Nowhere"], "Name the site"),
+        (["audit.csv", "--out=absent/audit.csv"], "No such file"),
+        (["research.tar"], "No space"),
+    ]:
+        with pytest.raises(InputError, match=cause):
+            call_command("report", *arguments)
+    assert list(tmp_path.iterdir()) == []

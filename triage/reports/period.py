@@ -1,0 +1,51 @@
+"""The site and days that a report covers."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import date
+
+from django.db.models import QuerySet
+
+from scoring.errors import InputError
+from triage import audit, trail
+from triage.audit import Actor
+from triage.models import Action, Scan, Site
+
+BATCH_SCANS = 200
+
+
+@dataclass(frozen=True)
+class Period:
+    """Both days are included, in the site's time zone. Without one, that end is open."""
+
+    site: Site
+    since: date | None = None
+    until: date | None = None
+
+    def __post_init__(self) -> None:
+        if self.since and self.until and self.since > self.until:
+            raise InputError("The first day is after the last.")
+
+    @property
+    def filters(self) -> trail.Filters:
+        return trail.Filters(site=self.site.pk, since=self.since, until=self.until)
+
+    def received(self, scans: QuerySet[Scan], *, replaced: bool = False) -> QuerySet[Scan]:
+        """`replaced` keeps those whose slices came again in a fuller scan."""
+        scans = scans if replaced else scans.filter(superseded_by=None)
+        days = trail.days_of(self.filters, self.site.zone, "received_at")
+        return scans.filter(days, site=self.site)
+
+    def record(self, actor: Actor, action: Action, **details: str) -> None:
+        days = {"since": self.since, "until": self.until}
+        details |= {end: day.isoformat() for end, day in days.items() if day}
+        audit.record(actor, action, site=self.site, **details)  # type: ignore[arg-type]
+
+
+def one_by_one(scans: QuerySet[Scan]) -> Iterator[Scan]:
+    """Each is loaded at its turn, so a long download misses no correction or erasure."""
+    last, ids = 0, scans.order_by("pk").values_list("pk", flat=True)
+    while batch := list(ids.filter(pk__gt=last)[:BATCH_SCANS]):
+        last = batch[-1]
+        for pk in batch:
+            yield from scans.filter(pk=pk)
