@@ -26,7 +26,8 @@ def show(request: HttpRequest) -> HttpResponse:
     entries = sight.screen_audit(user, entries)
     erasures = Erasure.objects.in_bulk(entry.details.get("erasure") for entry in entries)
     context = {
-        "rows": [(entry, erasures.get(entry.details.get("erasure"))) for entry in entries],
+        "entries": entries,
+        "erasures": erasures.values(),
         "before": before,
         "filters": filters,
         "patients": patients,

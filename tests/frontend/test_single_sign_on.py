@@ -2,45 +2,40 @@
 
 import runpy
 
-import oidc_provider_mock
 import pytest
 import requests
 from allauth.socialaccount.models import SocialAccount
 
-from tests import totp
+from tests import provider, totp
 from tests.factories import signed_in
 from tests.frontend.test_sign_in import enrol, is_in
 from triage import accounts
 from triage.audit import COMMAND_LINE
+from triage.config import sign_in
 from triage.models import AuditEntry, User
 
-PEOPLE = [
-    oidc_provider_mock.User(sub="s-1", claims={"email": "a@clinic.test", "email_verified": True}),
-    oidc_provider_mock.User(sub="s-2", claims={"email": "a@clinic.test"}),
-    oidc_provider_mock.User(sub="s-3", claims={"preferred_username": "reader"}),
-]
+PEOPLE = {
+    "s-1": {"email": "a@clinic.test", "email_verified": True},
+    "s-2": {"email": "a@clinic.test"},
+    "s-3": {"preferred_username": "reader"},
+}
+CLIENT = {"CLIENT_ID": provider.CLIENT_ID, "CLIENT_SECRET": provider.CLIENT_SECRET}
 
 
 @pytest.fixture(scope="module")
 def issuer():
-    with oidc_provider_mock.run_server_in_thread(user_claims=PEOPLE) as server:
-        yield f"http://127.0.0.1:{server.server_port}"
+    with provider.running(PEOPLE) as url:
+        yield url
 
 
 @pytest.fixture
 def configure(issuer, settings, monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    monkeypatch.setenv("AUTHLIB_INSECURE_TRANSPORT", "1")
 
     def configure(**more):
-        for name, value in {
-            "ISSUER": issuer,
-            "CLIENT_ID": "a",
-            "CLIENT_SECRET": "b",
-            **more,
-        }.items():
+        for name, value in {"ISSUER": issuer, **CLIENT, **more}.items():
             monkeypatch.setenv(f"OCT_TRIAGE_OIDC_{name}", value)
-        read = runpy.run_module("triage.config.sign_in")
+        read = runpy.run_path(sign_in.__file__)
         settings.SOCIALACCOUNT_PROVIDERS = read["SOCIALACCOUNT_PROVIDERS"]
 
     configure()
@@ -99,3 +94,5 @@ def test_an_answer_meant_for_another_browser_is_refused(configure, reader, admin
 def test_a_provider_that_fails_gives_a_message(configure, issuer, db, client):
     configure(ISSUER=f"{issuer}/nothing")
     assert "does not answer" in client.get("/sign-in/sso/").text
+    configure(CLIENT_SECRET="wrong")
+    assert "did not finish" in client.get(way_back(client, sub="s-1")).text

@@ -13,7 +13,7 @@ def look(user, scan):
 
 
 def shown(user, query):
-    return [entry for entry, _ in signed_in(user).get(f"/audit/?{query}").context["rows"]]
+    return signed_in(user).get(f"/audit/?{query}").context["entries"]
 
 
 def test_everyone_who_saw_a_patient_is_found_through_corrections(site, admin, reader, colleague):
@@ -55,7 +55,7 @@ def test_days_and_times_are_the_sites(site, admin):
     for hour in (14, 15):
         AuditEntry.objects.create(site=site, created_at=datetime(2020, 1, 1, hour, tzinfo=UTC))
     page = signed_in(admin).get("/audit/?since=2020-01-02&until=2020-01-02")
-    assert (len(page.context["rows"]), "2 Jan 2020 00:00:00" in page.text) == (1, True)
+    assert (len(page.context["entries"]), "2 Jan 2020 00:00:00" in page.text) == (1, True)
 
 
 def test_no_filter_reaches_another_site(site, reader, stranger):
