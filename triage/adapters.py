@@ -22,7 +22,7 @@ class SignInRefused(Exception):
     """Its message is for the person who tried."""
 
 
-class Accounts(DefaultAccountAdapter):
+class Accounts(DefaultAccountAdapter):  # type: ignore[misc]
     def is_open_for_signup(self, request: HttpRequest) -> bool:
         return False
 
@@ -41,7 +41,7 @@ class Accounts(DefaultAccountAdapter):
         return response
 
 
-class OneTimeCodes(DefaultMFAAdapter):
+class OneTimeCodes(DefaultMFAAdapter):  # type: ignore[misc]
     def encrypt(self, text: str) -> str:
         return _cipher().encrypt(text.encode()).decode()
 
@@ -55,7 +55,7 @@ class OneTimeCodes(DefaultMFAAdapter):
             ) from error
 
 
-class SingleSignOn(DefaultSocialAccountAdapter):
+class SingleSignOn(DefaultSocialAccountAdapter):  # type: ignore[misc]
     def pre_social_login(self, request: HttpRequest, sociallogin: SocialLogin) -> None:
         """Only an admin ties a provider's account to a user."""
         user: Any = sociallogin.user if sociallogin.is_existing else None

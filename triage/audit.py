@@ -103,7 +103,8 @@ def _copy(entry: AuditEntry, site_id: int | None) -> AuditEntry:
 @transaction.atomic
 def record_search(actor: Actor, found: Iterable[Patient], where: str) -> None:
     """What was typed may be a name, so the entries say only whom it found."""
-    for patient in list(dict.fromkeys(found)) or [None]:
+    patients: list[Patient | None] = [*dict.fromkeys(found)]
+    for patient in patients or [None]:
         record(actor, Action.PATIENT_SEARCH, patient=patient, where=where)
 
 

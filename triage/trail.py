@@ -95,7 +95,7 @@ def find_patients(user: User, actor: Actor, identifier: str) -> list[Patient]:
     return found
 
 
-def _about(user: User, records: Sequence[int]) -> QuerySet[AuditEntry, dict[str, int]]:
+def _about(user: User, records: Sequence[int]) -> QuerySet[AuditEntry]:
     """Entries stay as written, so those from before a merge or correction name another record."""
     aliases = access.patients(user).filter(merged_into__in=records).values_list("pk", flat=True)
     scans = list(access.scans(user).filter(patient__in=records).values_list("pk", flat=True))
@@ -104,7 +104,7 @@ def _about(user: User, records: Sequence[int]) -> QuerySet[AuditEntry, dict[str,
         Q(patient_ref__in=[*records, *aliases])
         | Q(scan_ref__in=scans)
         | Q(upload_ref__in=uploads, action__in=[Action.UPLOAD, Action.UPLOAD_VIEW])
-    ).values("pk")
+    )
 
 
 def _actions(chosen: str) -> Sequence[str]:

@@ -56,9 +56,9 @@ def _change_password(request: HttpRequest, present: str, new: str, again: str) -
     update_session_auth_hash(request, user)
 
 
-class SetUpTotp(ActivateTOTPView):
+class SetUpTotp(ActivateTOTPView):  # type: ignore[misc]
     template_name = "frontend/totp.html"
-    http_method_names = ("get", "head", "post")  # type: ignore[assignment]
+    http_method_names = ("get", "head", "post")
 
     def dispatch(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
         if is_mfa_enabled(request.user):
@@ -73,7 +73,7 @@ class SetUpTotp(ActivateTOTPView):
         return reverse("account")
 
     @transaction.atomic
-    def form_valid(self, form: Any) -> HttpResponse:
+    def form_valid(self, form: Any) -> Any:
         response, user = super().form_valid(form), user_of(self.request)
         audit.record(audit.actor_of(self.request), Action.TOTP_ADD, user=user.username)
         # Any other session came in without a code.

@@ -10,7 +10,7 @@ from frontend.views.actions import posted, reported
 from triage import access, audit, chain, erasure, paging, sight, trail, trail_query
 from triage.access import Permission, requires, user_of
 from triage.audit import actor_of
-from triage.models import Action, Erasure
+from triage.models import Action, Erasure, Patient
 from triage.traces import Traces
 
 
@@ -19,7 +19,7 @@ from triage.traces import Traces
 def show(request: HttpRequest) -> HttpResponse:
     user, filters = user_of(request), trail_query.parse(request.GET)
     found = trail.entries(user, filters).prefetch_related("site")
-    patients = list(access.patients(user).filter(pk__in=filters.patient))
+    patients: list[Patient | None] = list(access.patients(user).filter(pk__in=filters.patient))
     for patient in patients or [None]:
         audit.record_sitting(actor_of(request), Action.AUDIT_VIEW, patient=patient)
     entries, before = paging.newest(found, request.GET.get("before"))

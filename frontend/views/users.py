@@ -18,7 +18,7 @@ from scoring.errors import InputError
 from triage import access, accounts
 from triage.access import Permission, requires, user_of
 from triage.audit import Actor, actor_of
-from triage.models import Role, User
+from triage.models import Role, Site, User
 
 ELSEWHERE = "This user also belongs to a site of which you are not an admin."
 
@@ -38,8 +38,9 @@ def show(request: HttpRequest) -> HttpResponse:
             return redirect("user", user.pk)
     people = access.colleagues(admin).order_by("-is_active", "username")
     people = people.annotate(has_totp=Exists(Authenticator.objects.filter(user=OuterRef("pk"))))
+    own_sites = Site.objects.filter(pk__in=access.site_ids(admin)).order_by("name")
     context = {
-        "people": people.prefetch_related(Prefetch("sites", admin.sites.order_by("name"))),
+        "people": people.prefetch_related(Prefetch("sites", own_sites)),
         "entered": request.POST,
         "chosen_sites": request.POST.getlist("sites"),
     }

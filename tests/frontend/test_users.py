@@ -64,6 +64,7 @@ def test_an_admin_gains_no_way_into_another_site(post, site, other_site, reader)
     ]
     assert all("Nothing was changed" in one.text and "Elsewhere" not in one.text for one in pages)
     assert (list(other_site.users.all()), both.tokens.count()) == ([both], 0)
+    assert [list(one.sites.all()) for one in pages[-1].context["people"]] == [[site]] * 3
     post(f"/users/{both.pk}/remove/")
     assert list(both.sites.all()) == [other_site]
 
