@@ -8,7 +8,7 @@ from django.db.models import Q
 
 from triage import access, workflows
 from triage.access import Permission
-from triage.models import Action, AuditEntry, Review, Scan, SecondReading, Stage, User
+from triage.models import Action, AuditEntry, Review, Scan, SecondReading, Stage, User, Workflow
 
 READER_DETAILS = {"decision", "outcome", "reason", "marks", "seconds"}
 MODEL_DETAILS = {"score", "band"}
@@ -65,8 +65,9 @@ def screen_audit(user: User, entries: list[AuditEntry]) -> list[AuditEntry]:
     """The entries, less what would tell this user of a scan that they may yet read blind."""
     if not access.may(user, Permission.READ):
         return entries
+    hiding = Workflow.objects.filter(hide_model=True).values("site")
     unsettled = Scan.objects.filter(
-        Q(is_open=True) | Q(second_reading=SecondReading.WANTED),
+        Q(is_open=True, site__in=hiding) | Q(second_reading=SecondReading.WANTED),
         pk__in={entry.scan_ref for entry in entries if entry.scan_ref and entry.details},
     )
     seen = sights(user, unsettled.select_related("reserved_by").defer("slice_lines"))

@@ -2,15 +2,15 @@
 
 import io
 import json
+import tempfile
 from collections.abc import Iterator
-from contextlib import suppress
 
-from django.db.models import Exists, OuterRef, Q
+from django.conf import settings
 
 from triage.audit import Actor
 from triage.errors import Conflict
-from triage.models import Action, Result, Scan
-from triage.reports import fhir, result_dicom, result_pdf, results
+from triage.models import Action, Scan
+from triage.reports import fhir, result_dicom, result_pdf, results, tables
 from triage.reports.download import Download, Member, tar
 from triage.reports.period import Period, one_by_one
 
@@ -23,20 +23,24 @@ def for_scan(actor: Actor, scan: Scan, form: str, number: int | None = None) -> 
 
 
 def for_period(actor: Actor, period: Period, form: str) -> Download:
-    """Each result that holds, and a stamped copy of each earlier one."""
+    """Each result that holds, a stamped copy of each earlier one, and why any scan has none."""
     period.record(actor, Action.RESULT_EXPORT, format=form)
     return Download(f"results-{form}.tar", tar(_members(actor, period, form)))
 
 
 def _members(actor: Actor, period: Period, form: str) -> Iterator[Member]:
-    has_results = Exists(Result.objects.filter(scan=OuterRef("pk")))
-    scans = period.received(Scan.objects.filter(Q(is_open=False) | has_results), replaced=True)
-    for scan in one_by_one(scans):
-        earlier = [one.result.number for one in results.history(actor.user, scan) if one.superseded]
-        for number in (None, *earlier):
-            with suppress(Conflict):
-                name, content = _file(actor, scan, form, number)
-                yield name, io.BytesIO(content)
+    with tempfile.TemporaryFile(dir=settings.HOME / "tmp") as missing:
+        missing.write(tables.csv_lines([("scan", "cause")]))
+        for scan in one_by_one(period.received(Scan.objects.all(), replaced=True)):
+            history = results.history(actor.user, scan)
+            for number in (None, *(one.result.number for one in history if one.superseded)):
+                try:
+                    name, content = _file(actor, scan, form, number)
+                except Conflict as cause:
+                    missing.write(tables.csv_lines([(scan.pk, str(cause))]))
+                else:
+                    yield name, io.BytesIO(content)
+        yield "no-result.csv", missing
 
 
 def _file(actor: Actor, scan: Scan, form: str, number: int | None) -> tuple[str, bytes]:

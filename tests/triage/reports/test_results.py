@@ -140,14 +140,14 @@ def test_no_result_goes_out_for_an_open_scan_or_a_held_identity(site, scan, read
     assert not Result.objects.exists()
 
 
-def test_a_blind_reader_learns_nothing_of_a_preliminary_result(site, reader, admin, tmp_path):
+def test_a_blind_reader_learns_nothing_of_a_preliminary_result(site, reader, admin):
     scan = read_scan(reader, site, 9, "normal", images=True)
     assert json.loads(result(reader, scan, "json"))["status"] == "preliminary"
     result(admin, scan, "pdf", status=409)
     result(admin, scan, "pdf", status=404, number=1)
     assert fetch(admin, f"scans/{scan.pk}/results/") == b"[]"
     assert b"normal" not in signed_in(admin).get(f"/scans/{scan.pk}/result/").content
-    assert unpack(report(admin, site, "results-pdf.tar"), tmp_path) == []
+    assert b"%PDF" not in report(admin, site, "results-pdf.tar")
 
     decide(admin, scan, "abnormal", second_reading=True)
     assert "being read again" in words(result(reader, scan, "pdf", number=1))
@@ -165,10 +165,11 @@ def test_a_scan_closed_unread_is_never_called_normal(site, reader):
 def test_a_sites_results_come_with_stamped_copies(site, scan, reader, admin, tmp_path):
     result(reader, scan, "pdf")
     decide(reader, scan, "ungradable")
-    make_scan(site, 9)
-    names = [one.name for one in unpack(report(admin, site, "results-dcm.tar"), tmp_path)]
+    waiting = make_scan(site, 9)
+    *names, missing = [one.name for one in unpack(report(admin, site, "results-dcm.tar"), tmp_path)]
     assert names == [f"scan-{scan.pk}-result-{end}.dcm" for end in ("2", "1-superseded")]
-    assert unpack(report(admin, site, "results-dcm.tar", until="2020-01-01"), tmp_path) == []
+    assert f'{waiting.pk},"This scan is still being read' in (tmp_path / missing).read_text()
+    assert b"DICM" not in report(admin, site, "results-dcm.tar", until="2020-01-01")
 
 
 def test_erasing_a_patient_takes_results_that_wrongly_named_them(scan, reader, admin):
