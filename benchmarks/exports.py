@@ -11,6 +11,7 @@ import statistics
 import time
 import tracemalloc
 
+from django.core.management.color import no_style
 from django.db import connection, transaction
 from django.test.utils import setup_test_environment
 
@@ -31,6 +32,8 @@ def populate(site: Site) -> None:
     entry = AuditEntry.objects.get(action=Action.REVIEW)
     actor = f"CASE WHEN n < {FIRST + FEWER_ROWS} THEN 'early' ELSE 'late' END"
     multiply(entry, ROWS, scan_ref="n", position="n", actor=actor)
+    for statement in connection.ops.sequence_reset_sql(no_style(), [AuditEntry]):
+        connection.cursor().execute(statement)
 
 
 def main() -> None:
