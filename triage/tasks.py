@@ -43,6 +43,7 @@ def keep_up() -> None:
 def learn() -> None:
     """Routed to the learning queue, whose worker gives way to all else on its machine."""
     os.nice(max(0, LEARNING_NICENESS - os.nice(0)))
+    os.environ.setdefault("OMP_NUM_THREADS", str(max(1, len(os.sched_getaffinity(0)) // 2)))
     learning.run_next()
 
 
