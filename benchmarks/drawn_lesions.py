@@ -1,7 +1,7 @@
 """Draws lesions on the normal B-scans that `fit` holds out, and saves them with their masks:
 
-    python -m benchmarks.drawn_lesions FOLDER OUT [KIND ...]
-    oct-triage evaluate OUT/scans --masks OUT/masks
+python -m benchmarks.drawn_lesions FOLDER OUT [KIND ...]
+oct-triage evaluate OUT/scans --masks OUT/masks
 """
 
 import sys

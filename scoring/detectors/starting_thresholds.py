@@ -46,7 +46,7 @@ def with_starting_thresholds(scorer: Scorer, healthy: Iterable[Volume]) -> Manif
         scorer.manifest,
         bscan_thresholds=bscan,
         volume_thresholds=volume_thresholds,
-        map_scale=(float(cold), float(cold + 2.5 * (cold - usual_peak))),
+        map_scale=(float(cold), float(cold + max(2.5 * (cold - usual_peak), cold / 2))),
         provenance=scorer.manifest.provenance
         | {"thresholds": {"normal_bscans": len(single), "healthy_eyes": len(eyes)}},
     )

@@ -1,11 +1,13 @@
+import uuid
+
 import django.contrib.auth.validators
 import django.core.validators
 import django.db.models.deletion
 import django.utils.timezone
-import triage.models.patients
-import uuid
 from django.conf import settings
 from django.db import migrations, models
+
+import triage.models.patients
 
 
 class Migration(migrations.Migration):
