@@ -6,7 +6,7 @@ from django.db import transaction
 from django.db.models import Case, F, Q, QuerySet, Value, When
 from django.utils import timezone
 
-from triage import access, audit, clearance, paging, registry, streams, tasks, workflows
+from triage import access, audit, clearance, paging, registry, streams, tasks, workflows, worklist
 from triage.audit import Actor
 from triage.clearance import Clearance
 from triage.errors import Conflict
@@ -86,6 +86,9 @@ def reopen(actor: Actor, site: Site, scans: Sequence[int] | None) -> int:
     )
     if not count:
         raise Conflict("No such scan is closed unread. It may have been reopened already.")
+    for stream in site.streams.all():
+        # The threshold may have moved while they were closed.
+        worklist.reband(stream, registry.threshold_in_force(stream), closed_unread_at__isnull=False)
     streams.note_days(site, days)
     for scan in named:
         audit.record(actor, Action.SCAN_REOPEN, scan=scan)

@@ -17,6 +17,7 @@ from triage.models import Action, ItemResult, Job, Patient, Scan, Upload, Upload
 from triage.text import storable, summary
 
 MIXED = f"The manifest gives these images to different patients, eyes or days. {image_stack.ADVICE}"
+SEVERAL_PATIENTS = "The upload holds several patients, so this scan kept its own patient id."
 
 
 def limits() -> sandbox.Limits:
@@ -35,12 +36,16 @@ def steps(job: Job, upload: Upload) -> Generator[int, None, None]:
     Each is committed as it is read, and an attempt skips what an earlier one filed.
     """
     filed, manifest = upload.items.count(), Lookup(upload.manifest)
+    overridden = ""
     with closing(read(upload)) as results:
         for position, found in enumerate(results):
             yield position
+            # The id given with an upload is one person's, so it replaces only one of the file's.
+            own_id = storable(found.volume.identity.patient_id) if isinstance(found, Series) else ""
+            overridden = overridden or own_id
             if position >= filed:
                 item = UploadItem(upload=upload, position=position, name=storable(found.name))
-                _file(job, item, found, manifest)
+                _file(job, item, found, manifest, is_another=own_id not in ("", overridden))
     with transaction.atomic():
         if jobs.finish(job):
             _close(upload, manifest)
@@ -71,7 +76,7 @@ def _close(upload: Upload, manifest: Lookup) -> None:
         row.update(needs_attention=True)
 
 
-def _file(job: Job, item: UploadItem, found: Result, manifest: Lookup) -> None:
+def _file(job: Job, item: UploadItem, found: Result, manifest: Lookup, *, is_another: bool) -> None:
     upload = item.upload
     images = manifest.of_images_in(item.name)
     if isinstance(found, Series) and _values(images)[1] - {"label"}:
@@ -88,7 +93,11 @@ def _file(job: Job, item: UploadItem, found: Result, manifest: Lookup) -> None:
             audit.record(WORKER, Action.UPLOAD_REFUSE, upload=upload, item=item.position)
         return
     scan = _store(upload, found.volume)
-    conflicts = _apply(manifest.of(item.name), scan)
+    conflicts = []
+    if is_another and upload.patient_identifier:
+        scan.patient.identifier = storable(found.volume.identity.patient_id)
+        conflicts.append(SEVERAL_PATIENTS)
+    conflicts += _apply(manifest.of(item.name), scan)
     item.conflicts = bool(conflicts)
     item.checksums = [scan.pixels_checksum, scan.localizer_checksum]
     with transaction.atomic():
@@ -163,5 +172,6 @@ def _store(upload: Upload, volume: Volume) -> Scan:
         slice_lines=localizer.slice_lines if localizer else [],
         study_uid=storable(volume.study_uid)[:64],
         series_uid=storable(volume.series_uid)[:64] or upload.series_key,
-        completeness=upload.completeness.get(storable(volume.series_uid)[:64], ""),
+        completeness=upload.completeness.get(storable(volume.series_uid)[:64])
+        or upload.completeness.get("", ""),
     )

@@ -22,12 +22,17 @@ def file(job: Job, item: UploadItem, scan: Scan) -> list[str]:
     replaced = [one for one in relatives if one in repeats or _is_within(one, scan)]
     if replaced:
         # What a person has corrected holds for the whole series.
-        scan.patient, scan.eye = replaced[0].patient, replaced[0].eye
+        part = replaced[0]
+        is_corrected = part.corrections.exists()
+        if is_corrected or part.patient.identifier or not scan.patient.identifier:
+            scan.patient = part.patient
+        scan.eye = part.eye if is_corrected else part.eye or scan.eye
     notes = _add(job, item, scan)
     for partial in replaced:
         _supersede(worklist.locked(partial.pk), scan)
         notes.append(f"It replaces scan {partial.pk}, which had {partial.slices} of its slices.")
     if misfiled := [twin for twin in twins if twin not in repeats]:
+        item.conflicts = True
         notes.append(
             f"Scan {misfiled[0].pk} has the same images under another patient, eye or date."
         )

@@ -18,6 +18,7 @@ from scoring.errors import InputError
 from triage import tasks
 
 STOP_SECONDS = 8
+LONGEST_PAUSE_SECONDS = 30
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 CELERY = ["celery", "--quiet", "--app=triage.config.celery"]
 WORKER = [*CELERY, "worker", "--loglevel=warning"]
@@ -76,11 +77,17 @@ def run(listener: socket.socket, *own_commands: str) -> None:
     tasks.wake()
     connection.close()
     children = [start(command) for command in commands]
+    # A child that keeps dying waits ever longer, so that it does not take the cores from the rest.
+    pauses, not_before = [0.5] * len(commands), [0.0] * len(commands)
     try:
         while not received:
             time.sleep(0.5)
             for index, child in enumerate(children):
-                if child.poll() is not None and not received:
+                lived = time.monotonic() - not_before[index]
+                if child.poll() is not None and lived >= 0 and not received:
+                    pause = 1 if lived > LONGEST_PAUSE_SECONDS else 2 * pauses[index]
+                    pauses[index] = min(pause, LONGEST_PAUSE_SECONDS)
+                    not_before[index] = time.monotonic() + pauses[index]
                     children[index] = start(commands[index])
     finally:
         _stop(children)

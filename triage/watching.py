@@ -19,7 +19,7 @@ from scoring.readers.walk import Directory
 from triage import accounts, folders, pipeline, storage
 from triage.audit import Actor
 from triage.folders import Stamp
-from triage.models import ItemResult, Site, Upload, UploadState
+from triage.models import Completeness, ItemResult, Site, Upload, UploadState
 from triage.parts import Part
 
 WATCHER = Actor("(watched folder)")
@@ -58,7 +58,9 @@ class Watcher:
                 self.seen[top] = _Seen(stamps, time.monotonic())
             elif seen.taken is not None:
                 seen.taken = [one for one in seen.taken if not self._clear(*one, seen.stamps)]
-            elif time.monotonic() >= seen.since + settings.SETTLE_SECONDS:
+            elif time.monotonic() >= seen.since + settings.SETTLE_SECONDS * (
+                PATIENCE if top and _unfinished_folders(directories) else 1
+            ):
                 seen.since = time.monotonic()
                 seen.taken = self._take(directories, taken)
                 taken += len(seen.taken or [])
@@ -90,12 +92,15 @@ class Watcher:
         # Loose images at the top may be anyone's, so only a folder makes a volume of them.
         parts = list(folders.split(ours, each_image=not ours[0].place, images_a_part=1))
         uploads, is_bulk = [], taken + len(parts) > pipeline.CLINIC_SCANS
+        unfinished = _unfinished_folders(directories)
         for part in parts:
             if isinstance(part, Refusal):
                 self._warn(self.root / part.name, "Some files cannot be sorted")
                 continue
             first = next(iter(part.paths.values()))
             key = hashlib.sha256(repr((first, folders.stamp(first))).encode()).hexdigest()
+            # The file that was never finished may be this scan's last slice.
+            is_broken = part.may_grow and first.parent in unfinished
             try:
                 upload, _ = folders.take(
                     WATCHER,
@@ -104,6 +109,7 @@ class Watcher:
                     "",
                     each_image=False,
                     series_key=key if part.may_grow else "",
+                    completeness={"": Completeness.INTERRUPTED} if is_broken else {},
                     batch="watched" if is_bulk else "",
                 )
                 uploads.append((part, upload))
@@ -136,6 +142,12 @@ class Watcher:
         if path not in self.warned:
             self.warned.add(path)
             logger.warning("%s in the watched folder.", problem)
+
+
+def _unfinished_folders(directories: list[Directory]) -> set[Path]:
+    return {
+        one.path for one in directories for name in one.names if name.lower().endswith(UNFINISHED)
+    }
 
 
 def configured() -> Watcher:

@@ -6,7 +6,7 @@ from django.db.models import Case, F, Q, Value, When
 from django.utils import timezone
 
 from scoring.assessment import Band
-from triage import access, registry, sampling, streams
+from triage import access, registry, sampling, streams, workflows
 from triage.models import (
     Scan,
     Score,
@@ -21,7 +21,7 @@ from triage.models import (
 COUNT_LIMIT = 1000
 PLACED_FIELDS = (
     *("score", "failure", "is_outdated", "threshold", "band", "tier", "rank", "second_reading"),
-    *("first_score", "first_band", "stream", "version"),
+    *("first_score", "first_band", "stream", "version", "is_open", "closed_at", "second_chance"),
 )
 READ_AGAIN = (Tier.DISPUTED, Tier.SECOND)
 TIERS = {
@@ -84,17 +84,20 @@ def _band(scan: Scan, score: Score) -> None:
     scan.rank = -score.value
     if scan.is_rejected_flag and not scan.second_reading:
         scan.second_reading = SecondReading.WANTED
+        # It was read before it was scored, and double reading covers every rejected flag.
+        if workflows.of(scan.site_id).double_reading:
+            scan.is_open, scan.tier, scan.closed_at, scan.second_chance = True, Tier.SECOND, None, 1
     scan.version += 1
 
 
-def reband(stream: Stream, threshold: Threshold) -> int:
+def reband(stream: Stream, threshold: Threshold, **among: object) -> int:
     """What `place` does, for all open scans that this model scored. Hold the site's lock."""
     # A scan's rank is its score, negated.
     is_high = Q(rank__lte=-threshold.flagged)
     is_low = Q(rank__gt=-threshold.borderline)
     is_ungradable = Q(band=Band.UNGRADABLE)
     same_model = threshold.model.thresholds.values_list("pk", flat=True)
-    return stream.scans.filter(is_open=True, threshold__in=list(same_model)).update(
+    return stream.scans.filter(is_open=True, threshold__in=list(same_model), **among).update(
         threshold=threshold,
         band=Case(
             When(is_ungradable, Value(Band.UNGRADABLE.value)),

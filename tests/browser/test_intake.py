@@ -25,6 +25,7 @@ def test_dropped_files_and_folders_each_get_a_result(page, server, tmp_path):
     files["rows.csv"] = b"file;patient;eye\na.png;0042;OS\nb;0043;OD\nc.png;0044;OD\n"
     top = build.write(tmp_path / "desktop", files)
     page.get_by_role("link", name="Uploads", exact=True).click()
+    page.wait_for_url("**/uploads/")  # Until its script has loaded, the page ignores a drop.
     drop(page, *(top / name for name in ("study", "IM1", "IM2", "IM3", "junk")))
     expect(page.get_by_role("row", name="study.zip")).to_contain_text("120 slices")
     expect(page.get_by_role("row", name="3 DICOM files")).to_contain_text("3 slices")

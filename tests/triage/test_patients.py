@@ -5,7 +5,9 @@ from django.db import transaction
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from triage import patients
+from scoring.volume import Identity
+from tests.factories import eye, receive, zipped
+from triage import patients, pipeline
 from triage.models import Patient
 
 BORN = date(1950, 1, 2)
@@ -52,3 +54,15 @@ def test_no_order_of_arrival_merges_two_people(site, claims):
             patient.refresh_from_db()
             assert patient.held == (Patient.objects.filter(identifier=own[0][0]).count() > 1)
         transaction.set_rollback(True)
+
+
+def test_an_id_given_with_an_upload_does_not_merge_the_patients_in_it(site):
+    eyes = [eye(seed, identity=Identity(own)) for seed, own in enumerate("AAB")]
+    upload = receive(site, zipped(*eyes), patient_id="X")
+    while pipeline.run_next(scan=None):
+        pass
+    upload.refresh_from_db()
+    assert [item.scan.patient.identifier for item in upload.items.order_by("position")] == list(
+        "XXB"
+    )
+    assert upload.needs_attention

@@ -70,7 +70,7 @@ class ScanSerializer(serializers.ModelSerializer[Scan]):
 
 
 class ScanDetailSerializer(ScanSerializer):
-    known_label = TextOrNull()
+    known_label = serializers.SerializerMethodField(help_text="Null until you have decided")
     completeness = TextOrNull(help_text="uncounted or interrupted, if sent a file a slice")
     model = serializers.CharField(source="score.model.digest", allow_null=True)
     threshold = serializers.FloatField(source="threshold.flagged", allow_null=True)
@@ -103,6 +103,11 @@ class ScanDetailSerializer(ScanSerializer):
             "review",
             "readings",
         )
+
+    def get_known_label(self, scan: Scan) -> str | None:
+        seen = self._sight(scan)
+        is_answer = seen.is_blind or (scan.is_open and not seen.own)
+        return None if is_answer else scan.known_label or None
 
     @extend_schema_field(ReviewSerializer(allow_null=True))
     def get_review(self, scan: Scan) -> object:

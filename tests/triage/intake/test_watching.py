@@ -116,3 +116,17 @@ def test_serve_watches_and_takes_loose_images_one_by_one(installation, folder):
     installation.token = installation.add_token()
     assert [scan["slices"] for scan in installation.ranked(2)] == [1, 1]
     assert eventually(lambda: not left(folder))
+
+
+def test_a_stack_whose_last_slice_is_unfinished_waits_and_never_looks_whole(
+    watcher, folder, settings
+):
+    build.write(folder, STACK | {"eye/7.png.part": b"\x89PNG"})
+    settings.SETTLE_SECONDS = 100
+    watcher.look()
+    watcher.seen["eye"].since -= 200
+    watcher.look()
+    assert not Upload.objects.exists()
+    watcher.seen["eye"].since -= 100 * watching.PATIENCE
+    settle(watcher)
+    assert Scan.objects.get().interruption

@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from tests.factories import make_scan, make_user, signed_in, with_token
+from tests.factories import give_score, make_scan, make_user, signed_in, with_token
 from tests.feedback import decide, read_scan
 from tests.programme import configure
 from triage import workflows
@@ -135,3 +135,21 @@ def test_settings_change_one_at_a_time_and_bad_ones_change_nothing(twice, admin)
     for bad in {"time_zone": "../x"}, {"low_hours": 1}, {"low_sample_percent": 0}:
         assert api.post(url, {"recall_days": 5} | bad).status_code == 400
     assert workflows.of(twice.pk).recall_days == 180
+
+
+def test_an_eye_called_normal_before_it_was_flagged_is_read_again(twice, reader):
+    configure(twice, normal_sample_percent=0)
+    scan = make_scan(twice)
+    with_token(reader).post(f"/api/v1/scans/{scan.pk}/reviews/", {"decision": "normal"})
+    scan.refresh_from_db()
+    assert not scan.is_open
+    give_score(scan, 99)
+    scan.refresh_from_db()
+    assert (scan.is_open, scan.second_reading) == (True, "wanted")
+
+
+def test_a_known_label_is_kept_from_a_reader_until_the_decision(site, reader):
+    api, url = with_token(reader), f"/api/v1/scans/{make_scan(site, 1, known_label='DME').pk}/"
+    assert api.get(url).json()["known_label"] is None
+    api.post(f"{url}reviews/", {"decision": "normal"})
+    assert api.get(url).json()["known_label"] == "DME"

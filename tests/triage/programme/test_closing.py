@@ -3,7 +3,7 @@ import pytest
 from tests.factories import make_scan, with_token
 from tests.feedback import OTHER, decide, read_scan, use_model
 from tests.programme import aged, configure, prove, start_closing
-from triage import clearance, closing, evidence, workflows
+from triage import clearance, closing, evidence, registry, workflows
 from triage.audit import COMMAND_LINE
 from triage.errors import Conflict
 from triage.models import Stream
@@ -112,3 +112,14 @@ def test_a_scan_left_unread_suspends_it_since_later_misses_would_not_count(strea
     assert "overdue" in workflows.of(site.pk).suspension
     with pytest.raises(Conflict):
         closing.allow(COMMAND_LINE, site)
+
+
+def test_a_reopened_scan_is_banded_by_the_threshold_now_in_force(stream, site):
+    unread = next(scan for scan in lows(site) if not scan.is_open)
+    lower = registry.threshold_in_force(stream)
+    lower.pk, lower.flagged, lower.borderline = None, 0.5, 0.2
+    lower._state.adding = True
+    lower.save()
+    closing.reopen(COMMAND_LINE, site, [unread.pk])
+    unread.refresh_from_db()
+    assert (unread.is_open, unread.band) == (True, "flagged")
