@@ -3,6 +3,7 @@
 import re
 
 import pytest
+from django.db import transaction
 from playwright.sync_api import expect
 
 from tests import chromium
@@ -64,7 +65,8 @@ def test_filtering_and_searching_the_worklist(open_as_admin, site):
     page = open_as_admin
     make_scan(site, 9, patient_id="A-1", name="Okafor, Ada", device="One", images=True)
     late = aged(site, 1, 200, patient_id="<b>B-2", device="Two", images=True)
-    worklist.place_failed(make_scan(site, device="One"), "Scoring failed: no memory.")
+    with transaction.atomic():
+        worklist.place_failed(make_scan(site, device="One"), "Scoring failed: no memory.")
     see(page, "Scoring failed: no memory.")
     page.wait_for_function("() => document.querySelector('.thumbnail img').naturalWidth > 0")
     page.get_by_label("Patient id or family name").fill("okaf")
