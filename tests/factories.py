@@ -65,7 +65,7 @@ def make_scan(site, score=None, *, reason="", patient_id="", name="", images=Fal
 
 
 @transaction.atomic
-def give_score(scan, value, *, reason="", manifest=MANIFEST):
+def give_score(scan, value, *, reason="", manifest=MANIFEST, fault=None):
     score = Score.objects.create(
         scan=scan,
         model=registry.register(manifest),
@@ -75,7 +75,7 @@ def give_score(scan, value, *, reason="", manifest=MANIFEST):
         reason=reason,
         slice_scores=[0] * (scan.slices - 1) + [value],
         slice_burdens=[0] * scan.slices,
-        slice_faults=[None] * scan.slices,
+        slice_faults=[fault] + [None] * (scan.slices - 1),
     )
     return worklist.place(score)
 

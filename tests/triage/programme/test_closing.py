@@ -1,6 +1,6 @@
 import pytest
 
-from tests.factories import make_scan, with_token
+from tests.factories import give_score, make_scan, with_token
 from tests.feedback import OTHER, decide, read_scan, use_model
 from tests.programme import aged, configure, prove, start_closing
 from triage import clearance, closing, evidence, registry, workflows
@@ -46,6 +46,7 @@ def test_only_plain_low_scans_close_and_each_records_its_chance(stream, site):
         make_scan(site, 1, non_macular=True),
         make_scan(site, 1, completeness="uncounted"),
         make_scan(site, 1, slices=1),
+        give_score(make_scan(site), 1, fault="The retina could not be followed and flattened."),
     ]
     assert {(scan.is_open, scan.read_probability) for scan in others} == {(True, 1)}
 
