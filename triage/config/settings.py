@@ -163,7 +163,11 @@ CELERY_BEAT_SCHEDULE = {
     "sweep": {"task": "triage.tasks.work", "schedule": 5},
     "upkeep": {"task": "triage.tasks.keep_up", "schedule": 15},
 }
-CELERY_TASK_ROUTES = {"triage.tasks.learn": {"queue": "learning"}}
+CELERY_TASK_DEFAULT_QUEUE = "scoring"
+CELERY_TASK_ROUTES = {
+    "triage.tasks.learn": {"queue": "learning"},
+    "triage.tasks.export": {"queue": "exports"},
+}
 
 LOGGING = {
     "version": 1,
