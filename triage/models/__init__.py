@@ -2,6 +2,7 @@ from triage.models.accounts import ApiToken, Role, Site, User
 from triage.models.audit import Action, AuditEntry, Erasure
 from triage.models.corrections import Correction, Resolution
 from triage.models.dicom import ReceivedObject
+from triage.models.exports import Export
 from triage.models.jobs import Job, Priority
 from triage.models.learning import Activation, Assignment, LearningRun, RunState, Split
 from triage.models.marks import Draft, Finding, Mark, Tool
@@ -26,6 +27,7 @@ __all__ = [
     "Decision",
     "Draft",
     "Erasure",
+    "Export",
     "Finding",
     "FollowUp",
     "ItemResult",

@@ -64,6 +64,9 @@ class Action(models.TextChoices):
     REPORT_EXPORT = "report.export"
     RESULT_EXPORT = "result.export"
     RESEARCH_EXPORT = "research.export"
+    EXPORT_ORDER = "export.order"
+    EXPORT_DOWNLOAD = "export.download"
+    EXPORT_REMOVE = "export.remove"
 
 
 class AuditEntry(Record):

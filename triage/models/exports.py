@@ -1,0 +1,35 @@
+from django.db import models
+from django.utils import timezone
+
+from triage.models.base import Row
+from triage.models.learning import UNFINISHED, RunState
+
+
+class Export(Row):
+    """A report that a worker makes, and keeps for a while for the user who ordered it."""
+
+    site = models.ForeignKey("Site", models.PROTECT, related_name="exports")
+    user = models.ForeignKey("User", models.CASCADE, related_name="exports")
+    address = models.CharField(max_length=64, blank=True)
+    report = models.CharField(max_length=32)
+    since = models.DateField(null=True)
+    until = models.DateField(null=True)
+    created_at = models.DateTimeField(default=timezone.now)
+    state = models.CharField(max_length=16, choices=RunState, default=RunState.WAITING)
+    attempts = models.PositiveSmallIntegerField(default=0)
+    held_until = models.DateTimeField(null=True)
+    """The end of the worker's lease, and once it has ended, of the time for which it is kept."""
+    file_name = models.CharField(max_length=64, blank=True)
+    size = models.BigIntegerField(default=0)
+    """In bytes, so far."""
+    message = models.TextField(blank=True)
+    """Why there is no file."""
+
+    @property
+    def is_finished(self) -> bool:
+        return self.state not in UNFINISHED
+
+    @property
+    def stored_names(self) -> list[str]:
+        """One for each attempt, since a worker that was given up for dead may yet write its own."""
+        return [f"exports/{self.pk}-{attempt}" for attempt in range(1, self.attempts + 1)]
