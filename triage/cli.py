@@ -18,6 +18,7 @@ STANDALONE = {
 }
 DJANGO = {
     "serve": "Run the web server, worker and scheduler",
+    "run": "Run one of the processes of serve",
     "import": "Import and score a folder of scans",
     "watch": "Take scans from the watched folder, without serve",
     "receive": "Receive DICOM, without serve",

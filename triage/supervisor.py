@@ -1,96 +1,107 @@
 """Running the web server, the workers and the scheduler as one command."""
 
-import os
 import signal
 import socket
 import subprocess
-import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
 from celery.platforms import set_pdeathsig  # type: ignore[attr-defined]
-from django.conf import settings
 from django.db import connection
 
 from scoring.errors import InputError
-from triage import tasks
+from triage import processes, tasks
 
 STOP_SECONDS = 8
-LONGEST_PAUSE_SECONDS = 30
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-CELERY = ["celery", "--quiet", "--app=triage.config.celery"]
-WORKER = [*CELERY, "worker", "--loglevel=warning"]
-# Its process is replaced after a run, which gives the memory of training back.
-LEARNER = [*WORKER, "--queues=learning", "--hostname=learning@%h", "--max-memory-per-child=400000"]
+LOOK_SECONDS = 0.2
+LONGEST_PAUSE_SECONDS = 5
+SETTLED_SECONDS = 60
+MOST_WEB_FAILURES = 5
 
 
 @contextmanager
-def listening(port: int) -> Iterator[socket.socket]:
+def listening(port: int, host: str = "127.0.0.1") -> Iterator[socket.socket]:
     """Bound here, so that a busy port is a plain message and outlives a restart of the server."""
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        listener = socket.create_server(("127.0.0.1", port))
+        listener = socket.create_server((host, port), family=family)
     except (OSError, OverflowError) as error:
-        raise InputError(f"Cannot use port {port}; choose another with --port. {error}") from error
+        raise InputError(
+            f"Cannot use port {port} of {host}; choose another with --port. {error}"
+        ) from error
     with listener:
         yield listener
 
 
 def address(listener: socket.socket) -> str:
-    return f"http://127.0.0.1:{listener.getsockname()[1]}/"
+    host, port = listener.getsockname()[:2]
+    return f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"
+
+
+class Child:
+    """One that is killed starts again at once. One that keeps failing waits longer each time, so
+    that it does not take the cores from the rest."""
+
+    def __init__(self, process: processes.Process) -> None:
+        self.process = process
+        self.failures = 0
+        self._start()
+
+    def keep_running(self) -> None:
+        status, now = self.running.poll(), time.monotonic()
+        if status is None:
+            return
+        if self.due is None:
+            was_stopped = status == 0 or -status in (signal.SIGKILL, *STOP_SIGNALS)
+            had_settled = now - self.started > SETTLED_SECONDS
+            self.failures = 0 if was_stopped or had_settled else self.failures + 1
+            self.due = now + min(self.failures / 2, LONGEST_PAUSE_SECONDS)
+        if now >= self.due:
+            self._start()
+
+    def _start(self) -> None:
+        self.started = time.monotonic()
+        self.due: float | None = None
+        self.running = subprocess.Popen(
+            self.process.arguments,
+            cwd=processes.FOLDER,
+            env=self.process.environment,
+            stdin=subprocess.DEVNULL,
+            # Logs go to standard error; this is only Celery's chatter.
+            stdout=subprocess.DEVNULL,
+            pass_fds=self.process.descriptors,
+            preexec_fn=_follow_parent,
+        )
 
 
 def run(listener: socket.socket, *own_commands: str) -> None:
     """Start again whatever dies, until a signal says to stop."""
-    web = [
-        "gunicorn",
-        "triage.config.wsgi",
-        f"--bind=fd://{listener.fileno()}",
-        "--workers=2",
-        "--threads=8",
-        "--preload",
-        "--graceful-timeout=3",
-        "--log-level=warning",
-        "--no-control-socket",
+    wanted = [
+        processes.web(listener),
+        *map(processes.background, processes.BACKGROUND),
+        *map(processes.own_command, own_commands),
     ]
-    commands = [web, WORKER, LEARNER, [*CELERY, "beat"]]
-    commands += [["django", name] for name in own_commands]
-
-    def start(command: list[str]) -> subprocess.Popen[bytes]:
-        return subprocess.Popen(
-            [sys.executable, "-m", *command],
-            # So that they import this very code, wherever the command was typed.
-            cwd=Path(__file__).parent.parent,
-            env={**os.environ, "OCT_TRIAGE_HOME": str(settings.HOME)},
-            stdin=subprocess.DEVNULL,
-            # Logs go to standard error; this is only Celery's chatter.
-            stdout=subprocess.DEVNULL,
-            pass_fds=[listener.fileno()] if command is web else [],
-            preexec_fn=_follow_parent,
-        )
-
     received: list[int] = []
     for number in STOP_SIGNALS:
         signal.signal(number, lambda number, _: received.append(number))
     tasks.send(tasks.load_model.name)
     tasks.wake()
     connection.close()
-    children = [start(command) for command in commands]
-    # A child that keeps dying waits ever longer, so that it does not take the cores from the rest.
-    pauses, not_before = [0.5] * len(commands), [0.0] * len(commands)
+    children = [Child(process) for process in wanted]
     try:
         while not received:
-            time.sleep(0.5)
-            for index, child in enumerate(children):
-                lived = time.monotonic() - not_before[index]
-                if child.poll() is not None and lived >= 0 and not received:
-                    pause = 1 if lived > LONGEST_PAUSE_SECONDS else 2 * pauses[index]
-                    pauses[index] = min(pause, LONGEST_PAUSE_SECONDS)
-                    not_before[index] = time.monotonic() + pauses[index]
-                    children[index] = start(commands[index])
+            for child in children:
+                child.keep_running()
+            if children[0].failures >= MOST_WEB_FAILURES:
+                raise InputError(
+                    f"The web server failed to start {MOST_WEB_FAILURES} times in a row, "
+                    "so everything has stopped. Its own error is above."
+                )
+            time.sleep(LOOK_SECONDS)
     finally:
-        _stop(children)
+        _stop([child.running for child in children])
 
 
 def _follow_parent() -> None:

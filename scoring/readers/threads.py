@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 Item = TypeVar("Item")
-DECODING_THREADS = min(os.cpu_count() or 1, 8)
+DECODING_THREADS = min(len(os.sched_getaffinity(0)), 8)
 """The decoders release the interpreter's lock, and JPEG 2000 is slow enough to need them all."""
 
 
