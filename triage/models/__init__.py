@@ -3,6 +3,7 @@ from triage.models.audit import Action, AuditEntry, Erasure
 from triage.models.corrections import Correction, Resolution
 from triage.models.dicom import ReceivedObject
 from triage.models.exports import Export
+from triage.models.health import Heartbeat, Measurement
 from triage.models.jobs import Job, Priority
 from triage.models.learning import Activation, Assignment, LearningRun, RunState, Split
 from triage.models.marks import Draft, Finding, Mark, Tool
@@ -30,10 +31,12 @@ __all__ = [
     "Export",
     "Finding",
     "FollowUp",
+    "Heartbeat",
     "ItemResult",
     "Job",
     "LearningRun",
     "Mark",
+    "Measurement",
     "Need",
     "Outcome",
     "Patient",
