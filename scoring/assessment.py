@@ -14,6 +14,19 @@ class Band(StrEnum):
     UNGRADABLE = "ungradable"
 
 
+class Fault(StrEnum):
+    """Why a slice cannot be read. Stored scores hold these words."""
+
+    BLANK = "The image is blank, or its signal is too weak"
+    NOISY = "The image is too noisy"
+    FOREIGN = "The image does not look like a retinal OCT B-scan"
+    INVERTED = "The retina is upside down"
+    CUT_OFF = "The retina is cut off by the edge of the image"
+    NO_SIGNAL = "The signal is lost, as in a blink or behind an opacity"
+    NOT_FLATTENED = "The retina could not be followed and flattened"
+    NON_MACULAR = "The scan is not of the macula"
+
+
 @dataclass(frozen=True)
 class Thresholds:
     """A score at or above a threshold is in its band; `low` is what lies under both."""

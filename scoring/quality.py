@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from enum import IntEnum, StrEnum
+from enum import IntEnum
 from itertools import groupby
 
 import numpy as np
@@ -10,6 +10,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from scoring.assessment import Fault
 from scoring.flatten import Located
 
 MIN_CONTRAST = 0.9
@@ -31,17 +32,6 @@ class Status(IntEnum):
     INVERTED = 4
     OFF_BAND = 5
     FOREIGN = 6
-
-
-class Fault(StrEnum):
-    BLANK = "The image is blank, or its signal is too weak"
-    NOISY = "The image is too noisy"
-    FOREIGN = "The image does not look like a retinal OCT B-scan"
-    INVERTED = "The retina is upside down"
-    CUT_OFF = "The retina is cut off by the edge of the image"
-    NO_SIGNAL = "The signal is lost, as in a blink or behind an opacity"
-    NOT_FLATTENED = "The retina could not be followed and flattened"
-    NON_MACULAR = "The scan is not of the macula"
 
 
 # In such a slice there is no retina for the student to rebuild, so novelty says nothing of disease.

@@ -9,10 +9,10 @@ import torch
 from torch import nn
 
 from scoring import neighbours, quality
-from scoring.assessment import Assessment
-from scoring.detectors.bundle import INT8_FILE, load_network, method_of, open_bundle
+from scoring.assessment import Assessment, Fault
+from scoring.detectors.bundle import INT8_FILE, load_network, method_of
 from scoring.detectors.findings import Method
-from scoring.detectors.manifest import STARTER
+from scoring.detectors.manifest import STARTER, open_bundle
 from scoring.detectors.metric import METRIC_INT8_FILE, MetricMethod, Outliers
 from scoring.detectors.runtime import CpuRuntime, CudaRuntime, Runtime
 from scoring.errors import InputError
@@ -56,7 +56,7 @@ class Scorer:
         gap_mm = neighbours.slice_gap_mm(len(pixels), volume.spacing.slice_mm)
         reason = quality.ungradable_reason(faults, gap_mm)
         if volume.non_macular:
-            reason = f"{quality.Fault.NON_MACULAR}."
+            reason = f"{Fault.NON_MACULAR}."
 
         trusted = np.array([fault is None for fault in faults])
         lesion = lesion - neighbours.discounts(
@@ -72,7 +72,7 @@ class Scorer:
         scores = lesion + novelty
         thresholds = self.manifest.thresholds_for(len(pixels))
         # Disease may be why flattening failed, so such a slice never passes for healthy.
-        failed = np.array([fault is quality.Fault.NOT_FLATTENED for fault in faults])
+        failed = np.array([fault is Fault.NOT_FLATTENED for fault in faults])
         scores = np.where(failed, np.maximum(scores.astype(float), thresholds.borderline), scores)
         if not np.isfinite(scores).all():
             raise ArithmeticError("The model gave a score that is not a number.")

@@ -2,10 +2,10 @@
 
 import sys
 
-from django.db.models import Case, F, Q, Value, When
+from django.db.models import Case, Exists, F, OuterRef, Q, Value, When
 from django.utils import timezone
 
-from scoring.assessment import Band
+from scoring.assessment import Band, Fault
 from triage import access, registry, sampling, streams, workflows
 from triage.models import (
     Scan,
@@ -23,6 +23,8 @@ PLACED_FIELDS = (
     *("score", "failure", "is_outdated", "threshold", "band", "tier", "rank", "second_reading"),
     *("first_score", "first_band", "stream", "version", "is_open", "closed_at", "second_chance"),
 )
+UNFLATTENED = f"{Fault.NOT_FLATTENED}."
+"""Disease may be the cause, so no threshold makes an eye with such a slice low."""
 READ_AGAIN = (Tier.DISPUTED, Tier.SECOND)
 TIERS = {
     Band.FLAGGED: Tier.FLAGGED,
@@ -77,6 +79,8 @@ def _band(scan: Scan, score: Score) -> None:
     scan.score, scan.failure = score, ""
     cutoffs = scan.threshold.cutoffs
     scan.band = cutoffs.band(score.value, gradable=not score.reason)
+    if scan.band is Band.LOW and UNFLATTENED in score.slice_faults:
+        scan.band = Band.BORDERLINE
     # Severe disease can spoil an image, so a high score ranks high whatever the quality.
     is_high = cutoffs.band(score.value) is Band.FLAGGED
     if scan.tier not in READ_AGAIN:
@@ -94,7 +98,11 @@ def reband(stream: Stream, threshold: Threshold, **among: object) -> int:
     """What `place` does, for all open scans that this model scored. Hold the site's lock."""
     # A scan's rank is its score, negated.
     is_high = Q(rank__lte=-threshold.flagged)
-    is_low = Q(rank__gt=-threshold.borderline)
+    # Such an eye scores at least the starting threshold, which spares the others the look-up.
+    start = threshold.model.thresholds.filter(site=None, kind=threshold.kind).earliest("pk")
+    unflattened = Score.objects.filter(pk=OuterRef("score"), slice_faults__icontains=UNFLATTENED)
+    is_plain = Q(rank__gt=-start.borderline) | ~Exists(unflattened)
+    is_low = Q(rank__gt=-threshold.borderline) & is_plain
     is_ungradable = Q(band=Band.UNGRADABLE)
     same_model = threshold.model.thresholds.values_list("pk", flat=True)
     return stream.scans.filter(is_open=True, threshold__in=list(same_model), **among).update(

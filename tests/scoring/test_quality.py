@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from sklearn.datasets import load_sample_images
 
-from scoring.assessment import Band
-from scoring.quality import Fault, ungradable_reason
+from scoring.assessment import Band, Fault
+from scoring.quality import ungradable_reason
 from scoring.readers import read
 from scoring.volume import Volume
 from tests.scoring.eyes import phantom, real_eye, starter, with_pixels

@@ -10,7 +10,7 @@ from django.utils import timezone
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from scoring.assessment import Band
+from scoring.assessment import Band, Fault
 from tests.factories import MANIFEST, give_score, make_scan, make_user
 from triage import reading_order, registry, reservations, reviews, worklist
 from triage.audit import COMMAND_LINE
@@ -39,6 +39,21 @@ def test_reading_order(site, reader):
     order = [worst, blurred_and_sick, flagged, failed, blurred, borderline, low, unscored]
     assert listed(reader) == order
     assert blurred_and_sick.band == failed.band == "ungradable"
+
+
+def test_no_threshold_makes_an_eye_that_could_not_be_flattened_low(site):
+    def arrive():
+        faults = (Fault.NOT_FLATTENED, Fault.BLANK)
+        return [give_score(make_scan(site), 4, fault=f"{fault}.") for fault in faults]
+
+    before = arrive()
+    raised = before[0].score.model.thresholds.create(
+        kind="volume", site=site, flagged=20, borderline=10
+    )
+    worklist.reband(before[0].stream, raised)
+    arrive()
+    placed = list(Scan.objects.order_by("pk").values_list("band", "tier"))
+    assert placed == [("borderline", Tier.BORDERLINE), ("low", Tier.LOW)] * 2
 
 
 def test_every_band_has_a_tier():
