@@ -82,13 +82,13 @@ class Postgres(Service):
 
     def prepare(self):
         options = "-D data --username triage --auth trust --encoding UTF8 --no-locale --no-sync"
-        command = [_program("initdb"), *options.split()]
+        command = [program("initdb"), *options.split()]
         subprocess.run(command, cwd=self.folder, user=self.user, check=True, capture_output=True)
 
     def command(self):
         # Only the machine's own crash could lose what is not flushed.
         options = f"-D data -h 127.0.0.1 -p {self.port} -k {self.folder} -c fsync=off"
-        return [_program("postgres"), *options.split()]
+        return [program("postgres"), *options.split()]
 
     def answers(self):
         with psycopg.connect(self.url):
@@ -104,7 +104,7 @@ class Redis(Service):
 
     def command(self):
         options = ["--bind", "127.0.0.1", "--port", str(self.port), "--save", ""]
-        return [_program("redis-server"), *options]
+        return [program("redis-server"), *options]
 
     def client(self):
         return redis.Redis.from_url(self.url)
@@ -125,7 +125,7 @@ def own_servers():
         yield database, broker, {"DATABASE_URL": database.url, "CELERY_BROKER_URL": broker.url}
 
 
-def _program(name):
+def program(name):
     """Debian keeps PostgreSQL's programs off the PATH."""
     debian = sorted(Path("/usr/lib/postgresql").glob(f"*/bin/{name}"))
     return debian[-1] if debian else shutil.which(name) or pytest.skip(f"{name} is not installed")
