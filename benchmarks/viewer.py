@@ -67,8 +67,9 @@ def copy(first: Scan, identifier: str) -> None:
     score.scan = scan
     score.save()
     Scan.objects.filter(pk=scan.pk).update(score=score, first_score=score)
-    storage.maps_path(score).parent.mkdir(exist_ok=True)
-    storage.maps_path(score).hardlink_to(storage.maps_path(first.score))
+    maps = settings.HOME / storage.maps_name(score)
+    maps.parent.mkdir(exist_ok=True)
+    maps.hardlink_to(settings.HOME / storage.maps_name(first.score))
 
 
 class Requests:

@@ -11,6 +11,7 @@ from torch import nn
 from scoring import neighbours, quality
 from scoring.assessment import Assessment, Fault
 from scoring.detectors.bundle import INT8_FILE, load_network, method_of
+from scoring.detectors.fallback import FallingBack
 from scoring.detectors.findings import Method
 from scoring.detectors.manifest import STARTER, open_bundle
 from scoring.detectors.metric import METRIC_INT8_FILE, MetricMethod, Outliers
@@ -23,6 +24,7 @@ from scoring.volume import Volume
 class Scorer:
     """Runs in half precision on a GPU if there is one, else in int8 on the CPU.
 
+    Unless `device` names the GPU, the CPU takes any eye that the GPU fails on.
     `exact` asks for float32 on the CPU, the reference for the faster paths.
     """
 
@@ -30,8 +32,9 @@ class Scorer:
         self, bundle: Path = STARTER, device: str | None = None, *, exact: bool = False
     ) -> None:
         bundle, chosen = Path(bundle), choose_device("cpu" if exact else device)
+        runtime = _runtime if device else _runtime_with_reserve
         self.manifest = open_bundle(bundle)
-        self.runtime = _runtime(
+        self.runtime = runtime(
             method_of(self.manifest),
             partial(load_network, bundle, self.manifest),
             None if exact else bundle / INT8_FILE,
@@ -41,7 +44,7 @@ class Scorer:
         self.metric = MetricMethod(**settings) if settings else None
         if self.metric:
             int8 = None if exact else bundle / METRIC_INT8_FILE
-            self.embedder = _runtime(self.metric, partial(self.metric.load, bundle), int8, chosen)
+            self.embedder = runtime(self.metric, partial(self.metric.load, bundle), int8, chosen)
             self.outliers = Outliers.load(bundle, self.metric.neighbours)
 
     def assess(self, volume: Volume, maps: bool = True) -> Assessment:
@@ -95,6 +98,15 @@ def choose_device(name: str | None) -> torch.device:
     if name not in known:
         raise InputError(f"There is no device {name} here. Choose from: {', '.join(known)}.")
     return torch.device(name)
+
+
+def _runtime_with_reserve(
+    method: Method, network: Callable[[], nn.Module], int8: Path | None, device: torch.device
+) -> Runtime:
+    on = partial(_runtime, method, network, int8)
+    if device.type == "cpu":
+        return on(device)
+    return FallingBack(partial(on, device), partial(on, torch.device("cpu")))
 
 
 def _runtime(

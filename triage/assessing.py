@@ -8,7 +8,7 @@ from functools import partial
 from django.db import transaction
 
 from scoring.volume import Eye, Spacing, Volume
-from triage import audit, bundles, jobs, registry, storage, worklist
+from triage import audit, bundles, jobs, loading, registry, storage, worklist
 from triage.audit import WORKER
 from triage.models import Action, Job, Priority, Scan, Score, ScoringModel
 
@@ -23,7 +23,7 @@ def assess(*group: Job) -> None:
     model = registry.active_model(site_id)
     stored = model.scores.filter(scan__in=scans.values())
     scored = set(stored.values_list("scan", flat=True))
-    bundles.scorer(model.digest)
+    loading.load(model, site_id, *group)
     # One scan's files are read and written while another is in the model.
     with ThreadPoolExecutor(2) as pool:
         unscored = [scan for scan in scans.values() if scan.pk not in scored]
@@ -45,6 +45,7 @@ def assess(*group: Job) -> None:
 def queue_rescoring() -> bool:
     """A few outdated scans, in reading order. An idle worker calls this, so new scans go first."""
     outdated = Scan.objects.filter(is_outdated=True, job=None).order_by("site", "tier", "rank")
+    outdated = outdated.exclude(site__in=loading.sites_without_model())
     first = outdated.values_list("pk", flat=True)[:RESCORED_AT_ONCE]
     queued = [Job(scan_id=pk, priority=Priority.BULK) for pk in first]
     return bool(Job.objects.bulk_create(queued, ignore_conflicts=True))
@@ -70,7 +71,7 @@ def load_volume(scan: Scan) -> Volume:
     """What a model may use of a scan, which leaves out who it is of."""
     date, time = scan.acquired_date, scan.acquired_time
     return Volume(
-        pixels=storage.load_stack(storage.pixels_path(scan.pixels_checksum)),
+        pixels=storage.load_stack(storage.pixels_name(scan.pixels_checksum)),
         spacing=Spacing(scan.row_mm, scan.column_mm, scan.slice_mm),
         eye=EYES.get(scan.eye),
         acquired_at=datetime.combine(date, time) if date and time else None,

@@ -25,9 +25,9 @@ def limits() -> sandbox.Limits:
 
 
 def read(upload: Upload) -> Generator[Result, None, None]:
-    path = storage.original_path(upload.checksum)
     name = upload.file_name.rpartition("/")[2]
-    return sandbox.run(limits(), read_stored, path, name, upload.place, upload.each_image)
+    with storage.local_copy(storage.original_name(upload.checksum)) as path:
+        yield from sandbox.run(limits(), read_stored, path, name, upload.place, upload.each_image)
 
 
 def steps(job: Job, upload: Upload) -> Generator[int, None, None]:

@@ -1,9 +1,7 @@
 """Erasing a patient. The audit trail holds only their row numbers, so it stays as it is."""
 
 import re
-from pathlib import Path
 
-from django.conf import settings
 from django.db import connection, transaction
 from django.db.models import Q
 from django.shortcuts import get_object_or_404
@@ -75,12 +73,12 @@ def remove_files() -> None:
             Q(pixels_checksum__in=pixels) | Q(localizer_checksum__in=pixels)
         )
         pixels = pixels.difference(*scans.values_list("pixels_checksum", "localizer_checksum"))
-        for path in [
-            *map(storage.original_path, originals),
-            *map(storage.pixels_path, pixels),
-            *(Path(settings.HOME, name) for name in erasure.files["own"]),
+        for name in [
+            *map(storage.original_name, originals),
+            *map(storage.pixels_name, pixels),
+            *erasure.files["own"],
         ]:
-            path.unlink(missing_ok=True)
+            storage.delete(name)
         Erasure.objects.filter(pk=erasure.pk).update(files={})
         if connection.vendor == "sqlite" and not connection.in_atomic_block:
             # The log still has the pages as they were.
@@ -90,7 +88,7 @@ def remove_files() -> None:
 def _lock_unused(patient: Patient, traces: Traces) -> None:
     """Work in progress would write some of them back."""
     jobs = Job.objects.filter(scan__in=traces.scans).select_for_update()
-    if any(job.attempts and job.due_at > timezone.now() for job in jobs):
+    if any(job.holder and job.due_at > timezone.now() for job in jobs):
         raise Conflict("A scan of this patient is being scored. Try again in a minute.")
     if any(upload.state == UploadState.WAITING for upload in traces.uploads + traces.listing):
         raise Conflict("An upload with this patient is still to be read. Try again once it is.")
@@ -100,15 +98,16 @@ def _lock_unused(patient: Patient, traces: Traces) -> None:
 
 
 def _files(traces: Traces) -> dict[str, list[str]]:
-    own = [path for scan in traces.scans for path in storage.every_maps_path(scan.pk)]
-    own += [storage.spool_path(row.file) for row in traces.spooled]
+    # With any maps whose score was never stored.
+    own = [name for scan in traces.scans for name in storage.names(storage.maps_prefix(scan.pk))]
+    own += [storage.spool_name(row.file) for row in traces.spooled]
     copies = UploadItem.objects.filter(scan__in=traces.scans).values_list("checksums", flat=True)
     filed = ((scan.pixels_checksum, scan.localizer_checksum) for scan in traces.scans)
     pixels = set[str]().union(*copies, *filed)
     return {
         "originals": [upload.checksum for upload in traces.uploads],
         "pixels": sorted(pixels - {""}),
-        "own": [str(path.relative_to(settings.HOME)) for path in own],
+        "own": own,
     }
 
 

@@ -68,7 +68,7 @@ def _is_within(part: Scan, whole: Scan) -> bool:
     if part.slices >= whole.slices or (part.rows, part.columns) != (whole.rows, whole.columns):
         return False
     few, many = (
-        storage.load_stack(storage.pixels_path(one.pixels_checksum)) for one in (part, whole)
+        storage.load_stack(storage.pixels_name(one.pixels_checksum)) for one in (part, whole)
     )
     return {one.tobytes() for one in few} <= {one.tobytes() for one in many}
 

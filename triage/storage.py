@@ -1,17 +1,17 @@
-"""Files under the home folder. Each appears whole and flushed to disk, or not at all.
+"""Stored files, by name, in a folder or on S3. Each appears whole and durably, or not at all.
 
 A stack of slices or maps is a zip with one member a slice, `N.npy.zst`, so that one slice can be
 read without the rest.
+
+Any function here may raise `StoreUnavailable`, which says nothing about the file.
 """
 
 import hashlib
 import io
-import os
 import shutil
-import tempfile
 import time
-from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 from zipfile import ZipFile
@@ -22,14 +22,18 @@ from django.conf import settings
 from numpy.typing import NDArray
 
 from scoring.volume import Pixels
+from triage import stores
 from triage.models import Score
+from triage.stores import ownership
+from triage.stores.base import CHUNK_BYTES
+from triage.stores.ownership import original_name as original_name
+from triage.stores.ranges import RangedFile
 
-CHUNK_BYTES = 1024**2
 STALE_DRAFT_SECONDS = 24 * 3600
 # Speckle never repeats, so searching it for matches only costs time.
 PACKING = zstandard.ZstdCompressionParameters.from_level(1, hash_log=8, min_match=7)
 
-Opener = Callable[[], IO[bytes]]
+Opener = Callable[[], AbstractContextManager[IO[bytes]]]
 Content = IO[bytes] | Mapping[str, Opener]
 """One file, or files by name, which are stored unchanged in one uncompressed zip."""
 
@@ -43,38 +47,84 @@ class _Hashing(io.RawIOBase):
         return self.target.write(data)
 
 
-def original_path(checksum: str) -> Path:
-    return Path(settings.HOME, "originals", checksum[:2], checksum)
+def pixels_name(checksum: str) -> str:
+    return f"pixels/{checksum[:2]}/{checksum}.zip"
 
 
-def pixels_path(checksum: str) -> Path:
-    return Path(settings.HOME, "pixels", checksum[:2], f"{checksum}.zip")
+def maps_name(score: Score) -> str:
+    return f"{maps_prefix(score.scan_id)}{score.model.digest}.zip"
 
 
-def maps_path(score: Score) -> Path:
-    return _maps_folder(score.scan_id) / f"{score.scan_id}-{score.model.digest}.zip"
+def maps_prefix(scan_id: int) -> str:
+    return f"maps/{scan_id // 1000}/{scan_id}-"
 
 
-def every_maps_path(scan_id: int) -> Iterable[Path]:
-    """With any whose score was never stored."""
-    return _maps_folder(scan_id).glob(f"{scan_id}-*.zip")
+def spool_name(file: str) -> str:
+    return f"spool/{file}"
 
 
-def _maps_folder(scan_id: int) -> Path:
-    return Path(settings.HOME, "maps", str(scan_id // 1000))
+@contextmanager
+def writing(name: str) -> Iterator[IO[bytes]]:
+    """A seekable file, which is stored under the name if the block ends without an error."""
+    store = stores.current()
+    with store.draft() as draft:
+        yield draft
+        store.save(name, draft)
 
 
-def spool_path(name: str) -> Path:
-    return Path(settings.HOME, "spool", name)
+def save(name: str, content: IO[bytes] | Iterable[bytes]) -> int:
+    """From a file or from chunks. Returns the size."""
+    with writing(name) as draft:
+        if hasattr(content, "read"):
+            shutil.copyfileobj(content, draft, CHUNK_BYTES)  # type: ignore[misc]
+        else:
+            draft.writelines(content)
+        return draft.tell()
 
 
-def save_original(
-    content: Content, where: Callable[[str], Path] = original_path
-) -> tuple[str, int]:
-    """Returns the SHA-256 and the size."""
+def open(name: str) -> IO[bytes]:
+    """Seekable. Raises FileNotFoundError at once if there is no such file."""
+    return stores.current().reader(name)
 
-    def write(target: IO[bytes]) -> Path:
-        hashing = _Hashing(target)
+
+def local_copy(name: str) -> AbstractContextManager[Path]:
+    return stores.current().local_copy(name)
+
+
+def exists(name: str) -> bool:
+    return stores.current().exists(name)
+
+
+def size(name: str) -> int:
+    return stores.current().size(name)
+
+
+def delete(name: str) -> None:
+    """A file that has gone already is no error."""
+    stores.current().delete(name)
+
+
+def names(prefix: str, *, older_than: float | None = None) -> list[str]:
+    """Of the files that start so, in that one folder. The age is in seconds."""
+    listed, now = stores.current().listing(prefix), time.time()
+    return sorted(name for name, at in listed if older_than is None or at < now - older_than)
+
+
+def check() -> None:
+    """Raises unless the store answers, and is this database's. On S3 it costs one request."""
+    ownership.check(stores.current())
+
+
+def check_once() -> None:
+    """Before taking on work, so that a process with the wrong settings takes on none."""
+    ownership.check_once(stores.current())
+
+
+def save_original(content: Content, where: Callable[[str], str] = original_name) -> tuple[str, int]:
+    """Returns the name's last part, by default the SHA-256, and the size."""
+    store = stores.current()
+    with store.draft() as draft:
+        hashing = _Hashing(draft)
         if isinstance(content, Mapping):
             with ZipFile(hashing, "w") as archive:
                 for name, opener in content.items():
@@ -82,22 +132,20 @@ def save_original(
                         shutil.copyfileobj(file, member, CHUNK_BYTES)
         else:
             shutil.copyfileobj(content, hashing, CHUNK_BYTES)
-        return where(hashing.digest.hexdigest())
-
-    path = _save(write)
-    return path.name, path.stat().st_size
-
-
-def save_copy(source: Path, path: Path) -> None:
-    def write(target: IO[bytes]) -> Path:
-        target.write(source.read_bytes())
-        return path
-
-    _save(write)
+        name, written = where(hashing.digest.hexdigest()), draft.tell()
+        store.save(name, draft)
+    return name.rpartition("/")[2], written
 
 
-def save_text(text: str, path: Path) -> None:
-    save_original(io.BytesIO(text.encode()), lambda _: path)
+@contextmanager
+def open_zip(name: str, members: Sequence[str] = ()) -> Iterator[ZipFile]:
+    """If only some members will be read, naming them spares fetching those that follow."""
+    with open(name) as file, ZipFile(file) as archive:
+        if isinstance(file, RangedFile) and members:
+            last = max(archive.getinfo(member).header_offset for member in members)
+            later = (one.header_offset for one in archive.infolist() if one.header_offset > last)
+            file.wanted_until = min(later, default=file.size)
+        yield archive
 
 
 def pixels_checksum(pixels: Pixels) -> str:
@@ -109,7 +157,7 @@ def pixels_checksum(pixels: Pixels) -> str:
 
 def save_pixels(pixels: Pixels) -> str:
     checksum = pixels_checksum(pixels)
-    _save_stack(pixels, pixels_path(checksum))
+    _save_stack(pixels, pixels_name(checksum))
     return checksum
 
 
@@ -120,27 +168,26 @@ def save_maps(score: Score, maps: NDArray[np.float16]) -> None:
     kind = np.int16 if cold > 0 else np.float16
     unseen, least = np.float16(-np.inf).view(kind), cold.view(kind)
     shown = (np.where(one < least, unseen, one).view(np.float16) for one in maps.view(kind))
-    _save_stack(shown, maps_path(score))
+    _save_stack(shown, maps_name(score))
 
 
-def load_slice(path: Path, index: int) -> NDArray[Any]:
-    with ZipFile(path) as stack:
-        return _read(stack, index)
+def load_slice(name: str, index: int) -> NDArray[Any]:
+    return load_slices(name, [index])[0]
 
 
-def load_slices(path: Path, indexes: Iterable[int]) -> list[NDArray[Any]]:
-    with ZipFile(path) as stack:
+def load_slices(name: str, indexes: Sequence[int]) -> list[NDArray[Any]]:
+    with open_zip(name, [_member(index) for index in indexes]) as stack:
         return [_read(stack, index) for index in indexes]
 
 
-def load_stack(path: Path) -> NDArray[Any]:
-    with ZipFile(path) as stack:
+def load_stack(name: str) -> NDArray[Any]:
+    with open_zip(name) as stack:
         first = _read(stack, 0)
         whole = np.empty((len(stack.infolist()), *first.shape), first.dtype)
         whole[0] = first
         for index in range(1, len(whole)):
             # Every member has the first one's header, which is slow to parse.
-            plain = zstandard.decompress(stack.read(f"{index}.npy.zst"))
+            plain = zstandard.decompress(stack.read(_member(index)))
             whole[index].reshape(-1)[:] = np.frombuffer(
                 plain, first.dtype, offset=len(plain) - first.nbytes
             )
@@ -156,49 +203,18 @@ def remove_stale_drafts() -> None:
 
 
 def _read(stack: ZipFile, index: int) -> NDArray[Any]:
-    array: NDArray[Any] = np.load(io.BytesIO(zstandard.decompress(stack.read(f"{index}.npy.zst"))))
+    array: NDArray[Any] = np.load(io.BytesIO(zstandard.decompress(stack.read(_member(index)))))
     return array
 
 
-def _save_stack(slices: Iterable[NDArray[Any]], path: Path) -> None:
-    def write(target: IO[bytes]) -> Path:
-        compressor = zstandard.ZstdCompressor(compression_params=PACKING)
-        with ZipFile(target, "w") as stack:
-            for index, array in enumerate(slices):
-                plain = io.BytesIO()
-                np.save(plain, np.ascontiguousarray(array))
-                stack.writestr(f"{index}.npy.zst", compressor.compress(plain.getbuffer()))
-        return path
-
-    _save(write)
+def _save_stack(slices: Iterable[NDArray[Any]], name: str) -> None:
+    compressor = zstandard.ZstdCompressor(compression_params=PACKING)
+    with writing(name) as draft, ZipFile(draft, "w") as stack:
+        for index, array in enumerate(slices):
+            plain = io.BytesIO()
+            np.save(plain, np.ascontiguousarray(array))
+            stack.writestr(_member(index), compressor.compress(plain.getbuffer()))
 
 
-def _save(write: Callable[[IO[bytes]], Path]) -> Path:
-    """`write` fills a draft and says where it belongs."""
-    handle, draft = tempfile.mkstemp(dir=settings.HOME / "tmp")
-    try:
-        with os.fdopen(handle, "wb") as target:
-            path = write(target)
-            target.flush()
-            os.fsync(handle)
-        _make_folder(path.parent)
-        Path(draft).replace(path)
-        _flush_folder(path.parent)
-        return path
-    finally:
-        Path(draft).unlink(missing_ok=True)
-
-
-def _make_folder(folder: Path) -> None:
-    if not folder.exists():
-        _make_folder(folder.parent)
-        folder.mkdir(exist_ok=True)
-        _flush_folder(folder.parent)
-
-
-def _flush_folder(folder: Path) -> None:
-    handle = os.open(folder, os.O_RDONLY)
-    try:
-        os.fsync(handle)
-    finally:
-        os.close(handle)
+def _member(index: int) -> str:
+    return f"{index}.npy.zst"

@@ -11,12 +11,13 @@ from datetime import timedelta
 from pathlib import Path
 
 from django.conf import settings
+from django.core.files.base import ContentFile
 from django.utils import timezone
 
 from scoring.errors import InputError
 from scoring.readers import Refusal
 from scoring.readers.walk import Directory
-from triage import accounts, folders, pipeline, storage
+from triage import accounts, folders, pipeline, stores
 from triage.audit import Actor
 from triage.folders import Stamp
 from triage.models import Completeness, ItemResult, Site, Upload, UploadState
@@ -132,7 +133,7 @@ class Watcher:
             "aside": aside and str(aside),
             "root": str(self.root),
         }
-        storage.save_text(json.dumps(plan), _plan_path())
+        stores.home().save(_plan_path().name, ContentFile(json.dumps(plan).encode()))
         if not _finish_clearing():
             self._warn(self.root / part.label, "Some stored files cannot be removed")
         return True

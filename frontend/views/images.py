@@ -21,7 +21,7 @@ BYTES = "application/octet-stream"
 def bscan(request: HttpRequest, scan_id: int, index: int) -> HttpResponse:
     scan = _viewed(request, scan_id)
     slices = storage.load_slices(
-        storage.pixels_path(scan.pixels_checksum), _indexes(request, scan, index)
+        storage.pixels_name(scan.pixels_checksum), _indexes(request, scan, index)
     )
     # Speckle hardly compresses, so trying would only cost time.
     return HttpResponse(b"".join(pixels.tobytes() for pixels in slices), BYTES)
@@ -33,7 +33,7 @@ def localizer(request: HttpRequest, scan_id: int) -> HttpResponse:
     checksum = _viewed(request, scan_id).localizer_checksum
     if not checksum:
         raise Http404
-    pixels = storage.load_slice(storage.pixels_path(checksum), 0)
+    pixels = storage.load_slice(storage.pixels_name(checksum), 0)
     return HttpResponse(rendering.grey_png(pixels), "image/png")
 
 
@@ -44,7 +44,7 @@ def heat(request: HttpRequest, scan_id: int, score_id: int, index: int) -> HttpR
     if not sight(user_of(request), scan).sees_model:
         raise Http404
     score = get_object_or_404(scan.scores.select_related("model"), pk=score_id)
-    maps = storage.load_slices(storage.maps_path(score), _indexes(request, scan, index))
+    maps = storage.load_slices(storage.maps_name(score), _indexes(request, scan, index))
     levels = b"".join(rendering.heat_levels(one, score.model.map_scale).tobytes() for one in maps)
     return HttpResponse(gzip.compress(levels, 1), BYTES, headers={"Content-Encoding": "gzip"})
 

@@ -22,7 +22,7 @@ def thumbnail(request: HttpRequest, scan_id: int) -> HttpResponse:
     score = scan.score if sight(user, scan).sees_model else None
     index = score.worst_slice if score else scan.slices // 2
     audit.record_sitting(audit.actor_of(request), Action.WORKLIST_VIEW)
-    pixels = storage.load_slice(storage.pixels_path(scan.pixels_checksum), index)
+    pixels = storage.load_slice(storage.pixels_name(scan.pixels_checksum), index)
     picture = io.BytesIO()
     Image.fromarray(pixels).resize(SIZE, Image.Resampling.BOX).save(picture, "PNG")
     return HttpResponse(picture.getvalue(), "image/png")

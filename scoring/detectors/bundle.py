@@ -1,6 +1,5 @@
 """A model on disk: a folder with weights, a manifest and, by default, the weights in int8."""
 
-import hashlib
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,7 +14,7 @@ from torch import Tensor
 
 from scoring.detectors.findings import Method
 from scoring.detectors.flattened import FlattenedMethod
-from scoring.detectors.manifest import MANIFEST_FILE, Manifest, read_manifest
+from scoring.detectors.manifest import MANIFEST_FILE, Manifest, digest_of_folder
 from scoring.detectors.paper import PaperMethod
 from scoring.errors import InputError
 
@@ -25,14 +24,6 @@ if TYPE_CHECKING:
 WEIGHTS_FILE = "weights.safetensors"
 INT8_FILE = "int8.onnx"
 DEFAULT, PAPER = "default", "paper"
-
-
-def open_bundle(bundle: Path) -> Manifest:
-    """The manifest, once the digest shows that the bundle is whole."""
-    manifest = read_manifest(bundle)
-    if _digest(bundle) != manifest.digest:
-        raise InputError(f"The model in {bundle} is damaged or was edited: its digest differs.")
-    return manifest
 
 
 def method_of(manifest: Manifest) -> Method:
@@ -102,14 +93,6 @@ def building(destination: Path, seed: int, device: torch.device) -> Iterator[Pat
 def seal(bundle: Path, manifest: Manifest) -> Manifest:
     """Writes the manifest, with the digest of all that the bundle now holds."""
     (bundle / MANIFEST_FILE).write_text(manifest.to_json())
-    sealed = replace(manifest, digest=_digest(bundle))
+    sealed = replace(manifest, digest=digest_of_folder(bundle))
     (bundle / MANIFEST_FILE).write_text(sealed.to_json())
     return sealed
-
-
-def _digest(bundle: Path) -> str:
-    fields = json.loads((bundle / MANIFEST_FILE).read_bytes()) | {"digest": ""}
-    digest = hashlib.sha256(json.dumps(fields, sort_keys=True).encode())
-    for path in sorted([*bundle.glob("[!.]*.safetensors"), *bundle.glob("[!.]*.onnx")]):
-        digest.update(path.name.encode() + hashlib.sha256(path.read_bytes()).digest())
-    return digest.hexdigest()

@@ -1,6 +1,8 @@
-"""A bundle's manifest. Reading one does not import torch."""
+"""A bundle's manifest and digest. Reading and checking them does not import torch."""
 
+import hashlib
 import json
+from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -45,3 +47,25 @@ def read_manifest(bundle: Path = STARTER) -> Manifest:
         return Manifest(**{**fields, "map_scale": tuple(fields["map_scale"])})
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise InputError(f"{bundle} is not a model bundle: {error}") from error
+
+
+def open_bundle(bundle: Path) -> Manifest:
+    """The manifest, once the digest shows that the bundle is whole."""
+    manifest = read_manifest(bundle)
+    if digest_of_folder(bundle) != manifest.digest:
+        raise InputError(f"The model in {bundle} is damaged or was edited: its digest differs.")
+    return manifest
+
+
+def digest_of_folder(bundle: Path) -> str:
+    files = (path.name for path in bundle.iterdir())
+    return digest_of(files, lambda file: (bundle / file).read_bytes())
+
+
+def digest_of(files: Iterable[str], read: Callable[[str], bytes]) -> str:
+    fields = json.loads(read(MANIFEST_FILE)) | {"digest": ""}
+    digest = hashlib.sha256(json.dumps(fields, sort_keys=True).encode())
+    for file in sorted(files):
+        if file.endswith((".safetensors", ".onnx")) and not file.startswith("."):
+            digest.update(file.encode() + hashlib.sha256(read(file)).digest())
+    return digest.hexdigest()

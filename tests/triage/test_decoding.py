@@ -28,7 +28,8 @@ def test_a_scan_is_stored_as_the_file_gave_it(site):
     upload = decoded(site, content)
     scan = Scan.objects.get()
     stored = assessing.load_volume(scan)
-    assert storage.original_path(upload.checksum).read_bytes() == content
+    with storage.open(storage.original_name(upload.checksum)) as original:
+        assert original.read() == content
     assert np.array_equal(stored.pixels, volume.pixels)
     assert (stored.eye, stored.acquired_at) == ("L", volume.acquired_at)
     assert stored.spacing.row_mm == pytest.approx(volume.spacing.row_mm, rel=0.01)

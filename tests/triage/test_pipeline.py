@@ -37,7 +37,7 @@ def test_the_stored_result_is_the_models(waiting, worker_model):
     assert waiting.score.value == pytest.approx(expected.score)
     assert waiting.band == expected.band
     assert waiting.score.model.digest == worker_model.manifest.digest
-    maps = storage.load_stack(storage.maps_path(waiting.score))
+    maps = storage.load_stack(storage.maps_name(waiting.score))
     cold = worker_model.manifest.map_scale[0]
     assert np.array_equal(maps, np.where(expected.maps < cold, -np.inf, expected.maps))
     assert not Job.objects.exists()

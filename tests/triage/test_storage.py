@@ -13,7 +13,7 @@ from triage import storage
 def test_pixels_come_back_unchanged(pixels):
     checksum = storage.save_pixels(pixels)
     assert checksum == storage.save_pixels(np.asfortranarray(pixels))
-    assert np.array_equal(storage.load_stack(storage.pixels_path(checksum)), pixels)
+    assert np.array_equal(storage.load_stack(storage.pixels_name(checksum)), pixels)
 
 
 def test_the_checksum_tells_shapes_apart():
@@ -21,11 +21,11 @@ def test_the_checksum_tells_shapes_apart():
     assert storage.save_pixels(pixels) != storage.save_pixels(pixels.reshape(1, 3, 4))
 
 
-def test_an_original_is_private_and_flushed_with_its_folder(monkeypatch):
+def test_an_original_is_private_and_flushed_with_its_folder(monkeypatch, settings):
     flushed = []
     monkeypatch.setattr(os, "fsync", lambda handle: flushed.append(os.fstat(handle).st_ino))
     checksum, size = storage.save_original(io.BytesIO(b"abc"))
-    path = storage.original_path(checksum)
+    path = settings.HOME / storage.original_name(checksum)
     assert (checksum[:8], size) == ("ba7816bf", 3)
     assert {path.stat().st_ino, path.parent.stat().st_ino} <= set(flushed)
     assert path.stat().st_mode & 0o077 == path.parent.stat().st_mode & 0o077 == 0

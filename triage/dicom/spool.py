@@ -1,14 +1,13 @@
-"""Received objects wait here, safely on disk, until their study can go in as one upload."""
+"""Received objects wait here, safely stored, until their study can go in as one upload."""
 
-import time
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from datetime import datetime, timedelta
 from functools import partial
 from pathlib import Path
 from typing import IO
 from uuid import UUID, uuid4
-from zipfile import ZipFile
 
 from django.conf import settings
 from django.db.models import Q
@@ -31,7 +30,9 @@ def store(site: Site, sender: str, association: UUID, path: Path) -> bool:
     except sandbox.OverLimitError:
         described = []
     with path.open("rb") as file:
-        name, _ = storage.save_original(file, lambda digest: _folder() / f"{digest}.{uuid4().hex}")
+        name, _ = storage.save_original(
+            file, lambda digest: storage.spool_name(f"{digest}.{uuid4().hex}")
+        )
     ReceivedObject.objects.create(
         site=site, sender=sender, association=association, file=name, **next(iter(described), {})
     )
@@ -57,9 +58,9 @@ def gather(sound_associations: Collection[UUID], listening_since: datetime) -> N
 def remove_leftovers() -> None:
     """A crash may come between writing a file and its row, or between an upload and tidying."""
     waiting = set(ReceivedObject.objects.filter(upload=None).values_list("file", flat=True))
-    for path in _folder().glob("*"):
-        if path.name not in waiting and path.stat().st_mtime < time.time() - 3600:
-            path.unlink(missing_ok=True)
+    for name in storage.names(storage.spool_name(""), older_than=3600):
+        if name.rpartition("/")[2] not in waiting:
+            storage.delete(name)
 
 
 def _last_slices(rows: list[ReceivedObject]) -> Collection[ReceivedObject]:
@@ -102,7 +103,7 @@ def _hand_over(rows: list[ReceivedObject], sound_associations: Collection[UUID])
         ReceivedObject.objects.filter(pk__in=ids & kept).update(upload=upload)
         ReceivedObject.objects.filter(pk__in=ids - kept).delete()
     for row in rows:
-        (_folder() / row.file).unlink(missing_ok=True)
+        storage.delete(storage.spool_name(row.file))
 
 
 def _is_flooding(sender: str) -> bool:
@@ -124,16 +125,16 @@ def _sent_before(rows: list[ReceivedObject]) -> list[ReceivedObject]:
     ]
 
 
-def _folder() -> Path:
-    return storage.spool_path("")
-
-
 def _member(row: ReceivedObject) -> str:
     return f"{row.pk}.dcm"
 
 
-def _open(row: ReceivedObject) -> IO[bytes]:
+@contextmanager
+def _open(row: ReceivedObject) -> Iterator[IO[bytes]]:
     if row.upload is None:
-        return (_folder() / row.file).open("rb")
-    with ZipFile(storage.original_path(row.upload.checksum)) as archive:
-        return archive.open(_member(row))
+        with storage.open(storage.spool_name(row.file)) as file:
+            yield file
+    else:
+        original, member = storage.original_name(row.upload.checksum), _member(row)
+        with storage.open_zip(original, [member]) as archive, archive.open(member) as file:
+            yield file

@@ -85,7 +85,7 @@ def _members(actor: Actor, period: Period) -> Iterator[Member]:
 def _export(scan: Scan, names: Pseudonyms) -> dict[str, bytes]:
     """In slice order. The fundus image is left out, since its vessels identify a person."""
     volume = Volume(
-        storage.load_stack(storage.pixels_path(scan.pixels_checksum)),
+        storage.load_stack(storage.pixels_name(scan.pixels_checksum)),
         spacing=Spacing(scan.row_mm, scan.column_mm, scan.slice_mm),
         identity=Identity(names.of("patient", scan.patient_id)),
         eye=cast(Eye, scan.eye) or None,

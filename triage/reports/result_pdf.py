@@ -82,14 +82,14 @@ def _key_slices(result: Result) -> Iterator[page.Block]:
     by_area = sorted(marked, key=lambda index: -_lesion_area(marked[index], result))
     wanted = [*by_area[:1], *([score.worst_slice] if score else []), scan.slices // 2, *by_area[1:]]
     for index in sorted([*dict.fromkeys(wanted)][:KEY_SLICES]):
-        pixels = storage.load_slice(storage.pixels_path(scan.pixels_checksum), index)
+        pixels = storage.load_slice(storage.pixels_name(scan.pixels_checksum), index)
         grey, own = _layer(rendering.grey_png(pixels)), marked.get(index, [])
         findings = ", ".join(dict.fromkeys(mark.get_finding_display().lower() for mark in own))
         caption = f"Slice {index + 1} of {scan.slices}" + (f". Marked: {findings}" if own else "")
         boxes = "".join(_box(mark, scan.rows, scan.columns) for mark in own)
         heated = None
         if score:
-            heat = _heat(storage.load_slice(storage.maps_path(score), index), score.model.map_scale)
+            heat = _heat(storage.load_slice(storage.maps_name(score), index), score.model.map_scale)
             worst = ", the highest" if index == score.worst_slice else ""
             label = f"Heatmap. Slice score {score.slice_scores[index]:.2f}{worst}"
             heated = page.picture(label, _svg(grey + heat))

@@ -3,8 +3,7 @@ import shutil
 
 import pytest
 
-from scoring.detectors.bundle import open_bundle
-from scoring.detectors.manifest import STARTER, read_manifest
+from scoring.detectors.manifest import STARTER, open_bundle, read_manifest
 from scoring.errors import InputError
 
 

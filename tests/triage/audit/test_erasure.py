@@ -122,7 +122,7 @@ def test_a_shared_upload_loses_its_file_but_not_its_other_patients(home, site, a
     assert "also holds other patients" in signed_in(admin).get(erase_page(site)).text
     assert erase(admin, site.patients.get(identifier="Zq-4471")).status_code == 204
     upload.refresh_from_db()
-    assert not storage.original_path(upload.checksum).exists()
+    assert not storage.exists(storage.original_name(upload.checksum))
     assert upload.needs_attention
     assert sorted(upload.items.values_list("result", flat=True)) == ["imported", "refused"]
     assert not any(word in everything() for word in ("zq-44", "zyxwv", "qrstu"))
@@ -161,7 +161,10 @@ def test_objects_that_wait_in_the_spool_go(home, site, admin, tmp_path):
         assert spool.store(site, "DEVICE", uuid4(), tmp_path / "object")
     assert erase(admin, make_scan(site, patient_id="Zq-4471").patient).status_code == 204
     kept = ReceivedObject.objects.get()
-    assert (kept.patient_identifier, files(home)) == ("Kept-1", {storage.spool_path(kept.file)})
+    assert (kept.patient_identifier, files(home)) == (
+        "Kept-1",
+        {home / storage.spool_name(kept.file)},
+    )
 
 
 def test_a_file_that_was_sent_under_their_id_but_never_read_goes(home, site, admin):

@@ -39,8 +39,8 @@ def test_every_stored_file_is_checked(stored, verify):
 
 
 def test_another_scans_whole_file_does_not_pass(stored, site, verify):
-    other = storage.pixels_path(storage.save_pixels(eye(2).pixels))
-    other.replace(storage.pixels_path(site.scans.get().pixels_checksum))
+    other = stored / storage.pixels_name(storage.save_pixels(eye(2).pixels))
+    other.replace(stored / storage.pixels_name(site.scans.get().pixels_checksum))
     assert "The volume of scan" in verify()[1]
 
 

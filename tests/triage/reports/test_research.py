@@ -66,7 +66,7 @@ def test_it_keeps_pixels_and_marks_and_names_nobody(site, reader, admin, worker_
 
     (source,) = list_sources(root / "scans")
     (example,) = read_source(source)
-    pixels = storage.load_stack(storage.pixels_path(scans[0].pixels_checksum))
+    pixels = storage.load_stack(storage.pixels_name(scans[0].pixels_checksum))
     assert np.array_equal(example.volume.pixels, pixels)
     assert example.volume.spacing.row_mm == scans[0].row_mm
     assert (example.volume.acquired_at, example.volume.localizer) == (None, None)

@@ -1,0 +1,29 @@
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import IO
+
+from django.core.files.storage import Storage
+
+CHUNK_BYTES = 1024**2
+
+
+class Store(Storage, ABC):
+    """A Django storage whose `save` replaces a file whole and durably, or not at all."""
+
+    @abstractmethod
+    def draft(self) -> AbstractContextManager[IO[bytes]]:
+        """An empty file on this host, of the kind that `save` takes most cheaply."""
+
+    @abstractmethod
+    def reader(self, name: str) -> IO[bytes]:
+        """Seekable, and reads only what is asked for."""
+
+    @abstractmethod
+    def local_copy(self, name: str) -> AbstractContextManager[Path]:
+        """A path that this process and its children can read."""
+
+    @abstractmethod
+    def listing(self, prefix: str) -> Iterator[tuple[str, float]]:
+        """The name and time of each file in one folder whose name starts so."""

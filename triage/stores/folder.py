@@ -1,0 +1,74 @@
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from glob import escape
+from pathlib import Path
+from typing import IO
+
+from django.core.files import File
+from django.core.files.storage import FileSystemStorage
+
+from triage.stores.base import CHUNK_BYTES, Store
+
+
+class _Draft(File):  # type: ignore[type-arg]
+    """Can be moved into place, with no copy."""
+
+
+class Folder(Store, FileSystemStorage):
+    @contextmanager
+    def draft(self) -> Iterator[IO[bytes]]:
+        handle, path = tempfile.mkstemp(dir=self.path("tmp"))
+        try:
+            with os.fdopen(handle, "w+b") as file:
+                yield _Draft(file, path)
+        finally:
+            Path(path).unlink(missing_ok=True)
+
+    def reader(self, name: str) -> IO[bytes]:
+        return Path(self.path(name)).open("rb")
+
+    @contextmanager
+    def local_copy(self, name: str) -> Iterator[Path]:
+        yield Path(self.path(name))
+
+    def listing(self, prefix: str) -> Iterator[tuple[str, float]]:
+        folder, _, start = prefix.rpartition("/")
+        for path in Path(self.path(folder)).glob(f"{escape(start)}*"):
+            with suppress(FileNotFoundError):
+                if path.is_file():
+                    yield f"{folder}/{path.name}", path.stat().st_mtime
+
+    def exists(self, name: str) -> bool:
+        """Django's takes a folder that may not be entered for an empty one."""
+        return Path(self.path(name)).exists()
+
+    def _save(self, name: str, content: IO[bytes]) -> str:
+        if not isinstance(content, _Draft):
+            with self.draft() as draft:
+                shutil.copyfileobj(content, draft, CHUNK_BYTES)
+                return self._save(name, draft)
+        path = Path(self.path(name))
+        content.flush()
+        os.fsync(content.fileno())
+        _make_folder(path.parent)
+        Path(str(content.name)).replace(path)
+        _flush_folder(path.parent)
+        return name
+
+
+def _make_folder(folder: Path) -> None:
+    if not folder.exists():
+        _make_folder(folder.parent)
+        folder.mkdir(exist_ok=True)
+        _flush_folder(folder.parent)
+
+
+def _flush_folder(folder: Path) -> None:
+    handle = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(handle)
+    finally:
+        os.close(handle)
