@@ -1,0 +1,131 @@
+"""A virtual environment with nothing in it but the product and what the product declares."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from tests.server import Server
+
+ROOT = Path(__file__).parent.parent.parent
+IS_ROOT = os.getuid() == 0
+# As in a container. Root's own Python may lie where nobody else can read it.
+PYTHON = "/usr/bin/python3" if IS_ROOT else sys.executable
+UNPRIVILEGED = ["setpriv", "--no-new-privs", "--pdeathsig=TERM"]
+if IS_ROOT:
+    UNPRIVILEGED += ["--reuid=nobody", "--regid=nogroup", "--clear-groups", "--bounding-set=-all"]
+
+
+def output(*command, **options):
+    done = subprocess.run(command, capture_output=True, text=True, timeout=1200, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def source_files(*paths):
+    """What git has, or would add."""
+    listing = ["git", "ls-files", "--cached", "--others", "--exclude-standard", "--", *paths]
+    return [name for name in output(*listing, cwd=ROOT).splitlines() if (ROOT / name).exists()]
+
+
+def build_wheel(folder):
+    """From only the files that reach Docker."""
+    for name in source_files(*re.findall("^!(.+)", (ROOT / ".dockerignore").read_text(), re.M)):
+        (folder / "source" / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(ROOT / name, folder / "source" / name)
+    output(sys.executable, "-m", "pip", "wheel", "--no-deps", "./source", cwd=folder)
+    (wheel,) = folder.glob("*.whl")
+    return wheel
+
+
+class CleanEnvironment:
+    def __init__(self, folder):
+        self.folder, self.source = folder, None
+        folder.chmod(0o755)
+        output(PYTHON, "-m", "venv", "--without-pip", folder / "venv")
+        # As constraints, the pins choose versions and add no package.
+        self.pins = folder / "pins.txt"
+        self.pins.write_text(re.sub(r"\[.*\]", "", (ROOT / "requirements.txt").read_text()))
+        self.variables = {
+            "PATH": f"{folder}/venv/bin:/usr/bin:/bin",
+            "LANG": "C.UTF-8",
+            "HOME": str(self.new_folder("user")),
+            # Compiling all of PyTorch beforehand takes longer than every test here.
+            "PYTHONPYCACHEPREFIX": str(self.new_folder("bytecode")),
+        }
+
+    def new_folder(self, name):
+        """One that belongs to the user whom the product runs as."""
+        (self.folder / name).mkdir()
+        if IS_ROOT:
+            shutil.chown(self.folder / name, "nobody")
+        return self.folder / name
+
+    def install(self, source):
+        """In place of the last copy of the product. Its dependencies, 6 GB, stay."""
+        if source != self.source:
+            self._pip("uninstall", "--yes", "oct-triage")
+            assert not list(self.folder.glob("venv/lib/*/site-packages/triage"))
+            self._pip("install", "--no-compile", f"--constraint={self.pins}", source)
+            self.source = source
+
+    def _pip(self, *arguments):
+        python = f"--python={self.folder}/venv/bin/python"
+        output(sys.executable, "-m", "pip", python, *arguments, cwd=self.folder, umask=0o022)
+
+
+class Place:
+    """A working folder, far from the checkout, and the processes that were started in it."""
+
+    def __init__(self, clean, name):
+        self.folder = clean.new_folder(name)
+        self.variables = clean.variables
+        self.processes = {}
+
+    def call(self, command, variables, stdin=""):
+        return subprocess.run(
+            [*UNPRIVILEGED, *command],
+            env=self.variables | variables,
+            cwd=self.folder,
+            input=stdin,
+            capture_output=True,
+            text=True,
+            timeout=300,
+        )
+
+    def run(self, command, variables, stdin=""):
+        done = self.call(command, variables, stdin)
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
+
+    def start(self, name, command, variables):
+        with (self.folder / f"{name}.log").open("w") as log:
+            self.processes[name] = subprocess.Popen(
+                [*UNPRIVILEGED, *command],
+                env=self.variables | variables,
+                cwd=self.folder,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+            )
+
+    def log(self, name):
+        return (self.folder / f"{name}.log").read_text()
+
+    def stop(self, name):
+        self.processes[name].terminate()
+        return self.processes[name].wait(60)
+
+    def close(self):
+        for name in reversed(self.processes):
+            self.stop(name)
+            print(f"--- {name}\n{self.log(name)}")
+
+    def client(self, url, variables):
+        """An admin's, for the API at this address."""
+        client = Server(self.folder, {})
+        add = ["oct-triage", "user", "add", "api", "--role=admin", "--token"]
+        client.url, client.token = url, self.run(add, variables).split()[-1]
+        return client
