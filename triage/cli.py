@@ -23,7 +23,10 @@ DJANGO = {
     "watch": "Take scans from the watched folder, without serve",
     "receive": "Receive DICOM, without serve",
     "user": "Add a user, give one a token, or let one back in",
+    "status": "Say whether workers, database, broker and storage are well",
     "verify": "Check the audit trail and the stored files",
+    "backup": "Copy the whole installation, while it runs",
+    "restore": "Bring a backup back, into a new installation",
     "report": "Write a report, an export or a result",
     "site": "Add a site",
 }

@@ -5,11 +5,14 @@ from functools import cache
 from importlib.metadata import version
 from importlib.resources import files
 
+from django.conf import settings
 from django.db import DatabaseError
 from django.http import HttpRequest, HttpResponse
+from django.utils.crypto import constant_time_compare
 from django.views.decorators.http import require_safe
 
 from triage.access import Permission, requires
+from triage.health import metrics, probes
 from triage.models import Site
 
 PLOTLY_VERSION = version("plotly")
@@ -24,6 +27,27 @@ def health(request: HttpRequest) -> HttpResponse:
         is_ready = False
     text, status = ("ok\n", 200) if is_ready else ("not ready\n", 503)
     return HttpResponse(text, status=status, content_type="text/plain")
+
+
+@requires(Permission.PUBLIC)
+@require_safe
+def readiness(request: HttpRequest) -> HttpResponse:
+    """Not the broker or the workers: uploading and reading go on without them."""
+    states = probes.states(probes.DATABASE, probes.STORAGE)
+    faults = "".join(f"{name}: {state}\n" for name, state in states.items() if state != "ok")
+    return HttpResponse(faults or "ok\n", status=503 if faults else 200, content_type="text/plain")
+
+
+@requires(Permission.PUBLIC)
+@require_safe
+def scrape(request: HttpRequest) -> HttpResponse:
+    """Its token is no user's, so it opens nothing else and works while the database is down."""
+    scheme, _, token = request.headers.get("Authorization", "").partition(" ")
+    wanted = settings.METRICS_TOKEN
+    if wanted and scheme.lower() == "bearer" and constant_time_compare(token.strip(), wanted):
+        return HttpResponse(metrics.exposition(), content_type=metrics.CONTENT_TYPE)
+    refusal = "Send the value of OCT_TRIAGE_METRICS_TOKEN as a bearer token.\n"
+    return HttpResponse(refusal, "text/plain", 401, headers={"WWW-Authenticate": "Bearer"})
 
 
 @requires(Permission.SIGNED_IN)

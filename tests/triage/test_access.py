@@ -32,6 +32,8 @@ PUBLIC = {
     "openid_connect_callback": ("get",),
     "session": ("get", "post"),
     "health": ("get",),
+    "ready": ("get",),
+    "metrics": ("get",),
 }
 ROUTES = {
     ("home", "get"): EVERYONE,
@@ -72,6 +74,7 @@ ROUTES = {
             ("second-reading", "post", READERS),
             ("monitoring", "get", OVERSEERS),
             ("models", "get", OVERSEERS),
+            ("status", "get", OVERSEERS),
             ("propose", "post", {"admin"}),
             ("activate-threshold", "post", {"admin"}),
             ("roll-back", "post", {"admin"}),
@@ -125,6 +128,12 @@ ROUTES = {
         )
     },
     ("reports", "get"): OVERSEERS,
+    ("order-export", "post"): OVERSEERS,
+    ("api:exports", "get"): OVERSEERS,
+    ("api:exports", "post"): OVERSEERS,
+    ("api:export", "get"): OVERSEERS,
+    **{(f"{prefix}export-file", "get"): OVERSEERS for prefix in ("", "api:")},
+    **{(f"{prefix}remove-export", "post"): OVERSEERS for prefix in ("", "api:")},
     ("result", "get"): READERS,
     ("api:results", "get"): READERS,
     ("api:programme.pdf", "get"): AUDITORS,
@@ -165,6 +174,12 @@ def call(site):
 
     def call(client, name, method):
         ids = {**values, "id": upload.pk if name == "api:upload" else scan.pk}
+        if "export_id" in parameters[name]:
+            # Each user reaches only their own.
+            signed_in_as = client.session.get("_auth_user_id")
+            owner = site.users.filter(pk=signed_in_as).first() or run.started_by
+            report = "audit.csv" if owner.role == "auditor" else "results-pdf.tar"
+            ids["export_id"] = site.exports.create(user=owner, report=report).pk
         url = reverse(name, kwargs={key: ids[key] for key in parameters[name]})
         return getattr(client, method)(url, {**BODY, "version": scan.version})
 
@@ -186,7 +201,7 @@ def test_public_routes_show_nothing(call):
     for name, methods in PUBLIC.items():
         for method in methods:
             response = call(Client(), name, method)
-            assert response.status_code in {200, 302, 404}, name
+            assert response.status_code in ({401} if name == "metrics" else {200, 302, 404}), name
             assert not re.search(f"{SECRET}|Clinic|starter", response.text), name
 
 
@@ -235,6 +250,8 @@ def test_another_sites_work_changes_nothing_that_a_user_sees(call, site, other_s
     client, parameters = signed_in(stranger), parameters_by_route()
     # The chain's head, shown with the trail, is the whole installation's.
     names = [name for name, method in ROUTES if method == "get" and not parameters[name]]
+    # So are the free disk and the timings in the status, whose counts have a test of their own.
+    names = [name for name in names if not name.endswith("status")]
     urls = [reverse(name) for name in names if "audit" not in name and name != "totp"]
 
     def seen():

@@ -3,6 +3,7 @@ from django.urls import path
 from triage.api import (
     audit,
     drafts,
+    exports,
     failsafe,
     identities,
     monitoring,
@@ -12,6 +13,7 @@ from triage.api import (
     scans,
     schema,
     site_models,
+    status,
     thresholds,
     uploads,
     workflow,
@@ -70,7 +72,9 @@ urlpatterns = [
     ),
     path("sites/<int:site_id>/model/", site_models.ActivateView.as_view(), name="activate-model"),
     *reports.urlpatterns,
+    *exports.urlpatterns,
     path("audit/head/", audit.HeadView.as_view(), name="audit-head"),
     path("patients/<int:record_id>/erase/", audit.EraseView.as_view(), name="erase"),
+    path("status/", status.StatusView.as_view(), name="status"),
     path("schema/", schema.SchemaView.as_view(), name="schema"),
 ]

@@ -8,6 +8,9 @@ from triage.config.sign_in import *  # noqa: F403
 env = environ.Env()
 
 HOME = open_home()
+S3_BUCKET = env.str("OCT_TRIAGE_S3_BUCKET", "")
+S3_PREFIX = env.str("OCT_TRIAGE_S3_PREFIX", "").strip("/")
+S3_ENDPOINT = env.str("OCT_TRIAGE_S3_ENDPOINT", "")
 SECRET_KEY = env.str("OCT_TRIAGE_SECRET_KEY", "") or secret_key(HOME)
 DEBUG = False
 OTHER_HOSTS = env.list("OCT_TRIAGE_HOSTS", default=[])
@@ -32,6 +35,7 @@ INSTALLED_APPS = [
     "drf_spectacular",
 ]
 MIDDLEWARE = [
+    "triage.request_log.observe_requests",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "triage.middleware.protect_responses",
@@ -74,6 +78,15 @@ if database["ENGINE"].endswith("sqlite3"):
         "timeout": 30,
         "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA secure_delete=ON",
     }
+else:
+    # A server that has gone silent must fail a request, not hold it for minutes.
+    patience = {
+        "connect_timeout": 5,
+        "tcp_user_timeout": 15_000,
+        "keepalives_idle": 5,
+        "keepalives_interval": 5,
+    }
+    database["OPTIONS"] = patience | database.get("OPTIONS", {})
 DATABASES = {"default": {"CONN_MAX_AGE": 600, "CONN_HEALTH_CHECKS": True, **database}}
 # Counts of failed sign-ins and used one-time codes, which every process must see and none drop.
 CACHES = {
@@ -111,7 +124,7 @@ IDLE_SECONDS = max(env.float("OCT_TRIAGE_IDLE_MINUTES", 30), 2) * 60
 MESSAGE_STORAGE = "django.contrib.messages.storage.session.SessionStorage"
 BEHIND_TLS_PROXY = env.bool("OCT_TRIAGE_BEHIND_TLS_PROXY", bool(OTHER_HOSTS))
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = BEHIND_TLS_PROXY
-SECURE_REDIRECT_EXEMPT = ["^healthz$"]
+SECURE_REDIRECT_EXEMPT = ["^(healthz|readyz|metrics)$"]
 SECURE_HSTS_SECONDS = 365 * 24 * 3600
 # HSTS for subdomains, and preloading, are for the domain's owner to decide.
 SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
@@ -143,10 +156,14 @@ SPECTACULAR_SETTINGS = {
 
 CELERY_BROKER_URL = env.str("CELERY_BROKER_URL", "")
 if not CELERY_BROKER_URL:
-    CELERY_BROKER_URL = "sqlite://"
+    CELERY_BROKER_URL = "folder://localhost"
     CELERY_BROKER_TRANSPORT = "triage.config.broker:Transport"
 # An upload must not wait for a broker that is down: the scheduler wakes a worker later.
-CELERY_BROKER_TRANSPORT_OPTIONS = {"max_retries": 0, "socket_connect_timeout": 1}
+CELERY_BROKER_TRANSPORT_OPTIONS = {
+    "max_retries": 0,
+    "socket_connect_timeout": 1,
+    "socket_timeout": 2,
+}
 CELERY_TASK_PUBLISH_RETRY = False
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 CELERY_TASK_ACKS_LATE = True
@@ -160,7 +177,7 @@ CELERY_WORKER_POOL_START_METHOD = "spawn"
 CELERY_WORKER_PROC_ALIVE_TIMEOUT = 60
 CELERY_BEAT_SCHEDULER = "celery.beat:Scheduler"
 CELERY_BEAT_SCHEDULE = {
-    "sweep": {"task": "triage.tasks.work", "schedule": 5},
+    "sweep": {"task": "triage.tasks.work", "schedule": 2},
     "upkeep": {"task": "triage.tasks.keep_up", "schedule": 15},
 }
 CELERY_TASK_DEFAULT_QUEUE = "scoring"
@@ -169,11 +186,10 @@ CELERY_TASK_ROUTES = {
     "triage.tasks.export": {"queue": "exports"},
 }
 
+LOGGING_CONFIG = "triage.config.logs.configure"
 LOGGING = {
-    "version": 1,
-    "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
-    "root": {"handlers": ["stderr"], "level": "WARNING"},
-    "loggers": {"django": {"level": "ERROR"}},
+    "format": env.str("OCT_TRIAGE_LOG_FORMAT", ""),
+    "level": env.str("OCT_TRIAGE_LOG_LEVEL", ""),
 }
+METRICS_TOKEN = env.str("OCT_TRIAGE_METRICS_TOKEN", "").strip()
+SAVE_MEASUREMENTS_SECONDS = 5

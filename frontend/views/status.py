@@ -1,0 +1,12 @@
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_safe
+
+from triage.access import Permission, requires, user_of
+from triage.health import status
+
+
+@requires(Permission.MONITOR)
+@require_safe
+def show(request: HttpRequest) -> HttpResponse:
+    return render(request, "frontend/status.html", {"status": status.report(user_of(request))})

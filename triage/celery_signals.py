@@ -1,0 +1,42 @@
+"""Whatever command line started a worker or scheduler, it beats, and logs as the rest do."""
+
+import logging
+from typing import Any
+
+from billiard.util import get_logger
+from celery import signals
+
+from triage import heartbeats, measuring
+from triage.config import logs
+
+
+@signals.setup_logging.connect
+def keep_our_logging(**_: Any) -> None:
+    """With this connected, Celery sets up none of its own."""
+    pool: logging.Logger = get_logger()
+    pool.handlers, pool.propagate = [], True
+    pool.setLevel(logging.ERROR)
+
+
+@signals.celeryd_after_setup.connect
+def start_worker(instance: Any, **_: Any) -> None:
+    """In the pool's parent, which no job keeps busy, and before it needs the broker."""
+    _start(*instance.app.amqp.queues.consume_from)
+
+
+@signals.beat_init.connect
+def start_scheduler(**_: Any) -> None:
+    _start(heartbeats.SCHEDULER)
+
+
+@signals.worker_process_shutdown.connect
+def save_measurements(**_: Any) -> None:
+    """A pool's child skips `atexit`."""
+    if measuring.unsaved.chore:
+        measuring.unsaved.chore.stop()
+
+
+def _start(*duties: str) -> None:
+    logs.name_process("+".join(sorted(duties)))
+    heartbeats.Pulse(duties).start()
+    logging.getLogger(__name__).info("Started.")

@@ -1,0 +1,127 @@
+"""One format for every process and library: JSON lines, or text for a person at a terminal."""
+
+import json
+import logging
+import logging.config
+import os
+import sys
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+from datetime import UTC, datetime
+from types import MappingProxyType
+from typing import Any
+
+from django.core.exceptions import ImproperlyConfigured
+
+from triage.config import discretion
+
+FORMATS = ("json", "text")
+LEVELS = ("debug", "info", "warning", "error")
+# Only these pass from `extra`, where libraries put whole requests.
+FIELDS = (
+    *("request_id", "route", "method", "status", "duration_ms"),
+    *("job", "scan", "scans", "upload", "attempt"),
+)
+# In the environment, so that a pool's children have it.
+ROLE = "_OCT_TRIAGE_ROLE"
+
+_context: ContextVar[Mapping[str, object]] = ContextVar("fields", default=MappingProxyType({}))
+
+
+class Json(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return json.dumps(_entry(record), default=str)
+
+
+class Text(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        entry = _entry(record)
+        fields = "".join(f" {name}={entry[name]}" for name in FIELDS if name in entry)
+        line = f"{self.formatTime(record)} {record.levelname} {record.name}: {entry['message']}"
+        return f"{line}{fields}\n{entry.get('exception', '')}".strip()
+
+
+def configure(chosen: Mapping[str, str]) -> None:
+    """Django's LOGGING_CONFIG."""
+    form = _choice("FORMAT", chosen["format"], FORMATS, "text" if os.isatty(2) else "json")
+    level = _choice("LEVEL", chosen["level"], LEVELS, "warning").upper()
+    quiet = "ERROR" if level == "ERROR" else "WARNING"
+    logging.config.dictConfig(
+        {
+            "version": 1,
+            "disable_existing_loggers": False,
+            "formatters": {"ours": {"()": Json if form == "json" else Text}},
+            "filters": {"news": {"()": lambda: _is_news}},
+            "handlers": {
+                "stderr": {
+                    "class": "logging.StreamHandler",
+                    "formatter": "ours",
+                    "filters": ["news"],
+                }
+            },
+            "root": {"handlers": ["stderr"], "level": quiet},
+            "loggers": {
+                "triage": {"level": level},
+                "frontend": {"level": level},
+                "django": {"level": "ERROR"},
+                "celery": {"level": "INFO" if level == "DEBUG" else quiet},
+                "gunicorn.error": {
+                    "level": "INFO" if level == "DEBUG" else level,
+                    "propagate": True,
+                },
+            },
+        }
+    )
+    logging.captureWarnings(True)
+    # A line that cannot be written would otherwise be printed with its arguments.
+    logging.raiseExceptions = False
+
+
+def name_process(role: str) -> None:
+    """For a process that runs unattended, whose crash is a log line too."""
+    os.environ[ROLE] = role
+    sys.excepthook = lambda _, error, __: _crashed(error)
+    threading.excepthook = lambda failure: _crashed(failure.exc_value)
+
+
+@contextmanager
+def adding(**fields: object) -> Iterator[None]:
+    """Every line that this thread logs meanwhile has these fields."""
+    before = _context.set({**_context.get(), **fields})
+    try:
+        yield
+    finally:
+        _context.reset(before)
+
+
+def _entry(record: logging.LogRecord) -> dict[str, Any]:
+    known = {**_context.get(), **vars(record)}
+    entry = {
+        "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
+        "level": record.levelname.lower(),
+        "logger": record.name,
+        "message": discretion.message(record),
+        "role": os.environ.get(ROLE, "command"),
+        "pid": record.process,
+        **{name: known[name] for name in FIELDS if known.get(name) is not None},
+    }
+    if record.exc_info and record.exc_info[1]:
+        entry["exception"] = discretion.trace(record.exc_info[1])
+    return entry
+
+
+def _is_news(record: logging.LogRecord) -> bool:
+    """Django repeats the status that the request's own line gives."""
+    return record.name != "django.request" or bool(record.exc_info)
+
+
+def _crashed(error: BaseException | None) -> None:
+    logging.getLogger(__name__).critical("Stopped by an error.", exc_info=error)
+
+
+def _choice(name: str, given: str, choices: tuple[str, ...], default: str) -> str:
+    if given.lower() not in ("", *choices):
+        raise ImproperlyConfigured(f"OCT_TRIAGE_LOG_{name} must be one of {', '.join(choices)}.")
+    return given.lower() or default

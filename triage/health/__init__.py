@@ -1,0 +1,1 @@
+"""Whether an installation is well: for load balancers, operators and Prometheus."""
