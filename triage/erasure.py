@@ -2,15 +2,24 @@
 
 import re
 
-from django.db import connection, transaction
-from django.db.models import Q
+from django.db import transaction
 from django.shortcuts import get_object_or_404
 from django.utils import timezone
 
 from scoring.errors import InputError
-from triage import access, audit, cascade, patients, registry, storage, streams
+from triage import (
+    access,
+    audit,
+    cascade,
+    erased_files,
+    exports,
+    patients,
+    registry,
+    storage,
+    streams,
+)
 from triage.audit import Actor
-from triage.errors import Conflict
+from triage.errors import Conflict, StoreUnavailable
 from triage.models import (
     Action,
     Erasure,
@@ -39,6 +48,8 @@ def find(user: User, record_id: int) -> Patient:
 
 
 def erase(actor: Actor, patient: Patient, reason: str) -> None:
+    # A store that hangs is better found before the site is locked.
+    storage.check()
     with transaction.atomic():
         registry.lock_site(patient.site_id)
         patient = get_object_or_404(Patient, pk=patient.pk)
@@ -48,7 +59,9 @@ def erase(actor: Actor, patient: Patient, reason: str) -> None:
                 f"The reason is kept, so leave out “{word[0]}”: it is in the patient's name or id."
             )
         _lock_unused(patient, traces)
-        erasure = Erasure.objects.create(reason=reason, files=_files(traces))
+        erasure = Erasure.objects.create(
+            reason=reason, files=_files(traces, exports.withdraw(patient.site_id))
+        )
         audit.record(
             actor,
             Action.PATIENT_ERASE,
@@ -60,29 +73,11 @@ def erase(actor: Actor, patient: Patient, reason: str) -> None:
         )
         _delete_rows(traces)
         patients.release_last(patient)
-    remove_files()
-
-
-def remove_files() -> None:
-    """Files are stored by content, so one that another patient or site also has must stay."""
-    for erasure in Erasure.objects.exclude(files={}):
-        originals, pixels = set(erasure.files["originals"]), set(erasure.files["pixels"])
-        uploads = Upload.objects.filter(checksum__in=originals, is_erased=False)
-        originals -= set(uploads.values_list("checksum", flat=True))
-        scans = Scan.objects.filter(
-            Q(pixels_checksum__in=pixels) | Q(localizer_checksum__in=pixels)
-        )
-        pixels = pixels.difference(*scans.values_list("pixels_checksum", "localizer_checksum"))
-        for name in [
-            *map(storage.original_name, originals),
-            *map(storage.pixels_name, pixels),
-            *erasure.files["own"],
-        ]:
-            storage.delete(name)
-        Erasure.objects.filter(pk=erasure.pk).update(files={})
-        if connection.vendor == "sqlite" and not connection.in_atomic_block:
-            # The log still has the pages as they were.
-            connection.cursor().execute("PRAGMA wal_checkpoint(TRUNCATE)")
+    try:
+        erased_files.remove()
+    except StoreUnavailable as error:
+        later = "The patient is erased, and their files will go as soon as the store answers."
+        raise StoreUnavailable(f"{error} {later}") from error
 
 
 def _lock_unused(patient: Patient, traces: Traces) -> None:
@@ -97,7 +92,7 @@ def _lock_unused(patient: Patient, traces: Traces) -> None:
     list(Scan.objects.filter(patient__in=traces.records).order_by("pk").select_for_update())
 
 
-def _files(traces: Traces) -> dict[str, list[str]]:
+def _files(traces: Traces, exported: list[str]) -> dict[str, list[str]]:
     # With any maps whose score was never stored.
     own = [name for scan in traces.scans for name in storage.names(storage.maps_prefix(scan.pk))]
     own += [storage.spool_name(row.file) for row in traces.spooled]
@@ -107,7 +102,7 @@ def _files(traces: Traces) -> dict[str, list[str]]:
     return {
         "originals": [upload.checksum for upload in traces.uploads],
         "pixels": sorted(pixels - {""}),
-        "own": own,
+        "own": own + exported,
     }
 
 

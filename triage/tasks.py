@@ -7,15 +7,19 @@ lost, whose worker died or whose retry is due.
 import logging
 import os
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from django.db import transaction
 
-from triage import assessing, bundles, learning, pipeline, registry, upkeep
+from triage import assessing, bundles, exports, jobs, learning, pipeline, registry, storage, upkeep
 from triage.config.celery import app
 from triage.models import LearningRun, RunState, Site
+from triage.outages import outage
 
 TURN_SECONDS = 2
-LEARNING_NICENESS = 10
+EXPORT = "triage.tasks.export"
+NICENESS = 10
 LEARNING_LIMIT_SECONDS = 24 * 3600
 
 logger = logging.getLogger(__name__)
@@ -25,10 +29,13 @@ logger = logging.getLogger(__name__)
 def work() -> None:
     """Run due jobs for a short turn, so that a worker can stop promptly under a backlog."""
     ends = time.monotonic() + TURN_SECONDS
-    while pipeline.run_next() or assessing.queue_rescoring():
-        if time.monotonic() > ends:
-            wake()
-            return
+    with ending_at_an_outage():
+        storage.check_once()
+        jobs.free_abandoned()
+        while pipeline.run_next() or assessing.queue_rescoring():
+            if time.monotonic() > ends:
+                wake()
+                return
 
 
 @app.task
@@ -36,22 +43,43 @@ def keep_up() -> None:
     learning.fail_abandoned()
     if LearningRun.objects.filter(state=RunState.WAITING).exists():
         send(learn.name)
+    if exports.due().exists():
+        send(EXPORT)
     upkeep.run()
+    exports.clear_expired()
 
 
 @app.task(time_limit=LEARNING_LIMIT_SECONDS)
 def learn() -> None:
-    """Routed to the learning queue, whose worker gives way to all else on its machine."""
-    os.nice(max(0, LEARNING_NICENESS - os.nice(0)))
+    give_way()
     os.environ.setdefault("OMP_NUM_THREADS", str(max(1, len(os.sched_getaffinity(0)) // 2)))
-    learning.run_next()
+    with ending_at_an_outage():
+        storage.check_once()
+        learning.run_next()
 
 
 @app.task
 def load_model() -> None:
     """Spare the first scan the wait."""
     for site in Site.objects.all()[:1]:
-        bundles.scorer((registry.chosen_model(site.pk) or registry.starter()).digest)
+        with ending_at_an_outage():
+            storage.check_once()
+            bundles.scorer((registry.chosen_model(site.pk) or registry.starter()).digest)
+
+
+def give_way() -> None:
+    """For a worker with a queue of its own, so that readers and scoring have its machine first."""
+    os.nice(max(0, NICENESS - os.nice(0)))
+
+
+@contextmanager
+def ending_at_an_outage() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        if not (cause := outage(error)):
+            raise
+        logger.warning("Work waits for the next sweep. %s", cause)
 
 
 def wake() -> None:

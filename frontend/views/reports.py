@@ -1,37 +1,78 @@
+from django import forms
 from django.contrib import messages
-from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse
 from django.http.response import HttpResponseBase
-from django.shortcuts import get_object_or_404, render
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
 from django.utils import timezone
-from django.views.decorators.http import require_safe
+from django.views.decorators.http import require_POST, require_safe
 
+from frontend.views.actions import posted, reported
 from frontend.views.programme import RangeForm, render_for_site, site_of
 from scoring.errors import InputError
-from triage import access, audit, programme
+from triage import access, audit, heartbeats, programme
 from triage.access import Permission, requires, user_of
 from triage.audit import actor_of
-from triage.models import Action
-from triage.reports import results
+from triage.errors import Conflict
+from triage.models import Action, Export
+from triage.reports import orders, results
 from triage.reports.catalogue import REPORTS
 from triage.reports.period import Period
 
 
 @requires(Permission.MONITOR)
 @require_safe
-def choose(request: HttpRequest, site_id: int) -> HttpResponseBase:
-    """The form comes back here, so that days which make no sense get a message."""
-    site, form = site_of(request, site_id), RangeForm(request.GET)
-    if report := REPORTS.get(request.GET.get("report", "")):
-        if not access.may(request.user, report.permission):
-            raise PermissionDenied
-        try:
-            return report.make(actor_of(request), Period(site, **form.days())).response()
-        except InputError as problem:
-            messages.error(request, str(problem))
+def choose(request: HttpRequest, site_id: int) -> HttpResponse:
+    site = site_of(request, site_id)
+    own = orders.of(user_of(request)).filter(site=site)[: orders.MOST_LISTED]
+    is_awaited = not all(export.is_finished for export in own)
     since, until = programme.usual_days(site)
-    days = {"since": since.isoformat(), "until": until.isoformat()} | request.GET.dict()
-    return render_for_site(request, "reports", site, days=days)
+    return render_for_site(
+        request,
+        "reports",
+        site,
+        days={"since": since.isoformat(), "until": until.isoformat()} | request.GET.dict(),
+        exports=[(export, _streamed(export)) for export in own],
+        has_no_worker=is_awaited and not heartbeats.is_served("exports"),
+    )
+
+
+@requires(Permission.MONITOR)
+@require_POST
+def order(request: HttpRequest, site_id: int) -> HttpResponse:
+    site = site_of(request, site_id)
+    days = {end: request.POST.get(end, "") for end in ("since", "until")}
+    page = reverse("reports", args=[site.pk], query=days)
+    try:
+        report = posted(request, report=forms.ChoiceField(choices={one: one for one in REPORTS}))[
+            "report"
+        ]
+        period = Period(site, **RangeForm(request.POST).days())
+        export = orders.order(user_of(request), actor_of(request), report, period)
+    except (Conflict, InputError) as refusal:
+        messages.error(request, str(refusal))
+        return redirect(page)
+    return redirect(f"{page}#ordered={export.pk}")
+
+
+@requires(Permission.MONITOR)
+@require_safe
+def collect(request: HttpRequest, export_id: int) -> HttpResponseBase:
+    export = orders.find(user_of(request), export_id)
+    try:
+        return orders.collect(actor_of(request), export)
+    except Conflict as refusal:
+        messages.error(request, str(refusal))
+        return redirect("reports", export.site_id)
+
+
+@requires(Permission.MONITOR)
+@require_POST
+def remove(request: HttpRequest, export_id: int) -> HttpResponse:
+    export = orders.find(user_of(request), export_id)
+    with reported(request, "The export was removed."):
+        orders.remove(actor_of(request), export)
+    return redirect("reports", export.site_id)
 
 
 @requires(Permission.READ)
@@ -47,3 +88,9 @@ def result(request: HttpRequest, scan_id: int) -> HttpResponse:
     }
     with timezone.override(scan.site.zone):
         return render(request, "frontend/result.html", context)
+
+
+def _streamed(export: Export) -> str:
+    """The address at which the web server makes the same report itself."""
+    days = {end: day for end in ("since", "until") if (day := getattr(export, end))}
+    return reverse(f"api:{export.report}", args=[export.site_id], query=days)

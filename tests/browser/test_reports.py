@@ -6,10 +6,11 @@ from tests.browser.checks import assert_accessible
 from tests.browser.test_programme import go, open_as_admin  # noqa: F401
 from tests.feedback import decide, read_scan
 from tests.reports import words
+from tests.server import PATIENCE_SECONDS
 
 
 def downloaded(page, control):
-    with page.expect_download() as download:
+    with page.expect_download(timeout=PATIENCE_SECONDS * 1000) as download:
         control.click()
     return words(download.value.path().read_bytes())
 
@@ -18,7 +19,10 @@ def test_reports_and_results_download(open_as_admin, live_server, site, reader):
     page, scan = open_as_admin, read_scan(reader, site, 9, "abnormal", images=True, eye="L")
     go(page, "Programme", "Reports")
     assert_accessible(page)
-    assert "Confirmed 1" in downloaded(page, page.get_by_role("button", name="Report as PDF"))
+    page.get_by_role("button", name="Report as PDF").click()
+    expect(page.get_by_text("No exports worker is running")).to_be_visible()
+    assert_accessible(page)
+    assert "Confirmed 1" in downloaded(page, page.get_by_role("link", name="Download directly"))
 
     page.goto(f"{live_server.url}/scans/{scan.pk}/")
     go(page, "Result")
@@ -28,3 +32,13 @@ def test_reports_and_results_download(open_as_admin, live_server, site, reader):
     expect(page.get_by_text("The last result is superseded.")).to_be_visible()
     assert_accessible(page)
     assert "SUPERSEDED" in downloaded(page, page.get_by_role("link", name="PDF").last)
+
+
+def test_a_report_downloads_by_itself_once_the_worker_has_made_it(page):
+    go(page, "Programme", "Reports")
+    button = page.get_by_role("button", name="Report as PDF")
+    assert "Programme audit report" in downloaded(page, button)
+    assert_accessible(page)
+    page.get_by_role("button", name="Delete").click()
+    expect(page.get_by_text("The export was removed.")).to_be_visible()
+    expect(page.get_by_role("heading", name="Your exports")).to_have_count(0)

@@ -1,8 +1,43 @@
 import os
+from typing import Any
 
 from celery import Celery
+from celery.app.amqp import AMQP
+from kombu import Connection
+
+MOST_WAITING = 16
+"""Messages in one queue. Any of them finds all the work, so more would only pile up."""
+MOST_WAKE_UPS = 8
+"""Fewer, so that a backlog of scans leaves room for upkeep."""
+RECONNECT = {"interval_start": 1, "interval_step": 0}
+
+
+class PromptConnection(Connection):
+    def ensure_connection(self, *arguments: Any, **options: Any) -> Any:
+        """Kombu's pauses grow to 30 seconds, and Celery has no setting for them."""
+        return super().ensure_connection(*arguments, **RECONNECT | options)
+
+
+class Messaging(AMQP):
+    Connection = PromptConnection
+
+
+class App(Celery):
+    def send_task(self, name: str, *arguments: Any, **options: Any) -> Any:
+        """The scheduler's messages pass here too."""
+        queue = self.amqp.router.route({}, name)["queue"]
+        with self.connection_or_acquire() as connection:
+            waiting = queue.bind(connection.default_channel).queue_declare().message_count
+        if waiting >= (MOST_WAKE_UPS if name == "triage.tasks.work" else MOST_WAITING):
+            return None
+        return super().send_task(name, *arguments, **options)
+
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "triage.config.settings")
 
-app = Celery("triage", include=["triage.tasks"])
+app = App(
+    "triage",
+    amqp=Messaging,
+    include=["triage.tasks", "triage.reports.tasks", "triage.celery_signals"],
+)
 app.config_from_object("django.conf:settings", namespace="CELERY")

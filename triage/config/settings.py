@@ -2,15 +2,14 @@
 
 import environ
 
+from triage.config.bucket import bucket_settings
 from triage.config.home import open_home, secret_key
 from triage.config.sign_in import *  # noqa: F403
 
 env = environ.Env()
 
 HOME = open_home()
-S3_BUCKET = env.str("OCT_TRIAGE_S3_BUCKET", "")
-S3_PREFIX = env.str("OCT_TRIAGE_S3_PREFIX", "").strip("/")
-S3_ENDPOINT = env.str("OCT_TRIAGE_S3_ENDPOINT", "")
+S3_BUCKET, S3_PREFIX, S3_ENDPOINT = bucket_settings()
 SECRET_KEY = env.str("OCT_TRIAGE_SECRET_KEY", "") or secret_key(HOME)
 DEBUG = False
 OTHER_HOSTS = env.list("OCT_TRIAGE_HOSTS", default=[])
@@ -150,6 +149,8 @@ SPECTACULAR_SETTINGS = {
     "SCHEMA_PATH_PREFIX": "/api/v1",
     "ENUM_NAME_OVERRIDES": {
         "OutcomeEnum": "triage.models.reviews.Outcome",
+        "RunStateEnum": "triage.models.learning.RunState",
+        "UploadStateEnum": "triage.models.uploads.UploadState",
         "ItemResultEnum": "triage.models.uploads.ItemResult",
     },
 }

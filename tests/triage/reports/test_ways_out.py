@@ -9,7 +9,7 @@ from tests.feedback import read_scan
 from tests.reports import words
 from triage.access import may
 from triage.models import AuditEntry
-from triage.reports import research
+from triage.reports import making, research
 from triage.reports.catalogue import REPORTS
 
 
@@ -23,9 +23,15 @@ def exports(actor):
     return AuditEntry.objects.filter(action__endswith=".export", actor=actor)
 
 
+def press(client, site, **fields):
+    return client.post(f"/programme/{site.pk}/exports/", fields, follow=True)
+
+
 @pytest.mark.parametrize("name", REPORTS)
 def test_each_report_is_audited_by_page_and_command(site, scan, admin, name, tmp_path):
-    response = signed_in(admin).get(f"/programme/{site.pk}/reports/", {"report": name})
+    client = signed_in(admin)
+    press(client, site, report=name)
+    response = client.get(f"/exports/{making.run_next().pk}/")
     call_command("report", name)
     assert response.getvalue()[:4] == (tmp_path / name).read_bytes()[:4] != b""
     for actor in ("admin", "(command line)"):
@@ -34,20 +40,21 @@ def test_each_report_is_audited_by_page_and_command(site, scan, admin, name, tmp
 
 @pytest.mark.parametrize("role", ["senior", "auditor", "admin"])
 def test_the_page_offers_and_gives_only_what_the_role_may_have(site, role):
-    user, url = make_user("someone", role, site), f"/programme/{site.pk}/reports/"
+    user = make_user("someone", role, site)
     client = signed_in(user)
-    page = client.get(url).content.decode()
+    page = client.get(f"/programme/{site.pk}/reports/").content.decode()
     for name, report in REPORTS.items():
-        is_given = client.get(url, {"report": name}).status_code == 200
+        press(client, site, report=name)
+        is_given = making.run_next() is not None
         assert is_given == (f'value="{name}"' in page) == may(user, report.permission)
 
 
 def test_the_page_says_what_is_wrong_with_its_days(site, admin):
-    query = {"report": "audit.csv", "since": "2021-01-02", "until": "2021-01-01"}
-    page = signed_in(admin).get(f"/programme/{site.pk}/reports/", query).content.decode()
+    fields = {"report": "audit.csv", "since": "2021-01-02", "until": "2021-01-01"}
+    page = press(signed_in(admin), site, **fields).content.decode()
     assert "The first day is after the last." in page
     assert 'value="2021-01-02"' in page
-    assert not exports("admin").exists()
+    assert not site.exports.exists()
 
 
 def test_the_command_writes_one_result_and_never_over_a_file(scan, tmp_path):
