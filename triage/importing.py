@@ -3,6 +3,7 @@
 import hashlib
 import multiprocessing
 import signal
+import sys
 import time
 from collections import Counter
 from collections.abc import Iterator
@@ -21,6 +22,7 @@ from scoring.readers.walk import Directory
 from triage import bundles, folders, intake, manifests, pipeline, registry
 from triage.audit import COMMAND_LINE
 from triage.models import ItemResult, Job, Site, Upload, UploadItem, UploadState
+from triage.outages import OutageError
 from triage.parts import Part
 
 IDLE_SECONDS = 0.05
@@ -130,9 +132,12 @@ class Import:
             time.sleep(IDLE_SECONDS)
         bundles.scorer(registry.active_model(self.site.pk).digest)
         signal.signal(signal.SIGTERM, lambda number, _: stopping.append(number))
-        while not stopping:
-            if not pipeline.run_next(batch=self.batch):
-                time.sleep(IDLE_SECONDS)
+        try:
+            while not stopping:
+                if not pipeline.run_next(batch=self.batch):
+                    time.sleep(IDLE_SECONDS)
+        except OutageError as error:
+            sys.exit(f"oct-triage: {error}")
 
     def _settle_account(self) -> None:
         account, ids = self.account, list(self.is_new)

@@ -6,28 +6,38 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from datetime import timedelta
 
-from django.db import DatabaseError, connection, transaction
-from django.db.models import QuerySet
+from django.db import Error, connection, transaction
+from django.db.models import DateTimeField, Expression, Q, QuerySet, Value
+from django.db.models.functions import Least, Now
 from django.utils import timezone
 
+from triage import holders
 from triage.models import Job, Priority
 
-LEASE = timedelta(seconds=15)
+LEASE = timedelta(seconds=10)
 RETRY_AFTER = timedelta(seconds=5)
 MAX_ATTEMPTS = 3
 GROUP_SCANS, GROUP_SLICES = 48, 200
 """A clinic's scan waits for at most one such group."""
+UNTOUCHED = Q(attempts=0, holder="")
+"""Due at once, whatever the clock said on the host that queued it."""
+NOBODY = "-"
 
 logger = logging.getLogger(__name__)
 
 
-def claim(**among: object) -> Job | None:
+def now() -> Expression:
+    """Hosts' clocks differ, so leases go by the database's. SQLite has only one host."""
+    return Value(timezone.now(), DateTimeField()) if connection.vendor == "sqlite" else Now()
+
+
+def claim(*conditions: Q, **among: object) -> Job | None:
     """Take the most urgent job that is due: new, to be retried, or with a lapsed lease."""
-    due = Job.objects.filter(due_at__lte=timezone.now(), **among)
+    due = _due().filter(*conditions, **among)
     while job := due.order_by("priority", "due_at").first():
-        unclaimed = due.filter(pk=job.pk, attempts=job.attempts)
-        job.attempts += 1
-        if unclaimed.update(attempts=job.attempts, due_at=timezone.now() + LEASE):
+        unclaimed = _due().filter(pk=job.pk, attempts=job.attempts, holder=job.holder)
+        job.attempts, job.holder = job.attempts + 1, holders.new()
+        if unclaimed.update(attempts=job.attempts, holder=job.holder, due_at=now() + LEASE):
             return job
     return None
 
@@ -36,28 +46,33 @@ def claim_companions(job: Job) -> list[Job]:
     """More of a study's new scans, which cost far less to record together. Retries go alone."""
     if job.scan is None or job.scan.score_id or job.priority != Priority.BULK or job.attempts > 1:
         return []
-    now, slices, chosen = timezone.now(), job.scan.slices, []
-    alike = Job.objects.filter(
-        batch=job.batch, priority=job.priority, due_at__lte=now, attempts=0, scan__isnull=False
-    )
+    slices, chosen = job.scan.slices, []
+    alike = _due().filter(batch=job.batch, priority=job.priority, attempts=0, scan__isnull=False)
     for other in alike.select_related("scan").order_by("due_at")[: GROUP_SCANS - 1]:
         assert other.scan
         slices += other.scan.slices
         if slices > GROUP_SLICES or other.scan.site_id != job.scan.site_id:
             break
-        other.attempts = 1
+        other.attempts, other.holder = 1, job.holder
         chosen.append(other)
     with transaction.atomic():
-        unclaimed = Job.objects.filter(pk__in=[other.pk for other in chosen], attempts=0)
+        unclaimed = _due().filter(pk__in=[other.pk for other in chosen], attempts=0)
         ids = set(unclaimed.select_for_update(skip_locked=True).values_list("pk", flat=True))
-        Job.objects.filter(pk__in=ids).update(attempts=1, due_at=now + LEASE)
+        Job.objects.filter(pk__in=ids).update(attempts=1, holder=job.holder, due_at=now() + LEASE)
     return [other for other in chosen if other.pk in ids]
 
 
+def free_abandoned() -> None:
+    """A process that died on this machine need not be waited for."""
+    # Naming the priorities lets the index skip a backlog.
+    leased = Job.objects.filter(priority__in=Priority.values, due_at__gt=now())
+    here = leased.filter(holder__startswith=holders.machine())
+    for holder in filter(holders.is_dead, set(here.values_list("holder", flat=True))):
+        leased.filter(holder=holder).update(holder=NOBODY, due_at=now())
+
+
 def leased(job: Job, *companions: Job) -> AbstractContextManager[None]:
-    return renewing(
-        job, lambda: _held(job, *companions).update(due_at=timezone.now() + LEASE), LEASE
-    )
+    return renewing(job, lambda: _held(job, *companions).update(due_at=now() + LEASE), LEASE)
 
 
 @contextmanager
@@ -69,7 +84,7 @@ def renewing(work: object, extend: Callable[[], object], lease: timedelta) -> It
         while not done.wait(lease.total_seconds() / 5):
             try:
                 extend()
-            except DatabaseError:
+            except Error:
                 logger.warning("Could not renew the lease on %s.", work)
             finally:
                 connection.close()
@@ -83,10 +98,28 @@ def renewing(work: object, extend: Callable[[], object], lease: timedelta) -> It
         renewer.join()
 
 
+@contextmanager
+def excused(*group: Job) -> Iterator[None]:
+    """If the worker dies in here, it was not these jobs that killed it."""
+    attempts = group[0].attempts
+    _held(*group).update(attempts=attempts - 1)
+    yield
+    _held(*group).update(attempts=attempts)
+
+
+def is_held(job: Job) -> bool:
+    return _held(job).exists()
+
+
+def note_progress(job: Job) -> None:
+    """It got further than before, so whatever stopped the earlier attempts is behind it."""
+    job.attempts = 1
+    _held(job).update(attempts=1)
+
+
 def finish(job: Job) -> bool:
     """Call in the transaction that stores the result. False if another worker took over."""
-    deleted, _ = _held(job).delete()
-    return deleted > 0
+    return bool(finish_all([job]))
 
 
 def finish_all(group: Sequence[Job]) -> list[Job]:
@@ -96,14 +129,25 @@ def finish_all(group: Sequence[Job]) -> list[Job]:
     return [job for job in group if job.pk in ids]
 
 
-def retry_later(job: Job) -> None:
-    _held(job).update(due_at=timezone.now() + RETRY_AFTER * job.attempts)
+def retry_later(*group: Job) -> None:
+    _held(*group).update(holder=NOBODY, due_at=now() + RETRY_AFTER * group[0].attempts)
 
 
-def release(job: Job, priority: int) -> None:
-    """Hand the job back, without counting this as an attempt."""
-    _held(job).update(due_at=timezone.now(), attempts=job.attempts - 1, priority=priority)
+def release(*group: Job, **changes: object) -> None:
+    """Hand the jobs back to the first one's place, without counting this as an attempt."""
+    first = group[0]
+    back = {"attempts": first.attempts - 1, "due_at": Least(Value(first.due_at), now())}
+    _held(*group).update(holder=NOBODY, **back | changes)
 
 
-def _held(job: Job, *companions: Job) -> QuerySet[Job]:
-    return Job.objects.filter(pk__in=[one.pk for one in (job, *companions)], attempts=job.attempts)
+def postpone(*group: Job) -> None:
+    """As `release`, after an outage. The pause lets other jobs by, if it stops only these."""
+    release(*group, due_at=now() + RETRY_AFTER)
+
+
+def _due() -> QuerySet[Job]:
+    return Job.objects.filter(Q(due_at__lte=now()) | UNTOUCHED)
+
+
+def _held(*group: Job) -> QuerySet[Job]:
+    return Job.objects.filter(pk__in=[job.pk for job in group], holder=group[0].holder)

@@ -2,13 +2,15 @@
 
 import logging
 import traceback
-from contextlib import closing
+from contextlib import closing, suppress
 
-from django.db import transaction
+from django.db import Error, connection, transaction
+from django.db.models import Q
 
-from triage import assessing, decoding, jobs, registry
+from triage import assessing, decoding, jobs, loading, measuring, registry
 from triage.errors import cause_of
-from triage.models import ItemResult, Job, Priority, UploadItem
+from triage.models import ItemResult, Job, Priority, Upload, UploadItem
+from triage.outages import OutageError, outage
 from triage.sandbox import OverLimitError
 
 CLINIC_SCANS = 20
@@ -16,52 +18,99 @@ CLINIC_SCANS = 20
 
 logger = logging.getLogger(__name__)
 
+_interrupted: list[list[Job]] = []
+"""Jobs to hand back once the database can take that."""
+
 
 def run_next(**among: object) -> Job | None:
-    """Run one job, if any is due. `among` filters the jobs."""
-    job = jobs.claim(**among)
-    if job is None:
-        return None
-    if job.attempts > jobs.MAX_ATTEMPTS:
-        _give_up(job, "the worker stopped each time it tried")
-        return job
-    group = [job, *jobs.claim_companions(job)]
+    """Run one job, if any is due. `among` filters the jobs. An outage raises `OutageError`."""
+    group: list[Job] = []
     try:
-        with jobs.leased(*group):
+        _hand_back()
+        if job := jobs.claim(*_within_reach(), **among):
+            group.append(job)
+            group += jobs.claim_companions(job)
             # A caller that picks its jobs leaves the clinic's to the worker.
-            finished = _run(*group, gives_way=not among)
-        if not finished:
-            own = UploadItem.objects.filter(upload=job.upload, result=ItemResult.IMPORTED)
-            Job.objects.filter(scan__in=own.values("scan")).update(priority=Priority.BULK)
-            jobs.release(job, Priority.BULK)
+            _attempt(*group, gives_way=not among)
+        return job
     except KeyboardInterrupt:
-        for one in group:
-            jobs.release(one, one.priority)
+        if group:
+            jobs.release(*group)
         raise
     except Exception as error:
+        if not (cause := outage(error)):
+            raise
+        if group:
+            _interrupted.append(group)
+        with suppress(Error):
+            if connection.connection and not connection.is_usable():
+                connection.close()
+            _hand_back()
+        raise OutageError(cause) from error
+
+
+def _hand_back() -> None:
+    while _interrupted:
+        jobs.postpone(*_interrupted[-1])
+        _interrupted.pop()
+
+
+def _within_reach() -> list[Q]:
+    """A worker that lacks a site's model still reads its uploads, so that the scans are listed."""
+    return [~Q(scan__site=site_id) for site_id in loading.sites_without_model()]
+
+
+def _attempt(job: Job, *companions: Job, gives_way: bool) -> None:
+    if job.attempts > jobs.MAX_ATTEMPTS:
+        _give_up(job, "the worker stopped each time it tried")
+        return
+    try:
+        with jobs.leased(job, *companions), measuring.attempt(job, *companions):
+            if job.scan:
+                assessing.assess(job, *companions)
+            elif job.upload:
+                _decode(job, job.upload, gives_way=gives_way)
+    except loading.NoModelError:
+        jobs.release(job, *companions)
+    except Exception as error:
+        if outage(error):
+            raise
         cause = cause_of(error)
         frames = [*traceback.format_tb(error.__traceback__), *getattr(error, "__notes__", [])]
-        logger.error("Attempt %s at %s: %s\n%s", job.attempts, job, cause, "".join(frames))
+        logger.error(
+            "Attempt %s at %s: %s\n%s",
+            job.attempts,
+            job,
+            cause,
+            "".join(frames),
+            extra=measuring.about(job),
+        )
         if job.attempts < jobs.MAX_ATTEMPTS and not isinstance(error, OverLimitError):
-            for one in group:
-                jobs.retry_later(one)
+            jobs.retry_later(job, *companions)
         else:
             _give_up(job, cause)
-    return job
 
 
-def _run(job: Job, *companions: Job, gives_way: bool) -> bool:
-    """False if an upload turns out to be a study, which must then wait its turn."""
-    if job.scan:
-        assessing.assess(job, *companions)
-    elif job.upload:
-        with closing(decoding.steps(job, job.upload)) as steps:
-            for filed in steps:
-                if job.priority == Priority.CLINIC and filed >= CLINIC_SCANS:
-                    return False
-                while job.priority == Priority.BULK and gives_way and _run_urgent():
-                    pass
-    return True
+def _decode(job: Job, upload: Upload, *, gives_way: bool) -> None:
+    filed_before = upload.items.count() if job.attempts > 1 else 0
+    with closing(decoding.steps(job, upload)) as steps:
+        for filed in steps:
+            if job.priority == Priority.CLINIC and filed >= CLINIC_SCANS:
+                _send_to_the_back(job)
+                return
+            if job.attempts > 1 and filed > filed_before:
+                jobs.note_progress(job)
+            while job.priority == Priority.BULK and gives_way and _run_urgent():
+                pass
+            if filed and not jobs.is_held(job):
+                return
+
+
+def _send_to_the_back(job: Job) -> None:
+    """The upload has turned out to be a study, which must wait its turn."""
+    own = UploadItem.objects.filter(upload=job.upload, result=ItemResult.IMPORTED)
+    Job.objects.filter(scan__in=own.values("scan")).update(priority=Priority.BULK)
+    jobs.release(job, priority=Priority.BULK, due_at=jobs.now())
 
 
 def _run_urgent() -> Job | None:
@@ -75,6 +124,7 @@ def _give_up(job: Job, cause: str) -> None:
         registry.lock_site(scan.site_id)
     if not jobs.finish(job):
         return
+    measuring.gave_up(job)
     if upload:
         decoding.fail(upload, cause)
     elif scan:

@@ -77,7 +77,7 @@ def test_a_failed_scan_is_scored_when_it_is_sent_again(waiting, site, worker_mod
     ("error", "cause"),
     [
         (ValueError("Secret-Patient"), "an unexpected ValueError"),
-        (OSError(errno.ENOSPC, "No space left on device"), "no space left on device"),
+        (OSError(errno.EIO, "Input/output error"), "input/output error"),
     ],
 )
 def test_an_upload_that_keeps_failing_is_visible(site, monkeypatch, caplog, error, cause):

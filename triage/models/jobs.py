@@ -20,6 +20,8 @@ class Job(Row):
     attempts = models.PositiveSmallIntegerField(default=0)
     due_at = models.DateTimeField(default=timezone.now)
     """When a worker may claim it. While one works on it, this is the end of the lease."""
+    holder = models.CharField(max_length=100, blank=True, default="", db_default="")
+    """Names the claim that may store its result. Empty until it is first claimed."""
 
     class Meta:
         indexes = (
