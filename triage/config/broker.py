@@ -1,32 +1,69 @@
-"""The embedded broker: Kombu's SQLAlchemy transport on a SQLite file of its own."""
+"""The embedded broker: a folder for each queue, and a file for each message.
 
+A lost message costs only the wait for the next sweep. So nothing is flushed, a damaged message is
+dropped, and the folder may be deleted at any time.
+"""
+
+import os
+import time
+from contextlib import suppress
+from pathlib import Path
+from queue import Empty
 from typing import Any
 
 from django.conf import settings
-from kombu.transport import sqlalchemy as kombu_sql
-from sqlalchemy import URL, Engine, create_engine, event
+from kombu.transport import virtual
+from kombu.utils import json
 
 
-class Channel(kombu_sql.Channel):
-    def _engine_from_config(self) -> Engine:
-        engine = create_engine(URL.create("sqlite", database=str(settings.HOME / "broker.sqlite3")))
-        # A lost message costs a few seconds' delay, so none is worth a flush to disk.
-        pragmas = "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL"
-        event.listen(engine, "connect", lambda connection, _: connection.executescript(pragmas))
-        return engine
+class Channel(virtual.Channel):
+    def _put(self, queue: str, message: Any, **_: Any) -> None:
+        path = _folder(queue) / f"{time.time_ns()}-{os.getpid()}"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        draft = Path(settings.HOME, "tmp", path.name)
+        try:
+            draft.write_text(json.dumps(message))
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
 
     def _get(self, queue: str, timeout: float | None = None) -> Any:
-        payload = super()._get(queue)
-        # Kombu only hides a delivered message, and the file would grow for ever.
-        self.session.query(self.message_cls).filter_by(visible=False).delete()
-        self.session.commit()
-        return payload
+        for path in _messages(queue):
+            with suppress(FileNotFoundError, ValueError):
+                content = path.read_bytes()
+                # Of several workers, only one succeeds in this.
+                path.unlink()
+                return json.loads(content)
+        raise Empty
+
+    def _size(self, queue: str) -> int:
+        return len(_messages(queue))
+
+    def _purge(self, queue: str) -> int:
+        messages = _messages(queue)
+        for path in messages:
+            path.unlink(missing_ok=True)
+        return len(messages)
 
 
-class Transport(kombu_sql.Transport):
+class Transport(virtual.Transport):
     Channel = Channel
-    polling_interval = 0.05
+    driver_type = driver_name = "folder"
+    connection_errors = (OSError,)
+    polling_interval = 0.02
 
     def drain_events(self, connection: Any, timeout: float | None = None) -> None:  # type: ignore[override]
         # Celery acknowledges a task, and so may fetch another, only between calls.
         super().drain_events(connection, timeout=self.polling_interval)
+
+
+def _folder(queue: str) -> Path:
+    return Path(settings.HOME, "broker", queue)
+
+
+def _messages(queue: str) -> list[Path]:
+    """Oldest first."""
+    try:
+        return sorted(_folder(queue).iterdir())
+    except FileNotFoundError:
+        return []

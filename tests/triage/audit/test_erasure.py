@@ -9,7 +9,7 @@ from django.utils import timezone
 from scoring.volume import Identity
 from tests.factories import eye, make_scan, receive, run_jobs, signed_in, with_token, zipped
 from tests.scoring.readers import dicom_files as dicom
-from triage import cascade, erasure, identities, installation, jobs, models, storage
+from triage import cascade, erased_files, erasure, identities, installation, jobs, models, storage
 from triage.audit import COMMAND_LINE
 from triage.dicom import spool
 from triage.errors import Conflict
@@ -43,7 +43,8 @@ def everything():
 
 
 def files(home):
-    return {path for path in home.rglob("*") if path.is_file() and "models" not in path.parts}
+    found = {path for path in home.rglob("*") if path.is_file()}
+    return {path for path in found if not {"models", "broker"} & set(path.parts)}
 
 
 def imported(site, *volumes, **options):
@@ -199,7 +200,7 @@ def test_the_reason_is_needed_and_may_not_name_them(site, admin, reason):
 def test_files_that_a_crash_left_go_at_the_next_start(transactional_db, home, site, monkeypatch):
     scan = make_scan(site, 9, images=True)
     with monkeypatch.context() as patch:
-        patch.setattr(erasure, "remove_files", lambda: None)
+        patch.setattr(erased_files, "remove", lambda: None)
         erasure.erase(COMMAND_LINE, scan.patient, "Asked")
     assert files(home)
     installation.prepare()
