@@ -1,4 +1,3 @@
-import errno
 from typing import Any
 
 from rest_framework import serializers
@@ -6,6 +5,7 @@ from rest_framework.response import Response
 from rest_framework.views import exception_handler
 
 from scoring.errors import InputError
+from triage import outages
 from triage.errors import Conflict
 
 
@@ -18,6 +18,6 @@ def handle(error: Exception, context: dict[str, Any]) -> Response | None:
         return Response({"detail": str(error)}, status=400)
     if isinstance(error, Conflict):
         return Response({"detail": str(error)}, status=409)
-    if isinstance(error, OSError) and error.errno == errno.ENOSPC:
-        return Response({"detail": "The server's disk is full. Nothing was stored."}, status=507)
+    if refusal := outages.refusal(error):
+        return Response({"detail": refusal.detail}, refusal.status, headers=outages.RETRY_SOON)
     return exception_handler(error, context)

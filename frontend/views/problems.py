@@ -1,0 +1,21 @@
+"""The answer when a page, or anything on the way to a route, has failed."""
+
+import sys
+
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.template.loader import render_to_string
+from django.views import defaults
+
+from triage import outages, sessions
+
+
+def server_error(request: HttpRequest) -> HttpResponse:
+    refusal = outages.refusal(sys.exception())
+    if refusal is None:
+        return defaults.server_error(request)
+    status, headers = refusal.status, outages.RETRY_SOON
+    if not sessions.is_page_load(request):
+        return JsonResponse({"detail": refusal.detail}, status=status, headers=headers)
+    # Without the request, whose user would have to be looked up.
+    page = render_to_string("503.html", {"detail": refusal.detail})
+    return HttpResponse(page, status=status, headers=headers)
