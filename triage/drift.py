@@ -30,13 +30,16 @@ class Alert:
 
 def alerts(streams: Iterable[Stream]) -> list[Alert]:
     """`streams` are whole sites, oldest first. A site's first device is not new to anyone."""
-    found = []
+    found, streams = [], list(streams)
     first_device: dict[int, str] = {}
+    later = [
+        one for one in streams if first_device.setdefault(one.site_id, one.device) != one.device
+    ]
+    in_force = dict(zip(later, registry.thresholds_in_force(later), strict=True))
     for stream in streams:
         if stream.drift:
             found.append(Alert(stream, "drift", stream.drift))
-        is_later = first_device.setdefault(stream.site_id, stream.device) != stream.device
-        if is_later and not registry.threshold_in_force(stream).is_calibrated:
+        if stream in in_force and not in_force[stream].is_calibrated:
             message = "This device is new here, and its thresholds are not calibrated."
             found.append(Alert(stream, "new_device", message))
     return found

@@ -1,21 +1,22 @@
 """The order in which open scans are read. Each stretch of it comes straight from an index."""
 
 import heapq
-from collections import Counter, defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 from enum import Enum, auto
-from itertools import chain, islice
+from itertools import islice
 from typing import Any
 
-from django.db.models import Q, QuerySet
+from django.db.models import Q
 from django.utils import timezone
 
 from triage import access, workflows
 from triage.models import Scan, Tier, User, Workflow
 from triage.positions import Position, microseconds, moment
 from triage.selection import BANDED, EVERYTHING, HIDDEN, Selection
+from triage.stretches import OpenScans, Stretch, as_time
 from triage.worklist import COUNT_LIMIT
 
 
@@ -28,14 +29,17 @@ class Age(Enum):
 UNFLAGGED = (Tier.UNGRADABLE, Tier.BORDERLINE, Tier.LOW, Tier.UNSCORED)
 SECTIONS = (
     (Age.ANY, (Tier.DISPUTED,)),
-    (Age.ANY, (Tier.SECOND,)),
     (Age.OVERDUE, (Tier.FLAGGED,)),
     (Age.IN_TIME, (Tier.FLAGGED,)),
+    # All in one place, whatever their first reader said, or their place would give that away.
+    (Age.ANY, (Tier.SECOND,)),
     # No backlog of other scans, however late, holds up a flagged one.
     (Age.OVERDUE, UNFLAGGED),
     *((Age.IN_TIME, (tier,)) for tier in UNFLAGGED),
 )
 """Scans that are in time go by score, and the rest by deadline."""
+TIERS = tuple(dict.fromkeys(tier for _, tiers in SECTIONS for tier in tiers))
+UNLISTED = ("slice_lines", "score__slice_scores", "score__slice_burdens", "score__slice_faults")
 
 
 @dataclass(frozen=True)
@@ -52,26 +56,31 @@ def page(
     return Page(_load(positions[:size]), str(positions[size - 1]) if positions[size:] else None)
 
 
-def first(user: User, selection: Selection, wanted: Q) -> Scan | None:
-    return next(iter(_load(list(islice(_in_order(user, selection, wanted, 1, None), 1)))), None)
+def first(user: User, selection: Selection, wanted: Q) -> int | None:
+    return next((position.id for position in _in_order(user, selection, wanted, 1, None)), None)
 
 
 def counts(user: User, selection: Selection = EVERYTHING) -> dict[str, int]:
     """By tier name, and `overdue`. Each stops at COUNT_LIMIT, however many scans there are."""
-    selection, now = replace(selection, tier="", overdue=False), _now()
     by_site, narrowed = _scope(user, selection)
-    alike = defaultdict(list)
+    now, alike = _now(), defaultdict(list)
     for workflow in by_site:
         for tier in Tier:
-            alike[tier, workflow.hide_model, workflow.deadline(tier)].append(workflow.site_id)
-    found = Counter(dict.fromkeys([*(tier.name.lower() for tier in Tier), HIDDEN, "overdue"], 0))
-    for (tier, hide_model, deadline), sites in alike.items():
-        scans = _open(user, selection, sites, tier).filter(narrowed)
-        is_hidden = hide_model and tier in BANDED
-        found[HIDDEN if is_hidden else tier.name.lower()] += (count := scans[:COUNT_LIMIT].count())
-        if count and not is_hidden:
-            found["overdue"] += scans.filter(received_at__lte=now - deadline)[:COUNT_LIMIT].count()
-    return {name: min(count, COUNT_LIMIT) for name, count in found.items()}
+            is_hidden = workflow.hide_model and tier in BANDED
+            alike[tier, is_hidden, workflow.deadline(tier)].append(workflow.site_id)
+    names, stretches = [], []
+    for (tier, is_hidden, deadline), sites in alike.items():
+        names.append(HIDDEN if is_hidden else tier.name.lower())
+        stretches.append(whole := _stretch(user, selection, sites, tier))
+        if not is_hidden:
+            names.append("overdue")
+            stretches.append(whole.where("received_at <= %s", now - deadline))
+    source = "site_id" if selection.stream is None else "stream_id"
+    found = dict.fromkeys([*(tier.name.lower() for tier in Tier), HIDDEN, "overdue"], 0)
+    each = OpenScans(narrowed).counts(stretches, source, COUNT_LIMIT)
+    for name, count in zip(names, each, strict=True):
+        found[name] = min(found[name] + count, COUNT_LIMIT)
+    return found
 
 
 def deadlines(scans: list[Scan]) -> dict[int, datetime]:
@@ -93,14 +102,15 @@ def _scope(user: User, selection: Selection) -> tuple[list[Workflow], Q]:
     if selection.patients:
         # Their own few scans are looked up first, or a database may walk the whole order for them.
         theirs = Scan.objects.filter(patient__in=selection.patients).values_list("pk", "is_open")
-        narrowed = Q(pk__in=[pk for pk, is_open in theirs if is_open])
+        waiting = [pk for pk, is_open in theirs if is_open]
+        sites, narrowed = sites if waiting else [], Q(pk__in=waiting)
     return list(workflows.of_sites(sites).values()), narrowed
 
 
-def _open(user: User, selection: Selection, sites: list[int], tier: Tier) -> QuerySet[Scan]:
-    source = Q(site__in=sites) if selection.stream is None else Q(stream=selection.stream)
-    scans = Scan.objects.filter(source, is_open=True, tier=tier)
-    return scans.exclude(review__reader=user) if tier == Tier.SECOND else scans
+def _stretch(user: User, selection: Selection, sites: list[int], tier: Tier) -> Stretch:
+    source = ("site_id", sites) if selection.stream is None else ("stream_id", [selection.stream])
+    stretch = Stretch().among(*source).where("tier = %s", tier.value)
+    return stretch.not_decided_by(user.pk) if tier == Tier.SECOND else stretch
 
 
 def _in_order(
@@ -109,57 +119,62 @@ def _in_order(
     # Later pages keep the first one's clock, so that no scan is lifted past a reader who is paging.
     now = moment(after.clock) if after else _now()
     by_site, narrowed = _scope(user, selection)
+    scans = OpenScans(wanted & narrowed)
     for section, (age, tiers) in enumerate(SECTIONS):
         if (after and section < after.section) or (selection.overdue and age is Age.IN_TIME):
             continue
         start = after if after and after.section == section else None
-        stretches = []
-        # A query for each site and tier, because an index is in order only within one.
+        parts = []
+        # A stretch for each site and tier, because an index is in order only within one.
         for workflow in by_site:
             for tier in tiers:
                 if not selection.admits(tier, hide_model=workflow.hide_model):
                     continue
-                scans = _open(user, selection, [workflow.site_id], tier).filter(wanted, narrowed)
+                stretch = _stretch(user, selection, [workflow.site_id], tier)
                 deadline = workflow.deadline(tier)
-                late = Q(received_at__lte=now - deadline)
                 if age is Age.IN_TIME:
-                    stretches.append(_by_score(scans.exclude(late), count, start))
-                else:
-                    scans = scans.filter(late) if age is Age.OVERDUE or selection.overdue else scans
-                    stretches.append(_by_deadline(scans, deadline, count, start))
-        for key, pk in heapq.merge(*stretches):
+                    stretch = stretch.where("NOT received_at <= %s", now - deadline)
+                elif age is Age.OVERDUE or selection.overdue:
+                    stretch = stretch.where("received_at <= %s", now - deadline)
+                parts.append((stretch, deadline))
+        ordered = _by_score if age is Age.IN_TIME else _by_deadline
+        for key, pk in ordered(scans, parts, count, start):
             yield Position(section, key, pk, microseconds(now))
 
 
 def _by_score(
-    scans: QuerySet[Scan], count: int, after: Position | None
-) -> Iterator[tuple[float, int]]:
-    return _seek(scans, "rank", count, (after.key, after.id) if after else None)
+    scans: OpenScans, parts: list[tuple[Stretch, timedelta]], count: int, after: Position | None
+) -> Iterable[tuple[float, int]]:
+    start = (after.key, after.id) if after else None
+    stretches = [one for stretch, _ in parts for one in _past(stretch, "rank", start)]
+    return heapq.merge(*scans.heads(stretches, "rank", count))
 
 
 def _by_deadline(
-    scans: QuerySet[Scan], deadline: timedelta, count: int, after: Position | None
-) -> Iterator[tuple[float, int]]:
-    start = (moment(after.key) - deadline, after.id) if after else None
-    for received_at, pk in _seek(scans, "received_at", count, start):
-        yield microseconds(received_at + deadline), pk
+    scans: OpenScans, parts: list[tuple[Stretch, timedelta]], count: int, after: Position | None
+) -> Iterable[tuple[float, int]]:
+    def due(head: list[Any], deadline: timedelta) -> Iterator[tuple[float, int]]:
+        return ((microseconds(as_time(received) + deadline), pk) for received, pk in head)
+
+    stretches, allowed = [], []
+    for stretch, deadline in parts:
+        start = (moment(after.key) - deadline, after.id) if after else None
+        for one in _past(stretch, "received_at", start):
+            stretches.append(one)
+            allowed.append(deadline)
+    return heapq.merge(*map(due, scans.heads(stretches, "received_at", count), allowed))
 
 
-def _seek(
-    scans: QuerySet[Scan], field: str, count: int, after: tuple[object, int] | None
-) -> Iterator[tuple[Any, int]]:
+def _past(stretch: Stretch, column: str, start: tuple[object, int] | None) -> list[Stretch]:
+    if start is None:
+        return [stretch]
     # Two seeks rather than one OR, which would walk the index from its start.
-    parts = [scans]
-    if after:
-        key, pk = after
-        parts = [scans.filter(**{field: key}, pk__gt=pk), scans.filter(**{f"{field}__gt": key})]
-    return chain.from_iterable(
-        part.order_by(field, "pk").values_list(field, "pk")[:count] for part in parts
-    )
+    ties = stretch.where(f"{column} = %s AND id > %s", *start)
+    return [ties, stretch.where(f"{column} > %s", start[0])]
 
 
 def _load(positions: list[Position]) -> list[Scan]:
     ids = list(dict.fromkeys(position.id for position in positions))
-    related = ("patient", "site", "score__model", "threshold", "reserved_by")
-    scans = Scan.objects.select_related(*related).in_bulk(ids)
+    related = ("patient", "site", "score", "threshold", "reserved_by")
+    scans = Scan.objects.select_related(*related).defer(*UNLISTED).in_bulk(ids)
     return [scans[pk] for pk in ids if pk in scans]

@@ -1,7 +1,10 @@
 """Which model scores a scan, and which threshold bands its score."""
 
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
 from django.db import transaction
-from django.db.models import F, Q
+from django.db.models import Q
 
 from scoring.detectors.manifest import STARTER, Manifest
 from triage import audit, bundles
@@ -57,13 +60,34 @@ def register(manifest: Manifest) -> ScoringModel:
 
 
 def threshold_for(scans: Scan | Stream, model: ScoringModel) -> Threshold:
-    """The newest for their site and device, else for their site, else the starting one."""
-    return model.thresholds.filter(
-        Q(site=None) | Q(site=scans.site_id),
-        Q(device=None) | Q(device=scans.device),
-        kind=scans.kind,
-    ).order_by(F("site").asc(nulls_last=True), F("device").asc(nulls_last=True), "-pk")[0]
+    return _applying(scans, model.thresholds.filter(Q(site=None) | Q(site=scans.site_id)))
 
 
 def threshold_in_force(stream: Stream) -> Threshold:
     return threshold_for(stream, active_model(stream.site_id))
+
+
+def thresholds_in_force(streams: Sequence[Stream]) -> list[Threshold]:
+    """In two queries, however many sites and devices there are."""
+    sites = {stream.site_id for stream in streams}
+    chosen = dict(
+        Activation.objects.filter(site__in=sites).order_by("pk").values_list("site", "model")
+    )
+    models = {site: chosen.get(site) or active_model(site).pk for site in sites}
+    known = defaultdict(list)
+    for one in Threshold.objects.filter(
+        Q(site=None) | Q(site__in=sites), model__in=models.values()
+    ):
+        known[one.model_id, one.site_id].append(one)
+    return [
+        _applying(one, known[models[one.site_id], None] + known[models[one.site_id], one.site_id])
+        for one in streams
+    ]
+
+
+def _applying(scans: Scan | Stream, thresholds: Iterable[Threshold]) -> Threshold:
+    """The newest for their site and device, else for their site, else the starting one."""
+    fitting = (
+        one for one in thresholds if one.kind == scans.kind and one.device in (None, scans.device)
+    )
+    return max(fitting, key=lambda one: (one.site_id is not None, one.device is not None, one.pk))

@@ -29,8 +29,8 @@ def reserve_next(
         unread = wanted | (_second_reading_for(user) & _free_for(user))
         present.filter(unread).update(reserved_by=user, reserved_until=timezone.now() + RESERVATION)
         wanted &= ~Q(pk=after)
-    while scan := reading_order.first(user, selection, wanted):
-        if _reserve(user, actor, scan, wanted, keep=after):
+    while pk := reading_order.first(user, selection, wanted):
+        if scan := _reserve(user, actor, pk, wanted, keep=after):
             return scan
     return None
 
@@ -44,8 +44,9 @@ def rejected_flags(user: User) -> int:
 def reserve_second_reading(user: User, actor: Actor) -> Scan | None:
     """The oldest scan that waits for a second reader, and that someone else read first."""
     wanted = _second_reading_for(user) & _free_for(user)
-    while scan := access.scans(user).filter(wanted).order_by("site", "pk").first():
-        if _reserve(user, actor, scan, wanted):
+    waiting = access.scans(user).filter(wanted).order_by("site", "pk")
+    while pk := waiting.values_list("pk", flat=True).first():
+        if scan := _reserve(user, actor, pk, wanted):
             return scan
     return None
 
@@ -62,14 +63,16 @@ def _free_for(user: User) -> Q:
     return Q(reserved_by=None) | Q(reserved_by=user) | Q(reserved_until__lte=timezone.now())
 
 
-def _reserve(user: User, actor: Actor, scan: Scan, wanted: Q, keep: int | None = None) -> bool:
+def _reserve(user: User, actor: Actor, pk: int, wanted: Q, keep: int | None = None) -> Scan | None:
     with transaction.atomic():
-        still_wanted = Scan.objects.filter(wanted, pk=scan.pk)
+        still_wanted = Scan.objects.filter(wanted, pk=pk)
         if not still_wanted.update(reserved_by=user, reserved_until=timezone.now() + RESERVATION):
-            return False
-        scan.refresh_from_db()
+            return None
+        scan = Scan.objects.select_related("patient", "site", "score__model", "threshold").get(
+            pk=pk
+        )
         audit.record(actor, Action.SCAN_RESERVE, scan=scan)
     # Apart, so that no transaction holds two scans.
-    others = Scan.objects.filter(reserved_by=user).exclude(pk__in=(scan.pk, keep or 0))
+    others = Scan.objects.filter(reserved_by=user).exclude(pk__in=(pk, keep or 0))
     others.update(reserved_by=None, reserved_until=None)
-    return True
+    return scan

@@ -21,10 +21,11 @@ from triage import (
     worklist,
 )
 from triage.access import Permission, requires, user_of
-from triage.models import Action, Tier
+from triage.models import Action
 from triage.selection import BANDED, HIDDEN, Selection
 
-LABELS = {tier.name.lower(): tier.label for tier in Tier} | {HIDDEN: "Opinion hidden"}
+LABELS = {tier.name.lower(): tier.label for tier in reading_order.TIERS}
+LABELS[HIDDEN] = "Opinion hidden"
 
 
 @requires(Permission.READ)

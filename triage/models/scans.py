@@ -7,7 +7,7 @@ from triage.models.scores import ScanKind
 
 
 class Tier(models.IntegerChoices):
-    """The parts of the worklist, in reading order."""
+    """The parts of the worklist. reading_order.py puts them in order."""
 
     DISPUTED = 5, "Readers disagree"
     SECOND = 7, "Second reading"

@@ -7,9 +7,10 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from tests.factories import make_scan, make_user, signed_in, with_token
+from tests.feedback import read_scan
 from tests.programme import aged, configure
 from tests.triage.test_worklist import listed
-from triage import reading_order
+from triage import reading_order, stretches
 from triage.models import AuditEntry, Patient, Scan
 
 URL = "/api/v1/worklist/"
@@ -26,6 +27,30 @@ def test_deadlines_lift_waiting_scans_but_never_over_a_flagged_one(site, reader)
     assert reading_order.counts(reader)["overdue"] == 3
     configure(site, low_hours=300)
     assert listed(reader)[-1] == late_low
+
+
+def test_unread_flagged_eyes_come_before_second_readings(site, reader, colleague):
+    configure(site, double_reading=True, normal_sample_percent=100)
+    seconds = [read_scan(colleague, site, 1, said) for said in ("normal", "abnormal", "normal")]
+    late_low, flagged = aged(site, 1, 200), make_scan(site, 8)
+    assert listed(reader) == listed(reader, 1) == [flagged, *seconds, late_low]
+    assert with_token(reader).post(f"{URL}next/").json()["id"] == flagged.pk
+
+
+def test_a_patient_with_only_closed_scans_has_an_empty_list(site, reader):
+    make_scan(site, 9)
+    patient = read_scan(reader, site, 1, "normal").patient_id
+    api = with_token(reader)
+    assert ids(api, f"{URL}?patients={patient}") == []
+    assert api.post(f"{URL}next/?patients={patient}").status_code == 204
+
+
+def test_more_sites_than_fit_one_statement_keep_their_order(site, other_site, monkeypatch):
+    monkeypatch.setattr(stretches, "AT_ONCE", 3)
+    user = make_user("both", "reader", site, other_site)
+    scans = [aged(other_site, 1, 300), aged(site, 5, 100), aged(other_site, None, 30)]
+    assert listed(user) == listed(user, 1) == scans
+    assert reading_order.counts(user)["overdue"] == 3
 
 
 @settings(max_examples=20, suppress_health_check=[HealthCheck.function_scoped_fixture])
