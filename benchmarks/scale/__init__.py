@@ -1,0 +1,1 @@
+"""A simulated national programme, and how fast the product is on it. See docs/scale.md."""
