@@ -12,7 +12,7 @@ from django.utils.text import Truncator
 from frontend import figures
 from triage import access, drafts, history, marks
 from triage.models import Outcome, Review, Scan
-from triage.models.reviews import REASONS, Reason
+from triage.models.reviews import REASONS, Decision, Reason
 from triage.sight import Sight, sight
 
 FRAGMENTS = ("identity", "summary", "readings", "deciding")
@@ -31,6 +31,7 @@ def describe(request: HttpRequest, scan: Scan) -> dict[str, Any]:
         "twins": twins[:5],
         "outcomes": [*Outcome.choices, ("", "No outcome")],
         "reasons": Reason.choices,
+        "decisions": Decision.choices,
     }
     case = {
         "id": scan.pk,

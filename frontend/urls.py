@@ -45,6 +45,7 @@ urlpatterns = [
     path("scans/<int:scan_id>/", scans.show, name="scan"),
     path("scans/<int:scan_id>/case.json", scans.case, name="case"),
     path("scans/<int:scan_id>/viewed/", scans.viewed, name="viewed"),
+    path("scans/<int:scan_id>/overrule/", scans.overrule, name="overrule"),
     path("scans/session.json", scans.session, name="reader-session"),
     path("patients/<int:record_id>/", patients.show, name="patient"),
     path("scans/<int:scan_id>/slices/<int:index>", images.bscan, name="slice"),

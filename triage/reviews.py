@@ -6,6 +6,7 @@ from typing import Any
 from django.db import transaction
 from django.shortcuts import get_object_or_404
 
+from scoring.errors import InputError
 from triage import access, audit, settling, worklist
 from triage.audit import Actor
 from triage.errors import Conflict
@@ -37,10 +38,15 @@ def decide(
     seconds: float | None = None,
     version: int | None = None,
     second_reading: bool = False,
+    overrule: bool = False,
 ) -> Review:
     scan = worklist.locked(get_object_or_404(access.scans(reader), pk=scan_id).pk)
     mine = sight(reader, scan)
-    if mine.obstacle:
+    if overrule and not note.strip():
+        raise InputError("Say in the note why the decision is overruled.")
+    if overrule and not mine.may_overrule:
+        raise Conflict("Only a senior overrules, and only another's final, unarbitrated decision.")
+    if mine.obstacle and not overrule:
         raise Conflict(mine.obstacle)
     # On a closed scan, a reading not meant as a second one is a first that came too late.
     is_meant = second_reading or version == scan.version or scan.reserved_by_id == reader.pk
@@ -53,7 +59,7 @@ def decide(
     review = Review.objects.create(
         scan=scan,
         reader=reader,
-        stage=mine.stage,
+        stage=Stage.ARBITRATION if overrule else mine.stage,
         decision=decision,
         outcome=outcome,
         reason=reason,

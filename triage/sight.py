@@ -26,6 +26,7 @@ class Sight:
     sees_model: bool
     decision: Review | None
     """The one in force, if it is visible."""
+    may_overrule: bool
 
     @property
     def is_blind(self) -> bool:
@@ -100,7 +101,10 @@ def _sight(user: User, scan: Scan, reviews: list[Review], hide_model: bool) -> S
     visible = [] if is_blind else reviews
     decision = next((review for review in visible if review.pk == scan.review_id), None)
     obstacle = _obstacle(user, scan, stage, own, decision)
-    return Sight(stage, own, visible, obstacle, sees_model, decision)
+    is_anothers = decision is not None and own is None and not scan.is_open
+    is_last_word = scan.second_reading == SecondReading.ARBITRATED or bool(scan.superseded_by_id)
+    may_overrule = is_anothers and not is_last_word and access.may(user, Permission.ARBITRATE)
+    return Sight(stage, own, visible, obstacle, sees_model, decision, may_overrule)
 
 
 def _obstacle(

@@ -1,16 +1,18 @@
 """The reading station: one page, which then takes eye after eye as JSON."""
 
+from django import forms
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.middleware.csrf import get_token
-from django.shortcuts import get_object_or_404, render
+from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 
 from frontend import cases
+from frontend.views.actions import posted, reported
 from frontend.views.images import is_prefetch
 from triage import access, audit, rendering, reviews
 from triage.access import Permission, requires, user_of
-from triage.models import Action, Finding, Scan
+from triage.models import Action, Decision, Finding, Outcome, Scan
 
 # Named in the page, so that the browser asks for all at once rather than import by import.
 MODULES = (
@@ -48,6 +50,22 @@ def viewed(request: HttpRequest, scan_id: int) -> HttpResponse:
     """A scan that was fetched ahead is now on the screen."""
     scan = _viewed(request, scan_id)
     return JsonResponse(cases.standing(scan, reviews.sight(user_of(request), scan)))
+
+
+@requires(Permission.ARBITRATE)
+@require_POST
+def overrule(request: HttpRequest, scan_id: int) -> HttpResponse:
+    scan = _scan(request, scan_id)
+    with reported(request, "The decision was overruled."):
+        fields = posted(
+            request,
+            decision=forms.ChoiceField(choices=Decision),
+            outcome=forms.ChoiceField(choices=Outcome, required=False),
+            note=forms.CharField(max_length=4000),
+            version=forms.IntegerField(),
+        )
+        reviews.decide(user_of(request), audit.actor_of(request), scan.pk, overrule=True, **fields)
+    return redirect("scan", scan.pk)
 
 
 @requires(Permission.READ)

@@ -180,3 +180,17 @@ def test_an_arbitrator_sees_both_readers_side_by_side(page, server):
     press(page, "a")
     expect(page.get_by_text("No scan is waiting for you")).to_be_visible()
     assert server.api(f"scans/{scan['id']}/")["review"]["stage"] == "arbitration"
+
+
+def test_a_senior_overrules_a_closed_eye(page, server):
+    server.upload(zipped(eye()))
+    (scan,) = server.ranked(1)
+    server.api(f"scans/{scan['id']}/reviews/", {"decision": "normal"})
+    page.goto(f"{server.url}scans/{scan['id']}/")
+    page.get_by_text("Overrule this decision").click()
+    page.get_by_label("Decision").select_option("abnormal")
+    page.get_by_label("Why").press_sequentially("an unseen cyst")
+    assert_accessible(page)
+    page.get_by_role("button", name="Overrule").click()
+    expect(page.get_by_text("The decision was overruled.")).to_be_visible()
+    assert server.api(f"scans/{scan['id']}/")["review"]["note"] == "an unseen cyst"

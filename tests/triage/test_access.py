@@ -44,6 +44,7 @@ ROUTES = {
     ("scan", "get"): READERS,
     ("case", "get"): READERS,
     ("viewed", "post"): READERS,
+    ("overrule", "post"): {"senior", "admin"},
     ("reader-session", "get"): READERS,
     ("patient", "get"): READERS,
     ("api:draft", "post"): READERS,

@@ -26,6 +26,10 @@ class DecisionSerializer(serializers.ModelSerializer[Review]):
         default=False, help_text="Decide, blind, on a scan that waits for a second reader"
     )
 
+    overrule = serializers.BooleanField(
+        default=False, help_text="As a senior, replace another's final decision. Needs a note"
+    )
+
     marks = MarkSerializer(many=True, required=False)
     seconds = serializers.FloatField(
         min_value=0, required=False, allow_null=True, help_text="Reading time"
@@ -35,7 +39,7 @@ class DecisionSerializer(serializers.ModelSerializer[Review]):
         model = Review
         fields = (
             *("decision", "outcome", "reason", "note"),
-            *("version", "second_reading", "marks", "seconds"),
+            *("version", "second_reading", "overrule", "marks", "seconds"),
         )
 
     def validate_seconds(self, seconds: float | None) -> float | None:
