@@ -69,6 +69,8 @@ def slice_profile(scores: Sequence[float], faults: Sequence[str | None], flagged
         "label": {
             "text": "Flag threshold for the eye",
             "textposition": "end",
+            # Above the line there may be no room.
+            "yanchor": "top" if flagged > (low + high) / 2 else "bottom",
             "font": {"color": FLAG, "size": 10},
         },
     }
