@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from django.db import transaction
 from django.shortcuts import get_object_or_404
 
-from triage import audit, evidence, proposals, registry, worklist
+from triage import audit, evidence, proposals, rebanding, registry, tasks
 from triage.audit import Actor
 from triage.errors import Conflict
 from triage.models import Action, Proposal, Stream, Threshold
@@ -85,6 +85,7 @@ def _obstacle(proposal: Proposal, in_force: Threshold) -> str | None:
 def _enforce(actor: Actor, action: Action, stream: Stream, threshold: Threshold) -> Threshold:
     threshold.set_by = actor.user
     threshold.save()
+    same_model = list(threshold.model.thresholds.values_list("pk", flat=True))
     audit.record(
         actor,
         action,
@@ -93,6 +94,8 @@ def _enforce(actor: Actor, action: Action, stream: Stream, threshold: Threshold)
         threshold=threshold,
         flagged=threshold.flagged,
         borderline=threshold.borderline,
-        rebanded=worklist.reband(stream, threshold),
+        rebanded=stream.scans.filter(is_open=True, threshold__in=same_model).count(),
     )
+    rebanding.begin([stream])
+    tasks.wake()
     return threshold

@@ -88,7 +88,10 @@ def reopen(actor: Actor, site: Site, scans: Sequence[int] | None) -> int:
         raise Conflict("No such scan is closed unread. It may have been reopened already.")
     for stream in site.streams.all():
         # The threshold may have moved while they were closed.
-        worklist.reband(stream, registry.threshold_in_force(stream), closed_unread_at__isnull=False)
+        threshold = registry.threshold_in_force(stream)
+        worklist.reband(
+            stream, threshold, Q(closed_unread_at__isnull=False), ~Q(threshold=threshold)
+        )
     streams.note_days(site, days)
     for scan in named:
         audit.record(actor, Action.SCAN_REOPEN, scan=scan)

@@ -64,7 +64,7 @@ def accept(actor: Actor, stream: Stream) -> None:
     recent = _enough(reversed(_days_since_baseline(stream)), RECENT_SCANS, lambda day: day.scans)
     stream.baseline_from = recent[-1].date if recent else stream.baseline_from
     stream.drift = ""
-    stream.save()
+    stream.save(update_fields=["baseline_from", "drift"])
     audit.record(actor, Action.DRIFT_ACCEPT, site=stream.site, stream=stream.pk)
 
 

@@ -114,6 +114,8 @@ class Figures:
     """Decisions on the random sample of low scans. The abnormal ones are misses."""
     reopened: dict[str, int]
     days: list[Daily]
+    days_behind: int
+    """Days whose latest changes a worker has yet to count."""
     backlog: list[Waiting]
     """As of now, whatever the range, as are follow-ups."""
     follow_ups: list[Waiting]
@@ -126,14 +128,16 @@ def usual_days(
     return since or date.fromordinal(max(1, until.toordinal() - USUAL_DAYS + 1)), until
 
 
-def figures(site: Site, since: date | None = None, until: date | None = None) -> Figures:
+def figures(
+    site: Site, since: date | None = None, until: date | None = None, *, at_once: bool = False
+) -> Figures:
     """Both days are included. The default is the last 30."""
     since, until = usual_days(site, since, until)
     if since > until:
         raise InputError("The first day is after the last.")
     totals: tallies.Totals = defaultdict(Counter)
-    days = []
-    for day in tallies.days(site, since, until):
+    days, counted = [], tallies.days(site, since, until, at_once=at_once)
+    for day in counted:
         for topic, counts in day.totals.items():
             totals[topic].update(counts)
         if day.totals:
@@ -160,6 +164,7 @@ def figures(site: Site, since: date | None = None, until: date | None = None) ->
         sample=each("sample", *Decision.values),
         reopened=each("reopened", *Decision.values),
         days=days,
+        days_behind=sum(day.changed_at is not None for day in counted),
         backlog=_backlog(site),
         follow_ups=_follow_ups(site),
     )

@@ -6,7 +6,7 @@ from django.db import transaction
 from django.db.models import Q
 from django.shortcuts import get_object_or_404
 
-from triage import audit, drift, learning, registry, sampling, tasks, workflows, worklist
+from triage import audit, drift, learning, rebanding, registry, sampling, tasks, workflows, worklist
 from triage.audit import Actor
 from triage.errors import Conflict
 from triage.models import Action, LearningRun, RunState, ScoringModel, SecondReading, Site, User
@@ -86,8 +86,8 @@ def activate(actor: Actor, site: Site, digest: str) -> ScoringModel:
     site.activations.create(model=model, activated_by=actor.user)
     scored = site.scans.filter(is_open=True, threshold__isnull=False)
     current = Q(threshold__in=list(model.thresholds.values_list("pk", flat=True)))
-    scored.filter(current, is_outdated=True).update(is_outdated=False)
-    rescoring = scored.exclude(current).update(is_outdated=True)
+    rescoring = scored.exclude(current).count()
+    rebanding.begin(site.streams.all())
     # Drift was found in another model's scores.
     for stream in site.streams.exclude(drift=""):
         drift.check(stream)

@@ -13,6 +13,8 @@ from triage.models import Decision, ProgrammeDay, Review, Scan, Site, Stage, Tie
 from triage.settling import need_of
 
 COUNTING_SECONDS = 1
+SCANS_AT_ONCE, DAYS_AT_ONCE = 5000, 31
+"""The most that a page counts while somebody waits for it."""
 SCAN_FIELDS = (
     *("pk", "band", "first_band", "is_open", "received_at", "closed_at", "closed_unread_at"),
     *("read_probability", "second_chance", "review_id"),
@@ -32,32 +34,41 @@ def catch_up() -> None:
             return
 
 
-def days(site: Site, since: date, until: date) -> list[ProgrammeDay]:
-    """Oldest first, and up to date."""
+def days(site: Site, since: date, until: date, *, at_once: bool = False) -> list[ProgrammeDay]:
+    """Oldest first, and up to date. With `at_once`, any that would take long stay `changed_at`."""
     found = list(
         ProgrammeDay.objects.filter(site=site, date__range=(since, until)).order_by("date")
     )
-    for day in found:
-        if day.changed_at:
-            day.site = site
+    left = SCANS_AT_ONCE
+    for day in [day for day in reversed(found) if day.changed_at][
+        : DAYS_AT_ONCE if at_once else None
+    ]:
+        day.site = site
+        size = _scans(day).order_by("stream", "received_at")[: left + 1].count() if at_once else 0
+        if size <= left:
+            left -= size
             _recount(day)
     return found
 
 
-def _recount(day: ProgrammeDay) -> None:
+def _scans(day: ProgrammeDay) -> QuerySet[Scan]:
     start, end = (
         datetime.combine(day.date + timedelta(shift), datetime.min.time(), day.site.zone)
         for shift in (0, 1)
     )
-    scans = Scan.objects.filter(
+    return Scan.objects.filter(
         stream__in=list(day.site.streams.values_list("pk", flat=True)),
         received_at__gte=start,
         received_at__lt=end,
     )
-    day.totals = _count(scans, workflows.of(day.site_id))
+
+
+def _recount(day: ProgrammeDay) -> None:
+    day.totals = _count(_scans(day), workflows.of(day.site_id))
     # A change that came while we counted leaves it stale.
     unchanged = ProgrammeDay.objects.filter(pk=day.pk, changed_at=day.changed_at)
     unchanged.update(totals=day.totals, changed_at=None)
+    day.changed_at = None
 
 
 def _count(scans: QuerySet[Scan], workflow: Workflow) -> Totals:

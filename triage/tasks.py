@@ -12,7 +12,18 @@ from contextlib import contextmanager
 
 from django.db import transaction
 
-from triage import assessing, bundles, exports, jobs, learning, pipeline, registry, storage, upkeep
+from triage import (
+    assessing,
+    bundles,
+    exports,
+    jobs,
+    learning,
+    pipeline,
+    rebanding,
+    registry,
+    storage,
+    upkeep,
+)
 from triage.config.celery import app
 from triage.models import LearningRun, RunState, Site
 from triage.outages import outage
@@ -32,7 +43,8 @@ def work() -> None:
     with ending_at_an_outage():
         storage.check_once()
         jobs.free_abandoned()
-        while pipeline.run_next() or assessing.queue_rescoring():
+        # Side by side, so that neither waits out the other's backlog.
+        while any([rebanding.carry_on(), pipeline.run_next()]) or assessing.queue_rescoring():
             if time.monotonic() > ends:
                 wake()
                 return

@@ -94,7 +94,7 @@ def _band(scan: Scan, score: Score) -> None:
     scan.version += 1
 
 
-def reband(stream: Stream, threshold: Threshold, **among: object) -> int:
+def reband(stream: Stream, threshold: Threshold, *among: Q) -> int:
     """What `place` does, for all open scans that this model scored. Hold the site's lock."""
     # A scan's rank is its score, negated.
     is_high = Q(rank__lte=-threshold.flagged)
@@ -105,7 +105,7 @@ def reband(stream: Stream, threshold: Threshold, **among: object) -> int:
     is_low = Q(rank__gt=-threshold.borderline) & is_plain
     is_ungradable = Q(band=Band.UNGRADABLE)
     same_model = threshold.model.thresholds.values_list("pk", flat=True)
-    return stream.scans.filter(is_open=True, threshold__in=list(same_model), **among).update(
+    return stream.scans.filter(*among, is_open=True, threshold__in=list(same_model)).update(
         threshold=threshold,
         band=Case(
             When(is_ungradable, Value(Band.UNGRADABLE.value)),

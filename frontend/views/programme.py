@@ -49,10 +49,10 @@ def first_site(request: HttpRequest) -> HttpResponse:
 def dashboard(request: HttpRequest, site_id: int) -> HttpResponse:
     site, form = site_of(request, site_id), RangeForm(request.GET)
     try:
-        figures = programme.figures(site, **form.days())
+        figures = programme.figures(site, **form.days(), at_once=True)
     except InputError as problem:
         messages.error(request, f"{problem} The last 30 days are shown.")
-        figures = programme.figures(site)
+        figures = programme.figures(site, at_once=True)
     return render_for_site(
         request,
         "programme",

@@ -24,4 +24,4 @@ class ProgrammeView(APIView):
     def get(self, request: Request, site_id: int) -> Response:
         """The programme dashboard's figures, for days in the site's time zone."""
         site, days = site_of(request, site_id), valid(RangeQuery(data=request.query_params))
-        return Response(asdict(programme.figures(site, **days)))
+        return Response(asdict(programme.figures(site, **days, at_once=True)))

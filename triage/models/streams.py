@@ -17,6 +17,8 @@ class Stream(Row):
     """Drift is measured from the first scans since this day, or ever."""
     drift = models.TextField(blank=True)
     """What has changed since the baseline, if anything has."""
+    rebanded_to = models.BigIntegerField(null=True)
+    """Open scans after this one have yet to follow a change of threshold or model."""
 
     class Meta:
         constraints = (

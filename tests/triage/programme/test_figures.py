@@ -73,3 +73,16 @@ def test_more_days_take_no_more_queries(site, admin, django_assert_max_num_queri
     client = signed_in(admin)
     with django_assert_max_num_queries(42):
         assert "Turnaround" in client.get(f"/programme/{site.pk}/").text
+
+
+def test_a_page_leaves_a_large_day_to_the_worker_and_says_so(site, admin, monkeypatch):
+    monkeypatch.setattr(tallies, "SCANS_AT_ONCE", 2)
+    for hours in (0, 0, 0, 48):
+        aged(site, 9, hours)
+    url, api = f"/api/v1/sites/{site.pk}/programme/", with_token(admin)
+    early = api.get(url).json()
+    assert (early["received"], early["days_behind"]) == (1, 1)
+    assert "1 day are still being counted" in signed_in(admin).get(f"/programme/{site.pk}/").text
+    tallies.catch_up()
+    later = api.get(url).json()
+    assert (later["received"], later["days_behind"]) == (4, 0)
