@@ -46,7 +46,7 @@ START = Head(0, "0" * 64)
 def head() -> Head:
     """The end of the chain, to print on a report. Call it outside any transaction."""
     link()
-    return _last()
+    return last_linked()
 
 
 def link_soon() -> None:
@@ -65,7 +65,7 @@ def link() -> None:
             _rows("SELECT pg_advisory_xact_lock(%s)", LOCK_KEY)
         unlinked = f"SELECT {HASHED} FROM {TABLE} WHERE position IS NULL ORDER BY id"
         while entries := _rows(f"{unlinked} LIMIT {BATCH_ROWS}"):
-            last, links = _last(), []
+            last, links = last_linked(), []
             for entry in entries:
                 last = Head(last.position + 1, digest_of(last.position + 1, last.digest, entry))
                 links.append((*last, entry[0]))
@@ -98,11 +98,15 @@ def faults(known: Sequence[Head] = ()) -> Iterator[str]:
             yield f"The audit entry at position {position} (id {entry[0]}) was altered or moved."
         last = Head(position, digest)
     for one in known:
-        stored = _rows(f"SELECT digest FROM {TABLE} WHERE position = %s", one.position)
         if one.position > last.position:
             yield f"The audit trail was cut off: it ends at {last.position}, not {one.position}."
-        elif one != START and stored != [(one.digest,)]:
+        elif not has(one):
             yield f"The audit trail up to position {one.position} is not the one of that head."
+
+
+def has(known: Head) -> bool:
+    stored = _rows(f"SELECT digest FROM {TABLE} WHERE position = %s", known.position)
+    return known == START or stored == [(known.digest,)]
 
 
 def _fits(own: Head, previous: Head, entry: Sequence[Any]) -> bool:
@@ -122,7 +126,7 @@ def _linked() -> Iterator[tuple[Any, ...]]:
         after = batch[-1][0]
 
 
-def _last() -> Head:
+def last_linked() -> Head:
     query = f"SELECT position, digest FROM {TABLE} WHERE position > 0 ORDER BY position DESC"
     found = _rows(f"{query} LIMIT 1")
     return Head(*found[0]) if found else START

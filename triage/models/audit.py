@@ -64,6 +64,8 @@ class Action(models.TextChoices):
     REPORT_EXPORT = "report.export"
     RESULT_EXPORT = "result.export"
     RESEARCH_EXPORT = "research.export"
+    BACKUP = "backup.take"
+    RESTORE = "backup.restore"
     EXPORT_ORDER = "export.order"
     EXPORT_DOWNLOAD = "export.download"
     EXPORT_REMOVE = "export.remove"

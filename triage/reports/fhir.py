@@ -22,6 +22,8 @@ EVENTS = {
     Action.SIGN_OUT.value: (*AUTHENTICATION, "E"),
     Action.AUDIT_VIEW.value: ("110101", "Audit Log Used", "R"),
     Action.PATIENT_ERASE.value: ("110110", "Patient Record", "D"),
+    Action.BACKUP.value: ("110106", "Export", "R"),
+    Action.RESTORE.value: ("110107", "Import", "C"),
     "export": ("110106", "Export", "R"),
     "search": ("110112", "Query", "E"),
     "view": ("110110", "Patient Record", "R"),

@@ -1,0 +1,19 @@
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+Item, Result = TypeVar("Item"), TypeVar("Result")
+THREADS = 4
+"""They hash, unpack and wait for disks outside the interpreter's lock. Each may hold a volume."""
+
+
+def overlapped(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """As `map`. It draws only a few items ahead, and does so in the caller's thread."""
+    started: deque[Future[Result]] = deque()
+    with ThreadPoolExecutor(THREADS) as pool:
+        for item in items:
+            started.append(pool.submit(work, item))
+            if len(started) > 2 * THREADS:
+                yield started.popleft().result()
+        yield from (one.result() for one in started)

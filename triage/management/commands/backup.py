@@ -1,0 +1,32 @@
+import sys
+from pathlib import Path
+from typing import Any
+
+from django.core.management.base import BaseCommand, CommandParser
+
+from triage.backup import taking
+from triage.backup.failures import explained
+
+
+class Command(BaseCommand):
+    help = "Copy the database, scans, models and key to a folder, while the installation runs."
+    requires_system_checks = ()
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("path", type=Path, help="a new or empty folder")
+        parser.add_argument(
+            "--reuse",
+            type=Path,
+            metavar="EARLIER",
+            help="an earlier backup on the same disk, whose files are hard-linked, not copied",
+        )
+
+    def handle(self, *, path: Path, reuse: Path | None, **_: Any) -> None:
+        with explained("No backup was made."):
+            manifest = taking.take(path.resolve(), self.stderr.write, reuse)
+        rows = sum(table["rows"] for table in manifest["tables"].values())
+        self.stdout.write(f"Backed up {rows:,} rows and {manifest['files']:,} files to {path}.")
+        self.stdout.write(f"Chain head: {manifest['chain_head']}")
+        if faults := manifest["faults"]:
+            self.stderr.write(f"Not whole. Faults in stored files: {faults:,}. All else is saved.")
+            sys.exit(1)
