@@ -27,15 +27,15 @@ def require_known(migrations: Collection[str], subject: str) -> None:
 
 
 def tables(migrations: Collection[str]) -> dict[str, Table]:
-    state = MigrationLoader(None).project_state(_keys(migrations))  # type: ignore[arg-type]
+    state = MigrationLoader(None).project_state(_keys(migrations))
     models = state.apps.get_models(include_auto_created=True)
     return {one._meta.db_table: one for one in models if one._meta.managed and not one._meta.proxy}
 
 
 def fields(table: Table) -> "dict[str, Field[Any, Any]]":
     """By column. The database works out a generated one by itself."""
-    stored = table._meta.local_concrete_fields  # type: ignore[attr-defined]
-    return {field.column: field for field in stored if not field.generated}
+    stored = table._meta.local_concrete_fields
+    return {str(field.column): field for field in stored if not field.generated}
 
 
 def migrate_to(migrations: Collection[str]) -> None:
