@@ -12,6 +12,7 @@ from django.db.models import F, Q, QuerySet
 
 from scoring.assessment import Band
 from scoring.thresholds import Reviews
+from triage import paging
 from triage.models import Decision, Scan, ScoringModel, Split, Stream, Tier
 from triage.splits import Case, Splits
 
@@ -31,10 +32,12 @@ CASE_FIELDS = (
 
 def oldest_unread(stream: Stream) -> int | None:
     """Ungradable scans are in no figure, so hold up none. Unscored ones may be of any stream."""
-    unread = Scan.objects.filter(is_open=True, closed_unread_at=None).values_list("pk", flat=True)
-    own = unread.filter(stream=stream).exclude(band=Band.UNGRADABLE).exclude(tier=Tier.DISPUTED)
-    unscored = unread.filter(site=stream.site_id, tier=Tier.UNSCORED)
-    return min([*own.order_by("pk")[:1], *unscored.order_by("rank", "pk")[:1]], default=None)
+    unread = Scan.objects.filter(is_open=True, closed_unread_at=None)
+    graded = unread.exclude(band=Band.UNGRADABLE).exclude(tier=Tier.DISPUTED)
+    own = paging.pinned(graded, "stream", stream.pk, "pk")
+    unscored = unread.filter(site=stream.site_id, tier=Tier.UNSCORED).order_by("rank", "pk")
+    firsts = (pk for one in (own, unscored) for pk in one.values_list("pk", flat=True)[:1])
+    return min(firsts, default=None)
 
 
 def read_in_full(stream: Stream) -> QuerySet[Scan]:

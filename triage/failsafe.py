@@ -85,12 +85,16 @@ def visits(
 def counts(user: User) -> dict[str, int]:
     """Of eyes, by part, up to COUNT_LIMIT."""
     found = dict.fromkeys(PARTS, 0)
-    for site in user.sites.all():
-        for need in Need:
-            owed = _visible(user).filter(site=site, need=need, acted_at=None)
-            if count := owed[:COUNT_LIMIT].count():
-                found[need.name.lower()] += count
-                found["overdue"] += owed.filter(due__lt=_today(site))[:COUNT_LIMIT].count()
+    sites, late = list(user.sites.all()), Q()
+    for today in set(map(_today, sites)):
+        late |= Q(site__in=[site for site in sites if _today(site) == today], due__lt=today)
+    for need in Need:
+        owed = (
+            _visible(user).filter(site__in=sites, need=need, acted_at=None).order_by("site", "due")
+        )
+        found[need.name.lower()] = count = owed[:COUNT_LIMIT].count()
+        if count:
+            found["overdue"] += owed.filter(late)[: COUNT_LIMIT - found["overdue"]].count()
     return found
 
 

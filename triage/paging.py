@@ -14,10 +14,27 @@ Row = TypeVar("Row", bound=Model)
 def newest(rows: QuerySet[Row], before: str | None) -> tuple[list[Row], int | None]:
     """A page, and the `before` of the next one if there is one."""
     if before:
-        try:
-            rows = rows.filter(pk__lt=int(before))
-        except ValueError:
-            raise InputError("That is not a place in the list. Start from its top.") from None
-    found = list(rows.order_by("-pk")[: PAGE_ROWS + 1])
+        rows = rows.filter(pk__lt=place(before))
+    return first_page(list(rows.order_by("-pk")[: PAGE_ROWS + 1]))
+
+
+def first_page(found: list[Row]) -> tuple[list[Row], int | None]:
     page = found[:PAGE_ROWS]
     return page, page[-1].pk if len(found) > PAGE_ROWS else None
+
+
+def place(before: str) -> int:
+    try:
+        return int(before)
+    except ValueError:
+        raise InputError("That is not a place in the list. Start from its top.") from None
+
+
+def pinned(rows: QuerySet[Row], field: str, value: int | str, *order: str) -> QuerySet[Row]:
+    """Those with this value, in an order that only the index which starts with `field` can give.
+
+    Given a plain equality, PostgreSQL may walk all rows in `order`, expecting an early match.
+    """
+    absent = 0 if isinstance(value, int) else "()"
+    leading = f"-{field}" if order[0].startswith("-") else field
+    return rows.filter(**{f"{field}__in": (value, absent)}).order_by(leading, *order)

@@ -8,8 +8,8 @@ from collections.abc import Iterable
 from django.db import transaction
 from django.db.models import Q
 
-from triage import registry, worklist
-from triage.models import Stream
+from triage import paging, registry, worklist
+from triage.models import Scan, Stream
 
 BATCH_SCANS = 1000
 
@@ -33,13 +33,13 @@ def carry_on() -> bool:
 
 
 def _batch(stream: Stream, after: int) -> None:
-    waiting = stream.scans.filter(is_open=True)
-    rest = waiting.filter(pk__gt=after).order_by("pk").values_list("pk", flat=True)
+    waiting = Scan.objects.filter(is_open=True, pk__gt=after)
+    rest = paging.pinned(waiting, "stream", stream.pk, "pk").values_list("pk", flat=True)
     last = next(iter(rest[BATCH_SCANS - 1 : BATCH_SCANS]), None)
     batch = Q(pk__gt=after) & (Q(pk__lte=last) if last else Q())
     threshold = registry.threshold_in_force(stream)
     worklist.reband(stream, threshold, batch & ~Q(threshold=threshold))
-    scored = waiting.filter(batch, threshold__isnull=False)
+    scored = waiting.filter(batch, stream=stream, threshold__isnull=False)
     scored.filter(threshold=threshold, is_outdated=True).update(is_outdated=False)
     scored.filter(is_outdated=False).exclude(threshold=threshold).update(is_outdated=True)
     Stream.objects.filter(pk=stream.pk).update(rebanded_to=last)

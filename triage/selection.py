@@ -62,11 +62,12 @@ def search(user: User, actor: Actor, text: str) -> list[Patient]:
     patients = access.patients(user).alias(by_id=Folded("identifier"), by_name=Folded("name"))
     found: dict[int, Patient] = {}
     # SQLite folds only ASCII letters.
-    for spelling in {text, text.upper(), text.lower(), text.title()}:
+    for spelling in {text} if text.isascii() else {text, text.upper(), text.lower(), text.title()}:
         start, end = Folded(Value(spelling)), Folded(Concat(Value(spelling), Value(LAST_CHARACTER)))
         for field in ("by_id", "by_name"):
             starts = Q(**{f"{field}__gte": start, f"{field}__lt": end}, retired=False)
-            found |= {one.pk: one for one in patients.filter(starts)[: MOST_PATIENTS + 1]}
+            in_index_order = patients.filter(starts).order_by("site", field)
+            found |= {one.pk: one for one in in_index_order[: MOST_PATIENTS + 1]}
     matches = list(found.values())
     if len(matches) > MOST_PATIENTS:
         matches = list(patients.filter(by_id=Folded(Value(text)), retired=False)[:MOST_PATIENTS])

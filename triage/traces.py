@@ -45,8 +45,8 @@ class Traces:
         by_id = received.filter(patient_identifier__in=identifiers)
         naming = _naming(patient, identifiers)
         # The file of a scan that was first filed under them by mistake still bears their name.
-        once_theirs = Correction.objects.filter(former_patient__in=records).values("scan")
-        sources = UploadItem.objects.filter(Q(scan__in=scans) | Q(scan__in=once_theirs))
+        moved = Correction.objects.filter(former_patient__in=records).values_list("scan", flat=True)
+        sources = UploadItem.objects.filter(scan__in=[*(scan.pk for scan in scans), *moved])
         holding = {
             *sources.values_list("upload", flat=True),
             *by_id.values_list("upload", flat=True),
@@ -86,7 +86,8 @@ def _records(patient: Patient) -> list[Patient]:
     while True:
         corrections = Correction.objects.filter(scan__patient__in=records)
         # A record that a correction emptied is most often this person's id, mistyped.
-        emptied = Q(pk__in=corrections.values("former_patient"), retired=True, merged_into=None)
+        former = list(corrections.values_list("former_patient", flat=True))
+        emptied = Q(pk__in=former, retired=True, merged_into=None)
         found = Patient.objects.filter(Q(merged_into__in=records) | emptied)
         if not (more := list(found.exclude(pk__in=_ids(records)))):
             return records

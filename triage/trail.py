@@ -1,18 +1,21 @@
 """Reading the audit trail: the entries that a user may see, filtered."""
 
+import heapq
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, datetime, time, tzinfo
+from itertools import islice
 
 from django.db.models import Count, Max, Min, Q, QuerySet
 from django.shortcuts import get_object_or_404
 from django.utils import timezone
 
-from triage import access, audit, sight
+from triage import access, audit, paging, sight
 from triage.audit import Actor
 from triage.models import Action, AuditEntry, Patient, Site, UploadItem, User
 
 BATCH_ROWS = 2000
+NEWEST = ("-created_at", "-pk")
 SEEN = "seen"
 SEEING = (
     Action.SCAN_VIEW,
@@ -60,6 +63,40 @@ def entries(user: User, filters: Filters) -> QuerySet[AuditEntry]:
     if filters.patient:
         found = found.filter(pk__in=_about(user, filters.patient))
     return found
+
+
+def page(user: User, filters: Filters, before: str | None) -> tuple[list[AuditEntry], int | None]:
+    """Newest first, unscreened, and the `before` of the next page if there is one."""
+    found = entries(user, filters)
+    if before:
+        last = get_object_or_404(access.audit_entries(user), pk=paging.place(before))
+        found = found.filter(created_at__lte=last.created_at)
+        found = found.exclude(created_at=last.created_at, pk__gte=last.pk)
+    most = paging.PAGE_ROWS + 1
+    heads = (one.values_list("created_at", "pk")[:most] for one in _stretches(user, filters, found))
+    newest = [pk for _, pk in islice(heapq.merge(*heads, reverse=True), most)]
+    listed = AuditEntry.objects.filter(pk__in=newest).select_related("site")
+    return paging.first_page(list(listed.order_by(*NEWEST)))
+
+
+def _stretches(
+    user: User, filters: Filters, found: QuerySet[AuditEntry]
+) -> list[QuerySet[AuditEntry]]:
+    """Parts of `found`, each of which an index holds newest first."""
+    if filters.scan or filters.patient:
+        return [found.order_by(*NEWEST)]
+    # The worker has far more entries than any one action.
+    if filters.actor and not (filters.action and filters.actor == audit.WORKER.name):
+        return [paging.pinned(found, "actor", filters.actor, *NEWEST)]
+    sites = [filters.site] if filters.site else access.site_ids(user)
+    if not filters.action:
+        nobodys = found.filter(site=None).order_by("-site", *NEWEST)
+        return [nobodys, *(paging.pinned(found, "site", site, *NEWEST) for site in sites)]
+    return [
+        paging.pinned(found.filter(site=site), "action", action, "-site", *NEWEST)
+        for site in [None, *sites]
+        for action in _actions(filters.action)
+    ]
 
 
 def days_of(filters: Filters, days: tzinfo, field: str = "created_at") -> Q:

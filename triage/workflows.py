@@ -12,8 +12,9 @@ def of(site_id: int) -> Workflow:
 
 
 def of_sites(site_ids: Iterable[int]) -> dict[int, Workflow]:
-    defaults = {pk: Workflow(site_id=pk) for pk in site_ids}
-    return defaults | {one.site_id: one for one in Workflow.objects.filter(site__in=defaults)}
+    sites = dict.fromkeys(site_ids)
+    stored = {one.site_id: one for one in Workflow.objects.filter(site__in=sites)}
+    return {pk: stored.get(pk) or Workflow(site_id=pk) for pk in sites}
 
 
 def is_drawn(scan: Scan, purpose: str, percent: int) -> bool:

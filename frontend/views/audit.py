@@ -7,7 +7,7 @@ from django.utils import timezone
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from frontend.views.actions import posted, reported
-from triage import access, audit, chain, erasure, paging, sight, trail, trail_query
+from triage import access, audit, chain, erasure, sight, trail, trail_query
 from triage.access import Permission, requires, user_of
 from triage.audit import actor_of
 from triage.models import Action, Erasure, Patient
@@ -18,11 +18,10 @@ from triage.traces import Traces
 @require_safe
 def show(request: HttpRequest) -> HttpResponse:
     user, filters = user_of(request), trail_query.parse(request.GET)
-    found = trail.entries(user, filters).prefetch_related("site")
     patients: list[Patient | None] = list(access.patients(user).filter(pk__in=filters.patient))
     for patient in patients or [None]:
         audit.record_sitting(actor_of(request), Action.AUDIT_VIEW, patient=patient)
-    entries, before = paging.newest(found, request.GET.get("before"))
+    entries, before = trail.page(user, filters, request.GET.get("before"))
     entries = sight.screen_audit(user, entries)
     erasures = Erasure.objects.in_bulk(entry.details.get("erasure") for entry in entries)
     context = {

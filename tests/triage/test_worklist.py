@@ -140,3 +140,18 @@ def test_readers_at_the_same_moment_never_share_a_scan(site):
     wanted = make_scan(site, 9)
     at_once(lambda user: reviews.decide(user, COMMAND_LINE, wanted.pk, decision="normal"), users)
     assert Review.objects.count() == 1
+
+
+@pytest.mark.django_db(transaction=True)
+def test_readers_racing_through_a_list_read_each_scan_once(site):
+    users = [make_user(f"reader{number}", "reader", site) for number in range(8)]
+    scans = [make_scan(site, number % 10).pk for number in range(40)]
+
+    def read(user):
+        given = []
+        while scan := reservations.reserve_next(user, COMMAND_LINE):
+            given.append(scan.pk)
+            reviews.decide(user, COMMAND_LINE, scan.pk, decision="abnormal", version=scan.version)
+        return given
+
+    assert sorted(pk for given in at_once(read, users) for pk in given) == scans

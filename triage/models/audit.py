@@ -99,8 +99,9 @@ class AuditEntry(Record):
             models.Index(fields=["patient_ref"], name="audit_by_patient"),
             models.Index(fields=["scan_ref"], name="audit_by_scan"),
             models.Index(fields=["upload_ref", "action"], name="audit_by_upload"),
-            models.Index(fields=["action", "id"], name="audit_by_action"),
-            models.Index(fields=["actor", "id"], name="audit_by_actor"),
+            models.Index(fields=["site", "created_at", "id"], name="audit_of_site"),
+            models.Index(fields=["action", "site", "created_at", "id"], name="audit_of_action"),
+            models.Index(fields=["actor", "created_at", "id"], name="audit_of_actor"),
             models.Index(fields=["created_at"], name="audit_by_time"),
         )
 
