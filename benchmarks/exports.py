@@ -3,45 +3,36 @@
     python -m benchmarks.exports
     .ci/with-servers python -m benchmarks.exports
 
-Each is fetched through the API by an admin, whose export is screened for blind reading. Every entry
-is a decision on a scan of its own. Label Studio is not run: its figure is from an earlier run.
+Each is fetched through the API by an admin, whose export is screened for blind reading. The trail
+is that of docs/scale.md. Label Studio is not run: its figure is from an earlier run.
 """
 
+import os
 import statistics
 import time
 import tracemalloc
 
-from django.core.management.color import no_style
-from django.db import connection, transaction
-from django.test.utils import setup_test_environment
+import django
 
-from benchmarks.worklist import FIRST, multiply  # It sets Django up, so must come first.
-from tests.factories import make_scan, make_user, with_token
-from tests.feedback import decide
-from triage.models import Action, AuditEntry, Site
+os.environ.update(DJANGO_SETTINGS_MODULE="tests.settings")
+django.setup()
+
+from django.db import connection  # noqa: E402
+from django.test.utils import setup_test_environment  # noqa: E402
+
+from benchmarks.scale import simulation  # noqa: E402
+from tests.factories import with_token  # noqa: E402
+from triage.models import Action, User  # noqa: E402
 
 ROWS, FEWER_ROWS = 100_000, 10_000
 LABEL_STUDIO_SECONDS = 155
 
 
-@transaction.atomic
-def populate(site: Site) -> None:
-    scan = make_scan(site, 9)
-    decide(make_user("reader", "reader", site), scan, "abnormal")
-    multiply(scan, ROWS)
-    entry = AuditEntry.objects.get(action=Action.REVIEW)
-    actor = f"CASE WHEN n < {FIRST + FEWER_ROWS} THEN 'early' ELSE 'late' END"
-    multiply(entry, ROWS, scan_ref="n", position="n", actor=actor)
-    for statement in connection.ops.sequence_reset_sql(no_style(), [AuditEntry]):
-        connection.cursor().execute(statement)
-
-
 def main() -> None:
     setup_test_environment()
     connection.creation.create_test_db(verbosity=0, autoclobber=True, serialize=False)
-    populate(site := Site.objects.create(name="Simulated"))
-    connection.cursor().execute("ANALYZE")
-    client = with_token(make_user("admin", "admin", site))
+    simulation.populate(ROWS // len(simulation.STEPS))
+    client = with_token(User.objects.get(username="national"))
 
     def fetch(form: str, **filters: str) -> float:
         start = time.perf_counter()
@@ -61,7 +52,7 @@ def main() -> None:
     print(f"{LABEL_STUDIO_SECONDS / seconds:.0f}x as fast as Label Studio's earlier figure")
     for form in ("xlsx", "ndjson"):
         print(f"{form}: {fetch(form) / seconds:.1f}x the time of CSV", flush=True)
-    growth = peak("csv") / peak("csv", actor="early")
+    growth = peak("csv") / peak("csv", action=Action.SCAN_SCORE)
     print(f"Peak memory for CSV: {growth:.2f}x that of {FEWER_ROWS:,} rows")
 
 

@@ -35,11 +35,11 @@ def indexed_afterwards() -> Iterator[None]:
         removed = execute(REMOVABLE[connection.vendor])
         for drop, _ in removed:
             execute(drop)
+        _restart_numbering()
         yield
         for _, create in removed:
             execute(create)
-        for reset in connection.ops.sequence_reset_sql(no_style(), apps.get_models()):
-            execute(reset)
+        _restart_numbering()
     if connection.vendor == "postgresql" and not connection.in_atomic_block:
         execute("VACUUM ANALYZE")  # As autovacuum would. Nothing does so for SQLite.
 
@@ -84,6 +84,11 @@ def as_json(sql: str) -> str:
 def digest(number: str) -> str:
     """Filler with the length and spread of a SHA-256."""
     return f"md5(CAST({number} AS text)) || '{'0' * 32}'"
+
+
+def _restart_numbering() -> None:
+    for reset in connection.ops.sequence_reset_sql(no_style(), apps.get_models()):
+        execute(reset)
 
 
 def _default(field: models.Field) -> str:

@@ -27,18 +27,19 @@ RECEIVED, DECIDED, VISIT = moment("received"), moment("decided"), "(n + 1) / 2"
 
 
 def populate(count: int, now: float | None = None) -> None:
-    model = registry.starter()
-    threshold = model.thresholds.get(kind="volume")
-    columns = eyes.simulate(count, now or time.time())
-    step = (threshold.flagged - threshold.borderline) / (eyes.FLAGGED - eyes.BORDERLINE)
-    columns["score"] = threshold.borderline + (columns["score"] - eyes.BORDERLINE) * step
-    with indexed_afterwards(), staged("eyes", columns):
+    with indexed_afterwards():
+        model = registry.starter()
+        threshold = model.thresholds.get(kind="volume")
+        columns = eyes.simulate(count, now or time.time())
+        step = (threshold.flagged - threshold.borderline) / (eyes.FLAGGED - eyes.BORDERLINE)
+        columns["score"] = threshold.borderline + (columns["score"] - eyes.BORDERLINE) * step
         _sites(model, threshold)
         _people()
-        _scans(threshold)
-        _uploads()
-        _decisions(threshold, len(columns["n"]))
-        _trail(threshold)
+        with staged("eyes", columns):
+            _scans(threshold)
+            _uploads()
+            _decisions(threshold, len(columns["n"]))
+            _trail(threshold)
     _totals()
 
 
