@@ -68,6 +68,10 @@ class S3:
         listed = self.client.list_objects_v2(Bucket=self.bucket, Prefix=f"{prefix}/")
         return {one["Key"].removeprefix(f"{prefix}/") for one in listed.get("Contents", ())}
 
+    def folders(self, environment):
+        names = self.names(environment["OCT_TRIAGE_S3_PREFIX"])
+        return {name.partition("/")[0] for name in names}
+
     def start(self):
         identity = {
             "name": KEY,

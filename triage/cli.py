@@ -7,6 +7,7 @@ from importlib import import_module
 
 from scoring.errors import InputError
 from triage import __version__
+from triage.errors import StoreUnavailable
 
 # Each module has add_arguments(parser) and run(options).
 STANDALONE = {
@@ -40,7 +41,7 @@ def main() -> int:
             status: int = options.run(options)
             return status
         return _run_django()
-    except InputError as error:
+    except (InputError, StoreUnavailable) as error:
         print(f"oct-triage: {error}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:

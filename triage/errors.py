@@ -12,6 +12,10 @@ class StoreUnavailable(Exception):
     """
 
 
+class WrongStore(StoreUnavailable):
+    """It answers, but this database's files are elsewhere."""
+
+
 def cause_of(error: Exception) -> str:
     """Not a library's own message, which may quote a patient's file."""
     if isinstance(error, InputError | StoreUnavailable):

@@ -11,9 +11,10 @@ from django.db import DatabaseError, OperationalError, connection
 from django.db.migrations.executor import MigrationExecutor
 
 from scoring.errors import InputError
-from triage import accounts, erasure, storage
+from triage import accounts, erased_files, storage
 from triage.audit import COMMAND_LINE
 from triage.config.home import setup_lock
+from triage.errors import StoreUnavailable, WrongStore
 from triage.models import Site
 
 DEFAULT_SITE = "Main site"
@@ -23,9 +24,13 @@ LOOK_SECONDS = 0.5
 logger = logging.getLogger(__name__)
 
 
+def exists() -> bool:
+    return Site._meta.db_table in connection.introspection.table_names()
+
+
 def require() -> None:
     """For commands that only read: a mistyped home must not pass as an empty, whole one."""
-    if Site._meta.db_table not in connection.introspection.table_names():
+    if not exists():
         raise InputError(f"There is no installation in {settings.HOME}.")
 
 
@@ -33,12 +38,19 @@ def prepare() -> None:
     """Bring the database up to date, and give a new one its first site."""
     if obstacle := _unreachable():
         raise InputError(obstacle)
-    with _alone():
+    with alone():
         call_command("migrate", interactive=False, verbosity=0)
         if not Site.objects.exists():
             accounts.add_site(COMMAND_LINE, DEFAULT_SITE)
     call_command("clearsessions")
-    erasure.remove_files()
+    try:
+        storage.check()
+        erased_files.remove()
+    except WrongStore:
+        raise
+    except StoreUnavailable as error:
+        # The status page and all that needs no file still work.
+        logger.error("%s", error)
     storage.remove_stale_drafts()
 
 
@@ -68,7 +80,7 @@ def _unreachable() -> str | None:
 
 
 def _unprepared() -> str | None:
-    with suppress(OperationalError), _alone():
+    with suppress(OperationalError), alone():
         executor = MigrationExecutor(connection)
         if not executor.migration_plan(executor.loader.graph.leaf_nodes()):
             return None
@@ -76,7 +88,7 @@ def _unprepared() -> str | None:
 
 
 @contextmanager
-def _alone() -> Iterator[None]:
+def alone() -> Iterator[None]:
     """The hosts that share a PostgreSQL database need not share a home."""
     if connection.vendor != "postgresql":
         with setup_lock(settings.HOME):

@@ -44,6 +44,7 @@ def receive(
 
     An upload in a `batch` waits behind the clinic's. `details` are further fields of the upload.
     """
+    storage.check_once()
     checksum, size = storage.save_original(file)
     with transaction.atomic():
         upload = Upload.objects.create(

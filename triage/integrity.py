@@ -21,14 +21,21 @@ class Stored(NamedTuple):
     name: str
     """A model's is that of its folder, and ends with a slash."""
     is_whole: Callable[[str], bool]
-    row: QuerySet[Any]
-    """Empty if the file has rightly gone since it was listed."""
+    is_listed: Callable[[], bool]
+    """False if the file has rightly gone since it was listed."""
 
     def names(self) -> list[str]:
         return storage.names(self.name) if self.name.endswith("/") else [self.name]
 
     def fault(self) -> str | None:
-        """Raises StoreUnavailable if there is no telling."""
+        state = self.state()
+        return self.describe(state) if state and self.is_listed() else None
+
+    def describe(self, state: str) -> str:
+        return f"{self.what} is {state}: {self.name}"
+
+    def state(self) -> str | None:
+        """None if it is whole. Raises StoreUnavailable if there is no telling."""
         state = "damaged"
         try:
             if self.is_whole(self.name):
@@ -42,10 +49,13 @@ class Stored(NamedTuple):
         # Damage makes decoders raise almost anything.
         except Exception:
             pass
-        return f"{self.what} is {state}: {self.name}" if self.row.exists() else None
+        return state
 
 
 def stored_files() -> Iterator[Stored]:
+    """A backup copies these, also before migrating, and needs the short-lived ones first."""
+    for row, pk, file in _each(ReceivedObject.objects.filter(upload=None), "file"):
+        yield Stored(f"Received DICOM object {pk}", storage.spool_name(file), _has_its_name, row)
     for row, pk, checksum in _each(Upload.objects.filter(is_erased=False), "checksum"):
         name = storage.original_name(checksum)
         yield Stored(f"The original of upload {pk}", name, _has_its_name, row)
@@ -59,8 +69,6 @@ def stored_files() -> Iterator[Stored]:
         score = Score(scan_id=scan, model=models.get(model) or ScoringModel.objects.get(pk=model))
         is_whole = partial(_has_its_slices, slices=slices)
         yield Stored(f"The heatmap of scan {scan}", storage.maps_name(score), is_whole, row)
-    for row, pk, file in _each(ReceivedObject.objects.filter(upload=None), "file"):
-        yield Stored(f"Received DICOM object {pk}", storage.spool_name(file), _has_its_name, row)
     for row, pk, digest in _each(ScoringModel.objects.all(), "digest"):
         yield Stored(f"Model {pk}", bundles.name(digest), _is_that_model, row)
 
@@ -69,8 +77,12 @@ def _each(rows: QuerySet[Any], *fields: str) -> Iterator[tuple[Any, ...]]:
     """In batches, so that memory stays flat and no snapshot stays open."""
     ordered, last = rows.order_by("pk").values_list("pk", *fields), 0
     while batch := list(ordered.filter(pk__gt=last)[:BATCH_ROWS]):
-        yield from ((rows.filter(pk=values[0]), *values) for values in batch)
+        yield from ((partial(_is_among, rows, values[0]), *values) for values in batch)
         last = batch[-1][0]
+
+
+def _is_among(rows: QuerySet[Any], pk: int) -> bool:
+    return rows.filter(pk=pk).exists()
 
 
 def _has_its_name(name: str) -> bool:

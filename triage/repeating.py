@@ -6,7 +6,7 @@ from typing import NoReturn
 from django.conf import settings
 from django.db import close_old_connections
 
-from triage.errors import cause_of
+from triage.errors import StoreUnavailable, cause_of
 
 AFTER_FAILURE_SECONDS = 5
 
@@ -21,7 +21,8 @@ def for_ever(step: Callable[[], object], what: str) -> NoReturn:
             step()
         except Exception as error:
             # An InputError here may quote a path.
-            cause = cause_of(error) if isinstance(error, OSError) else type(error).__name__
+            is_plain = isinstance(error, OSError | StoreUnavailable)
+            cause = cause_of(error) if is_plain else type(error).__name__
             logger.error("%s failed, and will be tried again: %s.", what, cause)
             time.sleep(AFTER_FAILURE_SECONDS)
         time.sleep(min(max(settings.SETTLE_SECONDS / 10, 0.1), 2))

@@ -22,6 +22,7 @@ from triage.errors import cause_of
 Item = TypeVar("Item")
 CRASHES = (signal.SIGSEGV, signal.SIGBUS, signal.SIGABRT, signal.SIGFPE, signal.SIGILL)
 OUT_OF_MEMORY = 99
+SETTINGS = ("AWS_", "CELERY_", "DATABASE_URL", "OCT_TRIAGE_", "PGPASS")
 
 _idle: list[subprocess.Popen[bytes]] = []
 os.register_at_fork(after_in_child=_idle.clear)
@@ -82,13 +83,17 @@ def _take_child() -> subprocess.Popen[bytes]:
         [sys.executable, "-m", "triage.sandbox"],
         cwd=Path(__file__).parent.parent,
         # Each of its threads would reserve memory that counts against the limit.
-        env={**os.environ, "OPENBLAS_NUM_THREADS": "1"},
+        env={**_without_secrets(), "OPENBLAS_NUM_THREADS": "1"},
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         # Libraries' warnings may quote a patient's file.
         stderr=subprocess.DEVNULL,
         pipesize=2**20,
     )
+
+
+def _without_secrets() -> dict[str, str]:
+    return {name: value for name, value in os.environ.items() if not name.startswith(SETTINGS)}
 
 
 def _why_dead(status: int, limits: Limits) -> InputError:

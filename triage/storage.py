@@ -199,7 +199,7 @@ def remove_stale_drafts() -> None:
     for draft in Path(settings.HOME, "tmp").iterdir():
         with suppress(OSError):
             if draft.stat().st_mtime < time.time() - STALE_DRAFT_SECONDS:
-                draft.unlink()
+                (shutil.rmtree if draft.is_dir() else Path.unlink)(draft)
 
 
 def _read(stack: ZipFile, index: int) -> NDArray[Any]:

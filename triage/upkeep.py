@@ -1,8 +1,10 @@
-"""What follows from new scans and decisions: totals, drift alerts and proposals."""
+"""What follows from new scans and decisions: totals, drift alerts, proposals, erasures."""
 
 import time
+from contextlib import suppress
 
-from triage import clearance, drift, monitoring, proposals, tallies
+from triage import clearance, drift, erased_files, monitoring, proposals, tallies
+from triage.errors import StoreUnavailable
 from triage.models import Day
 
 COUNTING_SECONDS = 1
@@ -24,3 +26,6 @@ def run() -> None:
         proposals.propose_if_due(stream)
     clearance.watch()
     tallies.catch_up()
+    # The next turn tries again.
+    with suppress(StoreUnavailable):
+        erased_files.remove()

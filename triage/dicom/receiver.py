@@ -2,6 +2,7 @@
 
 import logging
 import tempfile
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from uuid import UUID, uuid4
@@ -37,6 +38,7 @@ SYNTAXES = [
     uid.JPEGExtended12Bit,
     uid.JPEGBaseline8Bit,
 ]
+TIDYING_SECONDS = 600
 
 logger = logging.getLogger(__name__)
 
@@ -47,6 +49,7 @@ class Receiver:
         self.ids: dict[Association, UUID] = {}
         self.faulty: set[UUID] = set()
         """Associations in which an object was lost, so that their series may be short."""
+        self.next_tidying = 0.0
 
     @contextmanager
     def listening(self) -> Iterator[int]:
@@ -88,6 +91,9 @@ class Receiver:
         for association in [one for one in list(self.ids) if not one.is_alive()]:
             self.faulty.discard(self.ids.pop(association))
         spool.gather(set(self.ids.values()) - self.faulty, self.since)
+        if time.monotonic() >= self.next_tidying:
+            self.next_tidying = time.monotonic() + TIDYING_SECONDS
+            spool.remove_leftovers()
 
     def _admit(self, event: Event) -> None:
         caller = _caller(event)

@@ -29,6 +29,7 @@ def store(site: Site, sender: str, association: UUID, path: Path) -> bool:
         described = list(sandbox.run(decoding.limits(), describe, path))
     except sandbox.OverLimitError:
         described = []
+    storage.check_once()
     with path.open("rb") as file:
         name, _ = storage.save_original(
             file, lambda digest: storage.spool_name(f"{digest}.{uuid4().hex}")
@@ -56,7 +57,8 @@ def gather(sound_associations: Collection[UUID], listening_since: datetime) -> N
 
 
 def remove_leftovers() -> None:
-    """A crash may come between writing a file and its row, or between an upload and tidying."""
+    """A fault may come between writing a file and its row, or between an upload and tidying."""
+    storage.check()
     waiting = set(ReceivedObject.objects.filter(upload=None).values_list("file", flat=True))
     for name in storage.names(storage.spool_name(""), older_than=3600):
         if name.rpartition("/")[2] not in waiting:

@@ -5,20 +5,24 @@ from functools import lru_cache
 from django.conf import settings
 from django.core.files.base import ContentFile
 
-from triage.errors import StoreUnavailable
+from triage.errors import WrongStore
 from triage.models import AuditEntry, Upload
 from triage.stores.base import Store
 
 MARK = "installation"
 """In a bucket: the digest of the first audit entry, which a backup keeps and no other has."""
 SAMPLED = 5
+ANOTHERS = (
+    "The bucket belongs to an installation with another database. "
+    "Set DATABASE_URL to that one, or choose another OCT_TRIAGE_S3_PREFIX."
+)
 
 
 def check(store: Store) -> None:
     if settings.S3_BUCKET:
         _check_bucket(store)
     elif not store.exists("originals") and _sampled_originals():
-        raise StoreUnavailable(
+        raise WrongStore(
             "The database lists scans, but the home folder has none. "
             "Give this process the installation's OCT_TRIAGE_HOME, or its OCT_TRIAGE_S3_BUCKET."
         )
@@ -31,25 +35,37 @@ def original_name(checksum: str) -> str:
     return f"originals/{checksum[:2]}/{checksum}"
 
 
-def _check_bucket(store: Store) -> None:
-    ours = AuditEntry.objects.filter(position=1).values_list("digest", flat=True).first() or ""
+def ours() -> str:
+    return AuditEntry.objects.filter(position=1).values_list("digest", flat=True).first() or ""
+
+
+def take_over(store: Store, replaced: str) -> None:
+    """For a restored database: a bucket that is nobody's, or was that of the one it replaces."""
+    if _mark(store) not in (None, replaced, ours()):
+        raise WrongStore(ANOTHERS)
+    store.save(MARK, ContentFile(ours().encode()))
+
+
+def _mark(store: Store) -> str | None:
     try:
         with store.reader(MARK) as file:
-            mark = file.read().decode(errors="replace")
+            return file.read().decode(errors="replace")
     except FileNotFoundError:
-        if (names := _sampled_originals()) and not all(map(store.exists, names)):
-            raise StoreUnavailable(
-                "The database lists scans that the bucket lacks. Check OCT_TRIAGE_S3_BUCKET and "
-                "OCT_TRIAGE_S3_PREFIX, or copy the home's files into the bucket first."
-            ) from None
-        if ours:
-            store.save(MARK, ContentFile(ours.encode()))
-        return
-    if mark != ours:
-        raise StoreUnavailable(
-            "The bucket belongs to an installation with another database. "
-            "Set DATABASE_URL to that one, or choose another OCT_TRIAGE_S3_PREFIX."
-        )
+        return None
+
+
+def _check_bucket(store: Store) -> None:
+    own, mark = ours(), _mark(store)
+    if mark is None:
+        if lacking := [name for name in _sampled_originals() if not store.exists(name)]:
+            raise WrongStore(
+                f"The database lists scans that the bucket lacks, such as {lacking[0]}. "
+                "Check OCT_TRIAGE_S3_BUCKET and its prefix, or copy the home's files there first."
+            )
+        if own:
+            store.save(MARK, ContentFile(own.encode()))
+    elif mark != own:
+        raise WrongStore(ANOTHERS)
 
 
 def _sampled_originals() -> list[str]:

@@ -9,6 +9,7 @@ from scoring.batch import terminal_text
 from scoring.errors import InputError
 from scoring.progress import progress_bars
 from triage import accounts, installation, manifests
+from triage.errors import StoreUnavailable
 from triage.importing import Account, Import
 from triage.models import ItemResult, Site
 
@@ -45,6 +46,8 @@ class Command(BaseCommand):
         except KeyboardInterrupt:
             print(f"Stopped. {RESUME}", file=sys.stderr)
             raise
+        except StoreUnavailable as error:
+            raise InputError(f"The import stopped. {error} {RESUME}") from error
         except OSError as error:
             raise InputError(f"The import stopped: {error.strerror}. {RESUME}") from error
         self._report(study.account)

@@ -3,7 +3,7 @@ from typing import Any
 from django.core.management.base import BaseCommand
 
 from triage import installation, repeating
-from triage.dicom import senders, spool
+from triage.dicom import senders
 from triage.dicom.receiver import Receiver
 
 
@@ -15,5 +15,4 @@ class Command(BaseCommand):
         installation.prepare()
         receiver = Receiver(senders.configured())
         with receiver.listening():
-            spool.remove_leftovers()
             repeating.for_ever(receiver.gather, "Gathering DICOM studies")

@@ -4,7 +4,7 @@ from typing import Any
 
 from django.core.management.base import BaseCommand, CommandParser
 
-from triage import installation, processes, supervisor, tasks
+from triage import installation, processes, storage, supervisor, tasks
 
 
 class Command(BaseCommand):
@@ -25,6 +25,7 @@ class Command(BaseCommand):
             self.become_web(options["address"], options["port"])
         process = processes.background(name)
         installation.wait_until_prepared()
+        storage.remove_stale_drafts()
         if name == "scoring":
             tasks.send(tasks.load_model.name)
             tasks.wake()

@@ -5,6 +5,9 @@ from django.core.management.base import BaseCommand, CommandParser
 
 from scoring.progress import progress_bars
 from triage import chain, installation, integrity, triggers
+from triage.errors import StoreUnavailable
+
+UNFINISHED = 3
 
 
 class Command(BaseCommand):
@@ -26,11 +29,15 @@ class Command(BaseCommand):
         self.faults = files = 0
         for fault in chain.faults(known):
             self._report(fault)
-        if not no_files:
+        try:
             with progress_bars() as progress:
-                for file in progress.track(integrity.stored_files(), description="Files"):
-                    files += 1
+                stored = () if no_files else integrity.stored_files()
+                for file in progress.track(stored, description="Files"):
                     self._report(file.fault())
+                    files += 1
+        except StoreUnavailable as error:
+            self.stdout.write(f"Not finished, after {files:,} files. {error}")
+            sys.exit(1 if self.faults else UNFINISHED)
         if triggers.missing():
             self.stdout.write(
                 "The trail's triggers were removed. `oct-triage migrate` restores them."
