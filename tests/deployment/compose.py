@@ -75,7 +75,7 @@ class Stack:
         user, initdb = variables["POSTGRES_USER"], program("initdb")
         variables |= {"PGDATA": "database", "PGPORT": str(self.ports[5432])}
         variables["PATH"] = f"{self.place.variables['PATH']}:{initdb.parent}"
-        (self.place.folder / "password").write_text(variables["POSTGRES_PASSWORD"])
+        self.place.put("password", variables["POSTGRES_PASSWORD"].encode())
         options = ["--pwfile=password", "--no-sync", *variables["POSTGRES_INITDB_ARGS"].split()]
         self.place.run([initdb, f"--username={user}", *options], variables)
         self.place.run(["postgres", "--single", "postgres"], variables, f"CREATE DATABASE {user}\n")

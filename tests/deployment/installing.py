@@ -18,8 +18,9 @@ if IS_ROOT:
     UNPRIVILEGED += ["--reuid=nobody", "--regid=nogroup", "--clear-groups", "--bounding-set=-all"]
 
 
-def output(*command, **options):
-    done = subprocess.run(command, capture_output=True, text=True, timeout=1200, **options)
+def output(*command, cwd=None):
+    # The product's settings have made this process's files private.
+    done = subprocess.run(command, cwd=cwd, umask=0o022, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
 
@@ -73,7 +74,7 @@ class CleanEnvironment:
 
     def _pip(self, *arguments):
         python = f"--python={self.folder}/venv/bin/python"
-        output(sys.executable, "-m", "pip", python, *arguments, cwd=self.folder, umask=0o022)
+        output(sys.executable, "-m", "pip", python, *arguments, cwd=self.folder)
 
 
 class Place:
@@ -83,6 +84,10 @@ class Place:
         self.folder = clean.new_folder(name)
         self.variables = clean.variables
         self.processes = {}
+
+    def put(self, name, content):
+        (self.folder / name).write_bytes(content)
+        (self.folder / name).chmod(0o644)
 
     def call(self, command, variables, stdin=""):
         return subprocess.run(

@@ -92,7 +92,7 @@ def test_the_files_own_commands_rank_real_eyes(tmp_path, wheel, clean, place, re
     assert client.ranked(1)[0]["band"] != "flagged"
 
     assert place.stop("scoring") == 0
-    (place.folder / "incoming/eye.zip").write_bytes(real_eye("AMD/amd-1"))
+    place.put("incoming/eye.zip", real_eye("AMD/amd-1"))
     first = client.ranked(2)[0]
     assert (first["id"], first["band"]) == (2, "flagged")
     place.run(["oct-triage", "verify"], stack.variables("web"))

@@ -32,11 +32,10 @@ def test_the_wheel_holds_every_file_of_the_product_and_no_other(wheel):
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_an_installed_copy_scores_a_real_eye_and_serves_it(source, wheel, clean, place, real_eye):
     clean.install(wheel if source == "wheel" else f"git+{ROOT.as_uri()}")
-    # Folders of the user's own must not pass for the product's packages.
+    # Files of the user's own must not pass for the product's packages.
     for name in PACKAGES:
-        (place.folder / name).mkdir()
-        (place.folder / name / "__init__.py").write_text("raise SystemExit('the wrong package')")
-    (place.folder / "eye.zip").write_bytes(eye := real_eye("AMD/amd-1"))
+        place.put(f"{name}.py", b"raise SystemExit('the wrong package')")
+    place.put("eye.zip", eye := real_eye("AMD/amd-1"))
     scored = json.loads(place.run(["oct-triage", "score", "--json", "eye.zip"], {}))
     assert (scored["slices"], scored["band"]) == (49, "flagged")
 
