@@ -3,7 +3,7 @@
 from datetime import timedelta
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Exists, F, OuterRef, Q
 from django.utils import timezone
 
 from triage import access, audit, reading_order
@@ -52,7 +52,9 @@ def reserve_second_reading(user: User, actor: Actor) -> Scan | None:
 
 
 def _new_to(user: User) -> Q:
-    return Q(~Exists(Review.objects.filter(scan=OuterRef("pk"), reader=user)))
+    # The sum keeps SQLite from going through all that the reader ever decided, for each scan.
+    reviews = Review.objects.filter(scan=OuterRef("pk")).alias(by=F("reader") + 0)
+    return Q(~Exists(reviews.filter(by=user.pk)))
 
 
 def _second_reading_for(user: User) -> Q:

@@ -49,14 +49,14 @@ class Filters:
     scan: int | None = None
 
 
-def entries(user: User, filters: Filters) -> QuerySet[AuditEntry]:
+def entries(user: User, filters: Filters, *, but_for: str = "") -> QuerySet[AuditEntry]:
     """Show them only through `sight.screen_audit`, as `batches` does."""
     found = access.audit_entries(user).filter(days_of(filters, zone(user, filters)))
-    if filters.site:
+    if filters.site and but_for != "site":
         found = found.filter(site=filters.site)
-    if filters.action:
+    if filters.action and but_for != "action":
         found = found.filter(action__in=_actions(filters.action))
-    if filters.actor:
+    if filters.actor and but_for != "actor":
         found = found.filter(actor=filters.actor)
     if filters.scan:
         found = found.filter(scan_ref=filters.scan)
@@ -67,36 +67,36 @@ def entries(user: User, filters: Filters) -> QuerySet[AuditEntry]:
 
 def page(user: User, filters: Filters, before: str | None) -> tuple[list[AuditEntry], int | None]:
     """Newest first, unscreened, and the `before` of the next page if there is one."""
-    found = entries(user, filters)
+    older, most = Q(), paging.PAGE_ROWS + 1
     if before:
         last = get_object_or_404(access.audit_entries(user), pk=paging.place(before))
-        found = found.filter(created_at__lte=last.created_at)
-        found = found.exclude(created_at=last.created_at, pk__gte=last.pk)
-    most = paging.PAGE_ROWS + 1
-    heads = (one.values_list("created_at", "pk")[:most] for one in _stretches(user, filters, found))
+        older = Q(created_at__lte=last.created_at) & ~Q(created_at=last.created_at, pk__gte=last.pk)
+    parts = _in_order(user, filters)
+    heads = (part.filter(older).values_list("created_at", "pk")[:most] for part in parts)
     newest = [pk for _, pk in islice(heapq.merge(*heads, reverse=True), most)]
     listed = AuditEntry.objects.filter(pk__in=newest).select_related("site")
     return paging.first_page(list(listed.order_by(*NEWEST)))
 
 
-def _stretches(
-    user: User, filters: Filters, found: QuerySet[AuditEntry]
-) -> list[QuerySet[AuditEntry]]:
-    """Parts of `found`, each of which an index holds newest first."""
+def _in_order(user: User, filters: Filters) -> list[QuerySet[AuditEntry]]:
+    """The entries in parts, each of which an index holds newest first."""
     if filters.scan or filters.patient:
-        return [found.order_by(*NEWEST)]
+        return [entries(user, filters).order_by(*NEWEST)]
     # The worker has far more entries than any one action.
     if filters.actor and not (filters.action and filters.actor == audit.WORKER.name):
+        found = entries(user, filters, but_for="actor")
         return [paging.pinned(found, "actor", filters.actor, *NEWEST)]
     sites = [filters.site] if filters.site else access.site_ids(user)
-    if not filters.action:
-        nobodys = found.filter(site=None).order_by("-site", *NEWEST)
-        return [nobodys, *(paging.pinned(found, "site", site, *NEWEST) for site in sites)]
-    return [
-        paging.pinned(found.filter(site=site), "action", action, "-site", *NEWEST)
-        for site in [None, *sites]
-        for action in _actions(filters.action)
-    ]
+    if filters.action:
+        found = entries(user, filters, but_for="action")
+        return [
+            paging.pinned(found.filter(site=site), "action", action, "-site", *NEWEST)
+            for site in [None, *sites]
+            for action in _actions(filters.action)
+        ]
+    found = entries(user, filters, but_for="site")
+    nobodys = [] if filters.site else [found.filter(site=None).order_by("-site", *NEWEST)]
+    return [*nobodys, *(paging.pinned(found, "site", site, *NEWEST) for site in sites)]
 
 
 def days_of(filters: Filters, days: tzinfo, field: str = "created_at") -> Q:

@@ -92,7 +92,7 @@ def chores() -> Iterator[tuple[str, Callable[[], Work]]]:
     yield "Claiming jobs, with the whole study queued", claiming
     yield "Upkeep, with nothing new", lambda: tasks.keep_up
     for site in Site.objects.filter(pk__in=(PROGRAMME, STUDY)).order_by("pk"):
-        figures = partial(programme.figures, site)
+        figures = partial(programme.figures, site, at_once=True)
         yield f"Upkeep after a decision: {site}", partial(after_a_decision, site.pk, tasks.keep_up)
         yield f"Figures after a decision: {site}", partial(after_a_decision, site.pk, figures)
         yield f"Activating thresholds: {site}", partial(activating_thresholds, site.pk)
