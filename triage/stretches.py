@@ -61,7 +61,8 @@ class OpenScans:
     @cached_property
     def _query(self) -> tuple[str, tuple[Any, ...]]:
         scans = Scan.objects.filter(self.wanted, is_open=True)
-        return scans.values(*COLUMNS).query.sql_with_params()
+        sql, values = scans.values(*COLUMNS).query.sql_with_params()
+        return sql, values
 
     def _union(self, columns: str, each: str, stretches: Sequence[Stretch]) -> Iterator[Any]:
         for start in range(0, len(stretches), AT_ONCE):
