@@ -38,7 +38,7 @@ def reserve_next(
 def rejected_flags(user: User) -> int:
     """Closed, so not in the worklist, but they teach no model until this user or another agrees."""
     waiting = access.scans(user).filter(_second_reading_for(user), is_open=False)
-    return waiting[:COUNT_LIMIT].count()
+    return waiting.order_by("site", "pk")[:COUNT_LIMIT].count()
 
 
 def reserve_second_reading(user: User, actor: Actor) -> Scan | None:

@@ -136,6 +136,11 @@ class Scan(Row):
                 condition=models.Q(second_reading=SecondReading.WANTED),
                 name="scan_second_reading",
             ),
+            models.Index(
+                fields=["site", "id"],
+                condition=models.Q(second_reading=SecondReading.WANTED, is_open=False),
+                name="scan_rejected_flag",
+            ),
         )
 
     @property
