@@ -1,6 +1,7 @@
 """Whatever command line started a worker or scheduler, it beats, and logs as the rest do."""
 
 import logging
+import os
 from typing import Any
 
 from billiard.util import get_logger
@@ -21,6 +22,8 @@ def keep_our_logging(**_: Any) -> None:
 @signals.celeryd_after_setup.connect
 def start_worker(instance: Any, **_: Any) -> None:
     """In the pool's parent, which no job keeps busy, and before it needs the broker."""
+    # The pool's helper process has no logging, and would print this when a worker is killed.
+    os.environ.setdefault("PYTHONWARNINGS", "ignore:semaphore_tracker")
     _start(*instance.app.amqp.queues.consume_from)
 
 
@@ -38,5 +41,7 @@ def save_measurements(**_: Any) -> None:
 
 def _start(*duties: str) -> None:
     logs.name_process("+".join(sorted(duties)))
-    heartbeats.Pulse(duties).start()
+    beating = heartbeats.Pulse(duties).start()
+    # It takes no new job from then on, however long it needs to finish one and exit.
+    signals.worker_shutting_down.connect(lambda **_: beating.stopping.set(), weak=False)
     logging.getLogger(__name__).info("Started.")

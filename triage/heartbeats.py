@@ -31,8 +31,8 @@ class Pulse:
     def __init__(self, duties: Iterable[str]) -> None:
         self.key, self.duties, self.host = uuid4(), " ".join(sorted(duties)), HOST
 
-    def start(self) -> None:
-        Chore("the heartbeat", BEAT_SECONDS, self.beat, self.end)
+    def start(self) -> Chore:
+        return Chore("the heartbeat", BEAT_SECONDS, self.beat, self.end)
 
     @transaction.atomic
     def beat(self) -> None:

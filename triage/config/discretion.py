@@ -8,6 +8,10 @@ from collections.abc import Mapping
 
 # These never see a request or a file: a broker message holds nothing.
 TRUSTED_LOGGERS = {"triage", "frontend", "celery", "kombu", "multiprocessing"}
+INSTEAD = {
+    "django.request": "A request failed.",
+    "django.security.DisallowedHost": "A request named a host that is not in OCT_TRIAGE_HOSTS.",
+}
 # Celery's report of a task has these as text.
 TASK_FIELDS = dict.fromkeys(("exc", "traceback", "args", "kwargs", "return_value"), "...")
 # Errors that speak only of code, settings, processes or a connection.
@@ -33,8 +37,8 @@ def message(record: logging.LogRecord) -> str:
         place = _gunicorn_place()
     if package in TRUSTED_LOGGERS or "/gunicorn/arbiter.py:" in place:
         return _filled(record)
-    if record.name == "django.request":
-        return "A request failed."
+    if record.name in INSTEAD:
+        return INSTEAD[record.name]
     if record.name == "py.warnings" and (start := re.match(r".+?:\d+: \w+", record.getMessage())):
         place = start[0]
         if "/celery/" in place:
@@ -43,8 +47,10 @@ def message(record: logging.LogRecord) -> str:
 
 
 def describe(error: BaseException) -> str:
-    """On one line, with what caused it."""
-    return ", from ".join(map(_summary, _chain(error)))
+    """On one line, with the nearest cause that can say more."""
+    own, *_ = summaries = [_summary(one) for one in _chain(error)]
+    telling = next((one for one in summaries if ": " in one), own)
+    return own if telling is own else f"{own}, from {telling}"
 
 
 def trace(error: BaseException) -> str:

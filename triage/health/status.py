@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from django.conf import settings
+from django.db import InterfaceError, OperationalError
 from django.db.models.functions import Now
 
 from triage import access, heartbeats
@@ -75,15 +76,21 @@ def report(user: User | None = None) -> Status:
     parts = probes.states(probes.DATABASE, probes.STORAGE, probes.BROKER)
     status = Status(parts, heartbeats.free_bytes())
     if parts["database"] == "ok":
-        sites = _sites_of(user)
-        beats = Heartbeat.objects.annotate(now=Now()).order_by("duties", "host", "pk")
-        status.processes = [_process(beat, beat.now) for beat in beats]
-        living = [duty for one in status.processes if one.is_alive for duty in one.duties]
-        status.queues = [_queue(name, living.count(name), sites) for name in heartbeats.QUEUES]
-        status.schedulers = living.count(heartbeats.SCHEDULER)
-        status.failures, status.timings = backlog.recent_failures(sites), timings.recent()
+        try:
+            _fill(status, _sites_of(user))
+        except (InterfaceError, OperationalError):
+            status = Status(parts | {"database": "failing"}, status.free_bytes)
     status.problems = [*_queue_problems(status), *_other_problems(status)]
     return status
+
+
+def _fill(status: Status, sites: Sites) -> None:
+    beats = Heartbeat.objects.annotate(now=Now()).order_by("duties", "host", "pk")
+    status.processes = [_process(beat, beat.now) for beat in beats]
+    living = [duty for one in status.processes if one.is_alive for duty in one.duties]
+    status.queues = [_queue(name, living.count(name), sites) for name in heartbeats.QUEUES]
+    status.schedulers = living.count(heartbeats.SCHEDULER)
+    status.failures, status.timings = backlog.recent_failures(sites), timings.recent()
 
 
 def _sites_of(user: User | None) -> Sites:

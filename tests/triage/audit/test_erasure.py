@@ -29,7 +29,7 @@ EMPTIED = {
 NO_PATIENT_DATA = {
     *("Site", "User", "ApiToken", "AuditEntry", "Erasure", "Workflow"),
     *("ScoringModel", "Activation", "LearningRun", "Threshold", "Proposal"),
-    *("Stream", "Day", "ProgrammeDay", "Export"),
+    *("Stream", "Day", "ProgrammeDay", "Export", "Heartbeat", "Measurement"),
 }
 
 
