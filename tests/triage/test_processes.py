@@ -8,6 +8,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from celery.platforms import set_pdeathsig
 
 from scoring.errors import InputError
 from tests.server import COMMAND, PATIENCE_SECONDS, Server, eventually
@@ -19,6 +20,7 @@ from scoring.detectors.runtime import _core_threads
 from scoring.readers.threads import DECODING_THREADS
 print(_core_threads()[0], DECODING_THREADS)
 """
+SEND_ENDLESS_TASK = "from tests.endless import never_end; never_end.apply_async(queue='learning')"
 
 
 def python(code):
@@ -112,4 +114,28 @@ def test_run_web_becomes_the_web_server(installation):
     assert "gunicorn" in installation.processes()[installation.process.pid]
     installation.process.terminate()
     assert installation.process.wait(PATIENCE_SECONDS) == 0
+    assert eventually(lambda: not installation.processes())
+
+
+@pytest.mark.parametrize("stop", [os.kill, os.killpg])
+def test_stopping_does_not_wait_for_a_long_job(installation, stop):
+    # A shared Redis would keep the task for the next test's worker.
+    installation.environment["CELERY_BROKER_URL"] = ""
+    installation.environment["DJANGO_SETTINGS_MODULE"] = "triage.config.settings"
+    installation.run("migrate")
+    installation.run("shell", "--command", SEND_ENDLESS_TASK)
+    process = processes.background("learning")
+    with installation.log.open("w") as log:
+        worker = installation.process = subprocess.Popen(
+            [*process.arguments, "--include=tests.endless"],
+            cwd=processes.FOLDER,
+            env=process.environment | installation.environment,
+            stdout=log,
+            stderr=log,
+            start_new_session=True,
+            preexec_fn=lambda: set_pdeathsig("SIGTERM"),
+        )
+    installation.printed("Begun")
+    stop(worker.pid, signal.SIGTERM)
+    assert worker.wait(PATIENCE_SECONDS) == 0
     assert eventually(lambda: not installation.processes())
