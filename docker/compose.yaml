@@ -101,6 +101,7 @@ services:
   scoring: &scoring
     <<: *product
     command: [oct-triage, run, scoring]
+    deploy: {replicas: "${SCORING_WORKERS:-1}"}
     # It finishes the upload or scan in hand.
     stop_grace_period: 2m
     healthcheck:
@@ -110,6 +111,7 @@ services:
   learning: &learning
     <<: *product
     command: [oct-triage, run, learning]
+    deploy: {replicas: "${LEARNING_WORKERS:-1}"}
     healthcheck:
       <<: *check
       test: [CMD, oct-triage, status, --here, learning]

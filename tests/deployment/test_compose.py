@@ -49,6 +49,13 @@ def test_every_process_has_a_service_and_the_gpu_and_the_images_run_the_same_lin
     assert instructions("CMD") == lines("scoring") + lines("web")
 
 
+def test_cpu_workers_can_be_many_or_give_way_to_the_gpu(tmp_path):
+    services = resolve(tmp_path, SCORING_WORKERS="4", LEARNING_WORKERS="0")
+    names = ("scoring", "learning", "scoring-gpu", "learning-gpu")
+    assert [services[name]["deploy"].get("replicas", 1) for name in names] == [4, 0, 1, 1]
+    assert not any("container_name" in service for service in services.values())
+
+
 def test_settings_reach_every_container_of_the_product(tmp_path):
     settings = {"OCT_TRIAGE_OIDC_CLIENT_SECRET": "a$b #c", "AWS_SECRET_ACCESS_KEY": "d/e+f"}
     for name, service in resolve(tmp_path, **settings).items():
