@@ -16,6 +16,7 @@ from triage.models import Job, Priority
 
 LEASE = timedelta(seconds=10)
 RETRY_AFTER = timedelta(seconds=5)
+LONGEST_IDLE_LOCK_SECONDS = 60
 MAX_ATTEMPTS = 3
 GROUP_SCANS, GROUP_SLICES = 48, 200
 """A clinic's scan waits for at most one such group."""
@@ -69,6 +70,14 @@ def free_abandoned() -> None:
     here = leased.filter(holder__startswith=holders.machine())
     for holder in filter(holders.is_dead, set(here.values_list("holder", flat=True))):
         leased.filter(holder=holder).update(holder=NOBODY, due_at=now())
+
+
+def limit_idle_locks() -> None:
+    """A worker whose host froze or vanished in a transaction would hold up its site for hours."""
+    if connection.vendor == "postgresql":
+        with connection.cursor() as cursor:
+            limit = f"{LONGEST_IDLE_LOCK_SECONDS}s"
+            cursor.execute(f"SET idle_in_transaction_session_timeout = '{limit}'")
 
 
 def leased(job: Job, *companions: Job) -> AbstractContextManager[None]:

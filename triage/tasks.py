@@ -42,6 +42,7 @@ def work() -> None:
     ends = time.monotonic() + TURN_SECONDS
     with ending_at_an_outage():
         storage.check_once()
+        jobs.limit_idle_locks()
         jobs.free_abandoned()
         # Side by side, so that neither waits out the other's backlog.
         while any([rebanding.carry_on(), pipeline.run_next()]) or assessing.queue_rescoring():
