@@ -10,6 +10,10 @@ from triage.backup import schema, values
 from triage.backup.schema import Table
 
 BATCH_ROWS = 500
+NO_TIME_LIMITS = (
+    "SET LOCAL statement_timeout = 0; SET LOCAL idle_in_transaction_session_timeout = 0"
+)
+"""A server's own are meant for pages, and copying files may take hours."""
 _LINE = json.JSONEncoder(separators=(",", ":"), allow_nan=False, check_circular=False)
 
 
@@ -20,7 +24,7 @@ def snapshot(tables: Iterable[str]) -> Iterator[None]:
         with transaction.atomic(durable=True), connection.cursor() as cursor:
             cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
             cursor.execute("SET LOCAL extra_float_digits = 3")
-            cursor.execute("SET LOCAL idle_in_transaction_session_timeout = 0")
+            cursor.execute(NO_TIME_LIMITS)
             # This holds up only a migration, which could make a table look empty.
             names = map(connection.ops.quote_name, tables)
             cursor.execute(f"LOCK TABLE {', '.join(names)} IN ACCESS SHARE MODE")

@@ -10,6 +10,7 @@ from django.db.migrations.recorder import MigrationRecorder
 
 from scoring.errors import InputError
 from triage.backup import schema, values
+from triage.backup.dumping import NO_TIME_LIMITS
 from triage.backup.schema import Table
 
 BATCH_BYTES = 256 * 1024
@@ -31,6 +32,8 @@ REMOVABLE = {
 def one_transaction() -> Iterator[None]:
     """One in which migrations can run too, which on SQLite needs foreign keys off beforehand."""
     with connection.constraint_checks_disabled(), transaction.atomic(durable=True):
+        if connection.vendor == "postgresql":
+            _run([NO_TIME_LIMITS])
         yield
 
 
