@@ -165,6 +165,8 @@ CELERY_BROKER_TRANSPORT_OPTIONS = {
     "socket_connect_timeout": 1,
     "socket_timeout": 2,
 }
+# One acknowledgement that Redis missed would leave a worker deaf for good, and none is needed.
+CELERY_BROKER_TRANSPORT_OPTIONS["ack_emulation"] = False
 CELERY_TASK_PUBLISH_RETRY = False
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 CELERY_TASK_ACKS_LATE = True
