@@ -45,14 +45,14 @@ def own_database():
 
 class Server:
     def __init__(self, home, environment):
-        self.home = home
+        self.home, self.command = home, COMMAND
         self.environment = {**os.environ, **environment, "OCT_TRIAGE_HOME": str(home)}
         self.log = home.with_suffix(".log")
         self.process = self.url = self.token = None
 
     def run(self, *arguments, stdin=""):
         done = subprocess.run(
-            [*COMMAND, *arguments],
+            [*self.command, *arguments],
             env=self.environment,
             input=stdin,
             text=True,
@@ -67,7 +67,7 @@ class Server:
     def start(self, *arguments):
         with self.log.open("w") as log:
             self.process = subprocess.Popen(
-                [*COMMAND, *(arguments or ["serve"]), "--port=0"],
+                [*self.command, *(arguments or ["serve"]), "--port=0"],
                 env=self.environment,
                 stdout=log,
                 stderr=log,
@@ -112,12 +112,12 @@ class Server:
     def api(self, path, body=None):
         return json.loads(self.request(f"api/v1/{path}", body and json.dumps(body).encode()))
 
-    def upload(self, content, patient_id=""):
+    def upload(self, content, patient_id="", **options):
         boundary = uuid.uuid4().hex
         field = f"--{boundary}\r\nContent-Disposition: form-data; name="
-        start = (
-            f'{field}"patient_id"\r\n\r\n{patient_id}\r\n{field}"file"; filename="a.zip"\r\n\r\n'
-        )
+        values = {"patient_id": patient_id, **options}
+        start = "".join(f'{field}"{name}"\r\n\r\n{value}\r\n' for name, value in values.items())
+        start += f'{field}"file"; filename="a.zip"\r\n\r\n'
         body = start.encode() + content + f"\r\n--{boundary}--\r\n".encode()
         kind = f"multipart/form-data; boundary={boundary}"
         return json.loads(self.request("api/v1/uploads/", body, kind))
