@@ -1,18 +1,20 @@
 """The web process's peak memory after uploads of growing size. Linux only.
 
-python -m benchmarks.large_upload
+python -m benchmarks.large_upload [--s3]
 """
 
 import json
 import re
+import sys
 import tempfile
 import time
-from contextlib import closing
+from contextlib import closing, nullcontext
 from http.client import HTTPConnection
 from itertools import chain, repeat
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from tests import s3
 from tests.server import Server
 
 MEGABYTES = (1, 200, 2000)
@@ -39,8 +41,9 @@ def peak_megabytes(server: Server) -> float:
 
 
 def main() -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        server = Server(Path(folder, "home"), {})
+    store = s3.running() if "--s3" in sys.argv else nullcontext()
+    with tempfile.TemporaryDirectory() as folder, store as bucket:
+        server = Server(Path(folder, "home"), bucket.environment() if bucket else {})
         try:
             server.start()
             server.token = server.add_token()

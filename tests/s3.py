@@ -84,7 +84,7 @@ class S3:
             *("weed", "server", "-s3", "-s3.config=s3.json", "-dir=.", "-ip=127.0.0.1"),
             *("-ip.bind=127.0.0.1", "-s3.ip.bind=127.0.0.1", "-master.telemetry=false"),
             *("-s3.port.iceberg=0", "-filer.localSocket=filer.sock", "-s3.localSocket=s3.sock"),
-            *("-master.raftHashicorp", "-master.electionTimeout=1s", "-master.peers=none"),
+            "-master.peers=none",
             *("-master.volumeSizeLimitMB=1024", "-volume.max=50", "-volume.minFreeSpace=0"),
             *(f"{flag}={port}" for flag, port in zip(ports, self.ports, strict=True)),
         ]
@@ -122,7 +122,8 @@ class S3:
         with suppress(BotoCoreError, ClientError):
             with suppress(ClientError):
                 self.client.create_bucket(Bucket=self.bucket)
-            return self.client.put_object(Bucket=self.bucket, Key="ready", Body=b"ready")
+            # It takes one file at once, and the next only after warming up for 15 seconds.
+            return [self.client.put_object(Bucket=self.bucket, Key=key, Body=b"x") for key in "ab"]
 
 
 @contextmanager
