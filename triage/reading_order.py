@@ -39,6 +39,7 @@ SECTIONS = (
 )
 """Scans that are in time go by score, and the rest by deadline."""
 TIERS = tuple(dict.fromkeys(tier for _, tiers in SECTIONS for tier in tiers))
+CANDIDATES = 8
 UNLISTED = ("slice_lines", "score__slice_scores", "score__slice_burdens", "score__slice_faults")
 
 
@@ -56,8 +57,10 @@ def page(
     return Page(_load(positions[:size]), str(positions[size - 1]) if positions[size:] else None)
 
 
-def first(user: User, selection: Selection, wanted: Q) -> int | None:
-    return next((position.id for position in _in_order(user, selection, wanted, 1, None)), None)
+def candidates(user: User, selection: Selection, wanted: Q) -> Iterator[int]:
+    """The first few, since other readers may be reaching for the same ones."""
+    positions = _in_order(user, selection, wanted, CANDIDATES, None)
+    return (position.id for position in islice(positions, CANDIDATES))
 
 
 def counts(user: User, selection: Selection = EVERYTHING) -> dict[str, int]:

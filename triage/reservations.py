@@ -29,10 +29,13 @@ def reserve_next(
         unread = wanted | (_second_reading_for(user) & _free_for(user))
         present.filter(unread).update(reserved_by=user, reserved_until=timezone.now() + RESERVATION)
         wanted &= ~Q(pk=after)
-    while pk := reading_order.first(user, selection, wanted):
-        if scan := _reserve(user, actor, pk, wanted, keep=after):
-            return scan
-    return None
+    while True:
+        pk = None
+        for pk in reading_order.candidates(user, selection, wanted):
+            if scan := _reserve(user, actor, pk, wanted, keep=after):
+                return scan
+        if pk is None:
+            return None
 
 
 def rejected_flags(user: User) -> int:

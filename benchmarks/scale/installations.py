@@ -35,6 +35,8 @@ class Client:
     def __init__(self, url: str, token: str, session: str) -> None:
         self.url, self.http = url, requests.Session()
         self.http.trust_env = False
+        # Unlike a browser, it would not try again if the server had just closed an idle one.
+        self.http.headers["Connection"] = "close"
         self.for_api = {"Authorization": f"Bearer {token}"}
         cookies = f"sessionid={session}; csrftoken={CSRF}"
         self.for_pages = {"Cookie": cookies, "X-CSRFToken": CSRF, "Accept": "text/html"}

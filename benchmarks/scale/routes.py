@@ -8,6 +8,8 @@ from benchmarks.scale.installations import Client, Installation, Trial, medians,
 from benchmarks.scale.reading import SMALL
 
 ROUNDS = 3
+LEFT_OUT = r"callback|research\.tar"
+"""One needs an identity provider, and the other every scan's files."""
 STUDY_STREAM = (STUDY - 1) * len(DEVICES) + 1
 NUMBERS = {
     **dict.fromkeys(("scans", "heat"), "{scan}"),
@@ -42,7 +44,7 @@ FOR_OTHERS = {
 
 def addresses(one: Installation) -> Iterator[tuple[str, str]]:
     for route in one.facts["routes"]:
-        if "(?P" not in route:
+        if not re.search(LEFT_OUT, route):
             path = re.sub(r"(\w+)/<[^>]+>", lambda m: f"{m[1]}/{NUMBERS.get(m[1], 1)}", route)
             # An export takes as long as it has rows, so it is asked for one day.
             is_export = "/reports/" in path or "/export." in path
