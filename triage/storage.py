@@ -75,10 +75,9 @@ def writing(name: str) -> Iterator[IO[bytes]]:
 def save(name: str, content: IO[bytes] | Iterable[bytes]) -> int:
     """From a file or from chunks. Returns the size."""
     with writing(name) as draft:
-        if hasattr(content, "read"):
-            shutil.copyfileobj(content, draft, CHUNK_BYTES)  # type: ignore[misc]
-        else:
-            draft.writelines(content)
+        # Iterating over a file gives lines, which may be of any length.
+        read = getattr(content, "read", None)
+        draft.writelines(iter(lambda: read(CHUNK_BYTES), b"") if read else content)
         return draft.tell()
 
 

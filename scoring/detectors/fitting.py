@@ -18,7 +18,7 @@ from scoring.assessment import Thresholds
 from scoring.detectors import bundle, training
 from scoring.detectors.flattened import FlattenedMethod
 from scoring.detectors.int8 import compile_int8
-from scoring.detectors.manifest import STARTER, Manifest
+from scoring.detectors.manifest import STARTER, Manifest, open_bundle
 from scoring.detectors.network import Distillation, RetinaNetwork
 from scoring.detectors.paper import PaperMethod
 from scoring.detectors.starting_thresholds import with_starting_thresholds
@@ -116,7 +116,7 @@ def fit(
 def _starting_network(recipe: Recipe) -> tuple[Distillation, dict[str, Any], list[Any]]:
     """The network, what a manifest needs to build it again, and its earlier fits."""
     if recipe.start_from is not None:
-        earlier = bundle.open_bundle(recipe.start_from)
+        earlier = open_bundle(recipe.start_from)
         if earlier.preset != recipe.preset:
             raise InputError(f"{recipe.start_from} is not a model of the {recipe.preset} preset.")
         network = bundle.load_network(recipe.start_from, earlier)

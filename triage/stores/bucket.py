@@ -43,7 +43,7 @@ def _translated() -> Iterator[None]:
 
 class Bucket(Store, S3Storage):  # type: ignore[misc]
     def __init__(self, name: str, prefix: str, endpoint: str) -> None:
-        super().__init__(  # type: ignore[call-arg]
+        super().__init__(
             bucket_name=name,
             location=prefix,
             endpoint_url=endpoint or None,
