@@ -9,7 +9,7 @@ MOST_WAITING = 16
 """Messages in one queue. Any of them finds all the work, so more would only pile up."""
 MOST_WAKE_UPS = 8
 """Fewer, so that a backlog of scans leaves room for upkeep."""
-RECONNECT = {"interval_start": 1, "interval_step": 0}
+RECONNECT: dict[str, Any] = {"interval_start": 1, "interval_step": 0}
 
 
 class PromptConnection(Connection):

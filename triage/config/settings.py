@@ -172,6 +172,8 @@ CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 CELERY_TASK_ACKS_LATE = True
 CELERY_TASK_IGNORE_RESULT = True
 CELERY_TASK_TIME_LIMIT = 30 * 60
+# A worker takes no message while it waits for a dead process's result.
+CELERY_WORKER_LOST_WAIT = 0.1
 CELERY_WORKER_PREFETCH_MULTIPLIER = 1
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 # One process uses every core, and forking breaks CUDA.
