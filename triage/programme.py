@@ -9,7 +9,7 @@ from itertools import pairwise
 from typing import Self
 
 import numpy as np
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from scoring.assessment import Band
@@ -184,7 +184,7 @@ def _daily(day: date, totals: dict[str, dict[str, int]]) -> Daily:
 
 def _backlog(site: Site) -> list[Waiting]:
     workflow, now = workflows.of(site.pk), timezone.now()
-    scans = Scan.objects.filter(site=site, is_open=True)
+    scans = Scan.objects.filter(site=site, is_open=True).order_by("received_at")
     return [
         _waiting(tier, scans.filter(tier=tier), Q(received_at__lte=now - workflow.deadline(tier)))
         for tier in Tier
@@ -192,8 +192,8 @@ def _backlog(site: Site) -> list[Waiting]:
 
 
 def _follow_ups(site: Site) -> list[Waiting]:
-    owed = FollowUp.objects.filter(site=site, acted_at=None)
-    owed = owed.exclude(scan__is_open=True, scan__tier=Tier.SECOND)
+    unsettled = Scan.objects.filter(site=site, is_open=True, tier=Tier.SECOND, pk=OuterRef("scan"))
+    owed = FollowUp.objects.filter(~Exists(unsettled), site=site, acted_at=None).order_by("due")
     late = Q(due__lt=timezone.localdate(timezone=site.zone))
     return [_waiting(need, owed.filter(need=need), late) for need in Need]
 

@@ -21,9 +21,10 @@ from triage import (
     worklist,
 )
 from triage.access import Permission, requires, user_of
-from triage.models import Action
+from triage.models import Action, Stream
 from triage.selection import BANDED, HIDDEN, Selection
 
+NEW_DEVICES_APART = 3
 LABELS = {tier.name.lower(): tier.label for tier in reading_order.TIERS}
 LABELS[HIDDEN] = "Opinion hidden"
 
@@ -53,13 +54,22 @@ def show(request: HttpRequest) -> HttpResponse:
         "overdue": counts["overdue"],
         "uploads": uploads,
         "streams": streams,
-        "alerts": drift.alerts(streams),
+        **_alerts(streams),
         "suspended": closing.suspended(user),
         "second_readings": reservations.rejected_flags(user),
         "sites": list(user.sites.order_by("name")),
         "uncalibrated": any(s.threshold and not s.threshold.is_calibrated for s in page.scans),
     }
     return render(request, "frontend/worklist.html", context)
+
+
+def _alerts(streams: list[Stream]) -> dict[str, object]:
+    """The new devices of many sites share one notice, or they would push the list out of sight."""
+    alerts = drift.alerts(streams)
+    new = [alert.stream for alert in alerts if alert.kind == "new_device"]
+    if len(new) <= NEW_DEVICES_APART:
+        return {"alerts": alerts}
+    return {"alerts": [alert for alert in alerts if alert.kind != "new_device"], "new_devices": new}
 
 
 @requires(Permission.READ)

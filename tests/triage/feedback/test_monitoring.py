@@ -104,3 +104,14 @@ def test_a_new_device_is_announced_until_it_is_calibrated(api, reader, site, str
     assert "This device is new here" in signed_in(reader).get("/worklist/").text
     api(f"{url}activate/", 201, proposal=api(f"{url}proposals/", 201)["id"])
     assert api("worklist/")["alerts"] == []
+
+
+def test_many_new_devices_share_one_notice_on_the_worklist(site, reader, stream):
+    for device in "ABCD":
+        make_scan(site, 1, device=device)
+    stream.drift = "Scores have drifted up."
+    stream.save()
+    page = signed_in(reader).get("/worklist/").text
+    assert page.count("thresholds are not calibrated") == page.count("4 devices are new") == 1
+    assert "Clinic · D." in page
+    assert stream.drift in page
