@@ -2,13 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from math import inf
 
 from django.utils import timezone
 from prometheus_client import generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
 from prometheus_client.metrics_core import Metric as Family
 from prometheus_client.registry import Collector
-from prometheus_client.utils import floatToGoString
 
 from triage import __version__, measuring, workflows
 from triage.health import status, timings
@@ -84,13 +84,14 @@ def _overdue() -> dict[str, int]:
 def _stored() -> Iterator[Family]:
     totals = timings.totals(hour=measuring.ALL_TIME)
     for metric, always in STORED.items():
-        series = sorted(({labels: {} for labels in always} | totals[metric.name]).items())
+        own = totals[metric.name]
+        series = [(labels, own.get(labels, {})) for labels in sorted({*always, *own})]
         if metric.bounds:
             histogram = HistogramMetricFamily(
                 PREFIX + metric.name, metric.help, labels=metric.labels
             )
             for labels, parts in series:
-                rising = [(floatToGoString(top), n) for top, n in timings.buckets(metric, parts)]
+                rising = [(_le(top), count) for top, count in timings.buckets(metric, parts)]
                 histogram.add_metric(labels.split(), rising, parts.get("sum", 0))
             yield histogram
         else:
@@ -98,6 +99,10 @@ def _stored() -> Iterator[Family]:
             for labels, parts in series:
                 counter.add_metric(labels.split(), parts.get("", 0))
             yield counter
+
+
+def _le(bound: float) -> str:
+    return "+Inf" if bound == inf else str(float(bound))
 
 
 def _gauge(name: str, meaning: str, labels: str, values: Mapping[str, float]) -> Family:
