@@ -15,6 +15,8 @@ from django.conf import settings
 from kombu.transport import virtual
 from kombu.utils import json
 
+POLL_SECONDS = 0.02
+
 
 class Channel(virtual.Channel):
     def _put(self, queue: str, message: Any, **_: Any) -> None:
@@ -50,11 +52,16 @@ class Transport(virtual.Transport):
     Channel = Channel
     driver_type = driver_name = "folder"
     connection_errors = (OSError,)
-    polling_interval = 0.02
+    # Without an event loop Celery uses a pool that hangs for good if an idle process is killed.
+    implements = virtual.Transport.implements.extend(asynchronous=True)
 
-    def drain_events(self, connection: Any, timeout: float | None = None) -> None:  # type: ignore[override]
-        # Celery acknowledges a task, and so may fetch another, only between calls.
-        super().drain_events(connection, timeout=self.polling_interval)
+    def register_with_event_loop(self, connection: Any, loop: Any) -> None:
+        loop.call_repeatedly(POLL_SECONDS, self._poll)
+
+    def _poll(self) -> None:
+        for channel in self.channels:
+            with suppress(Empty):
+                channel.drain_events()
 
 
 def _folder(queue: str) -> Path:

@@ -1,0 +1,18 @@
+"""Celery's usual pool, but quicker to give up on a process that died in a task."""
+
+from typing import Any
+
+from celery.concurrency import asynpool, prefork
+
+LOOK_SECONDS = 0.5
+
+
+class WatchfulPool(asynpool.AsynPool):
+    @property
+    def timers(self) -> dict[Any, float]:
+        """Until it has looked, the dead task keeps the worker from taking another message."""
+        return dict.fromkeys(super().timers, LOOK_SECONDS)
+
+
+class TaskPool(prefork.TaskPool):
+    Pool = WatchfulPool
