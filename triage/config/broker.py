@@ -59,7 +59,7 @@ class Transport(virtual.Transport):
         loop.call_repeatedly(POLL_SECONDS, self._poll)
 
     def _poll(self) -> None:
-        for channel in self.channels:
+        for channel in self.channels or ():
             with suppress(Empty):
                 channel.drain_events()
 
