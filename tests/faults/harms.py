@@ -8,9 +8,12 @@ from contextlib import suppress
 from tests.faults.rig import ON_SERVERS
 from tests.server import eventually
 
+MISSED = "nothing to kill"
+
 
 def kill_everything(rig):
     rig.signal_all(signal.SIGKILL)
+    rig.url = None
     rig.start()
 
 
@@ -18,6 +21,13 @@ def kill_web_process(rig):
     """One of gunicorn's children, which have its command line and came after it."""
     with suppress(ProcessLookupError):
         os.kill(eventually(lambda: rig.named("gunicorn")[1:])[-1], signal.SIGKILL)
+
+
+def kill_reader(rig):
+    """A worker has none until it has read a file, and may not get one to read."""
+    if not rig.named("triage.sandbox"):
+        return MISSED
+    rig.kill("triage.sandbox")
 
 
 def restart(service):
@@ -28,7 +38,7 @@ def restart(service):
 HARMS = {
     "scoring process killed": lambda rig: rig.kill("spawn_main"),
     "scoring worker killed": lambda rig: rig.kill("--queues=scoring"),
-    "file reader killed": lambda rig: rig.kill("triage.sandbox"),
+    "file reader killed": kill_reader,
     "learning and export workers killed": lambda rig: rig.kill("--max-memory-per-child"),
     "scheduler killed": lambda rig: rig.kill(" beat"),
     "web process killed": kill_web_process,

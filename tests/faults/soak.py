@@ -6,11 +6,12 @@ import time
 from collections import Counter
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
+from copy import copy
 from http.client import HTTPException
 from urllib.error import HTTPError
 
 from tests.faults import promise, scans
-from tests.faults.harms import HARMS
+from tests.faults.harms import HARMS, MISSED
 from tests.server import eventually
 
 READERS = 4
@@ -70,30 +71,32 @@ class Soak:
         eventually(is_there)
 
     def _do(self, harm):
-        self.harms[harm] += 1
         if harm == SECOND_WORKER:
             self.second.close()
             self.second.enter_context(self.rig.second_worker())
-        else:
-            HARMS[harm](self.rig)
+        elif HARMS[harm](self.rig) == MISSED:
+            return
+        self.harms[harm] += 1
 
     def _send(self):
         """As a device does, it sends a scan again until it is acknowledged."""
+        device = copy(self.rig)
         while (sent := len(self.rig.accepted)) < self.size and not self.over.is_set():
             if sent < self.may_send:
                 name = f"soak-{sent}"
-                self._ask(self.rig.accept, scans.png(name), name)
+                self._ask(device.accept, scans.png(name), name)
             else:
                 time.sleep(0.05)
 
     def _read(self, reader):
         while not self.over.wait(0.2):
-            reader.url = self.rig.url
             if scan := self._ask(reader.next_scan):
                 self._ask(reader.decide, scan["id"])
 
     def _ask(self, request, *arguments):
         """Any answer but success, a broken connection or a stated outage is a fault."""
+        # The server has another port after each start.
+        request.__self__.url = eventually(lambda: self.rig.url)
         try:
             return request(*arguments)
         except HTTPError as error:
