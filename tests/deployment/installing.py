@@ -124,8 +124,10 @@ class Place:
         return self.processes[name].wait(60)
 
     def close(self):
-        for name in reversed(self.processes):
-            self.stop(name)
+        for process in self.processes.values():
+            process.terminate()
+        for name, process in self.processes.items():
+            process.wait(60)
             print(f"--- {name}\n{self.log(name)}")
 
     def client(self, url, variables):
