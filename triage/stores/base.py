@@ -1,12 +1,18 @@
+import shutil
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import IO
 
+from django.core.files import File
 from django.core.files.storage import Storage
 
 CHUNK_BYTES = 1024**2
+
+
+class Draft(File):  # type: ignore[type-arg]
+    """A file on this host that its store can take with no further copy."""
 
 
 class Store(Storage, ABC):
@@ -14,7 +20,11 @@ class Store(Storage, ABC):
 
     @abstractmethod
     def draft(self) -> AbstractContextManager[IO[bytes]]:
-        """An empty file on this host, of the kind that `save` takes most cheaply."""
+        """An empty `Draft`."""
+
+    @abstractmethod
+    def keep(self, name: str, draft: IO[bytes]) -> None:
+        """The last step of `save`."""
 
     @abstractmethod
     def reader(self, name: str) -> IO[bytes]:
@@ -27,3 +37,12 @@ class Store(Storage, ABC):
     @abstractmethod
     def listing(self, prefix: str) -> Iterator[tuple[str, float]]:
         """The name and time of each file in one folder whose name starts so."""
+
+    def _save(self, name: str, content: IO[bytes]) -> str:
+        if not isinstance(content, Draft):
+            with self.draft() as draft:
+                shutil.copyfileobj(content, draft, CHUNK_BYTES)
+                return self._save(name, draft)
+        content.flush()
+        self.keep(name, content)
+        return name

@@ -5,11 +5,12 @@ import os
 import shutil
 import tempfile
 from collections.abc import Generator, Iterator
-from contextlib import AbstractContextManager, closing, contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from functools import cached_property, partial
 from pathlib import Path
 from typing import IO, Any, cast
 
+from boto3.exceptions import S3UploadFailedError
 from boto3.s3.transfer import TransferConfig
 from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError, NoCredentialsError
@@ -18,7 +19,7 @@ from storages.backends.s3 import S3Storage
 from urllib3.exceptions import HTTPError
 
 from triage.errors import StoreUnavailable
-from triage.stores.base import CHUNK_BYTES, Store
+from triage.stores.base import CHUNK_BYTES, Draft, Store
 from triage.stores.ranges import RangedFile
 
 CONNECT_SECONDS, SILENCE_SECONDS, ATTEMPTS = 3, 10, 2
@@ -30,8 +31,9 @@ TAIL_BYTES = 32 * 1024
 def _translated() -> Iterator[None]:
     try:
         yield
-    except ClientError as error:
-        code = error.response.get("Error", {}).get("Code")
+    except (ClientError, S3UploadFailedError) as error:
+        refusal = error if isinstance(error, ClientError) else error.__context__
+        code = getattr(refusal, "response", {}).get("Error", {}).get("Code")
         if code == "NoSuchKey":
             raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT)) from error
         raise StoreUnavailable(f"The S3 store refused the request ({code}).") from error
@@ -39,6 +41,10 @@ def _translated() -> Iterator[None]:
         raise StoreUnavailable("The S3 store needs credentials, and none are set.") from error
     except (BotoCoreError, HTTPError) as error:
         raise StoreUnavailable(f"The S3 store is unreachable ({type(error).__name__}).") from error
+
+
+def _path_of(file: IO[bytes]) -> Path:
+    return Path(f"/proc/{os.getpid()}/fd/{file.fileno()}")
 
 
 class Bucket(Store, S3Storage):  # type: ignore[misc]
@@ -49,7 +55,6 @@ class Bucket(Store, S3Storage):  # type: ignore[misc]
             endpoint_url=endpoint or None,
             # boto3 itself reads only AWS_DEFAULT_REGION.
             region_name=os.environ.get("AWS_REGION") or None,
-            object_parameters={"ContentType": "application/octet-stream"},
             client_config=Config(
                 connect_timeout=CONNECT_SECONDS,
                 read_timeout=SILENCE_SECONDS,
@@ -64,9 +69,11 @@ class Bucket(Store, S3Storage):  # type: ignore[misc]
         """One for all threads: django-storages would spend a tenth of a second on each."""
         return self.bucket.meta.client
 
-    def draft(self) -> AbstractContextManager[IO[bytes]]:
+    @contextmanager
+    def draft(self) -> Iterator[IO[bytes]]:
         """It has no name, so a process that is killed leaves no patient's data on its host."""
-        return tempfile.TemporaryFile(dir=settings.HOME / "tmp")
+        with tempfile.TemporaryFile(dir=settings.HOME / "tmp") as file:
+            yield Draft(file)
 
     def reader(self, name: str) -> IO[bytes]:
         size, tail, version = self._tail(name, TAIL_BYTES)
@@ -78,7 +85,7 @@ class Bucket(Store, S3Storage):  # type: ignore[misc]
             with self.reader(name) as file:
                 shutil.copyfileobj(file, copy, CHUNK_BYTES)
             copy.flush()
-            yield Path(f"/proc/{os.getpid()}/fd/{copy.fileno()}")
+            yield _path_of(copy)
 
     def listing(self, prefix: str) -> Iterator[tuple[str, float]]:
         start = self._normalize_name(prefix)
@@ -106,9 +113,12 @@ class Bucket(Store, S3Storage):  # type: ignore[misc]
     def url(self, name: str | None) -> str:
         raise NotImplementedError("A link would get round permissions and the audit trail.")
 
-    def _save(self, name: str, content: IO[bytes]) -> str:
+    def keep(self, name: str, draft: IO[bytes]) -> None:
+        """By path, parts stream from disk. From an open file, boto3 holds many in memory."""
         with _translated():
-            return str(S3Storage._save(self, name, content))
+            self.client.upload_file(
+                str(_path_of(draft)), **self._address(name), Config=self.transfer_config
+            )
 
     def _address(self, name: str) -> dict[str, str]:
         return {"Bucket": self.bucket_name, "Key": self._normalize_name(name)}

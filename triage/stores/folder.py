@@ -1,5 +1,4 @@
 import os
-import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -7,14 +6,9 @@ from glob import escape
 from pathlib import Path
 from typing import IO
 
-from django.core.files import File
 from django.core.files.storage import FileSystemStorage
 
-from triage.stores.base import CHUNK_BYTES, Store
-
-
-class _Draft(File):  # type: ignore[type-arg]
-    """Can be moved into place, with no copy."""
+from triage.stores.base import Draft, Store
 
 
 class Folder(Store, FileSystemStorage):
@@ -23,7 +17,7 @@ class Folder(Store, FileSystemStorage):
         handle, path = tempfile.mkstemp(dir=self.path("tmp"))
         try:
             with os.fdopen(handle, "w+b") as file:
-                yield _Draft(file, path)
+                yield Draft(file, path)
         finally:
             Path(path).unlink(missing_ok=True)
 
@@ -45,18 +39,12 @@ class Folder(Store, FileSystemStorage):
         """Django's takes a folder that may not be entered for an empty one."""
         return Path(self.path(name)).exists()
 
-    def _save(self, name: str, content: IO[bytes]) -> str:
-        if not isinstance(content, _Draft):
-            with self.draft() as draft:
-                shutil.copyfileobj(content, draft, CHUNK_BYTES)
-                return self._save(name, draft)
+    def keep(self, name: str, draft: IO[bytes]) -> None:
         path = Path(self.path(name))
-        content.flush()
-        os.fsync(content.fileno())
+        os.fsync(draft.fileno())
         _make_folder(path.parent)
-        Path(str(content.name)).replace(path)
+        Path(draft.name).replace(path)
         _flush_folder(path.parent)
-        return name
 
 
 def _make_folder(folder: Path) -> None:

@@ -41,10 +41,14 @@ def test_a_store_that_hangs_is_given_up_on(outage, s3, monkeypatch):
                 use("exports/a")
 
 
-@pytest.mark.parametrize(("kind", "said"), [("down", "unreachable"), ("forbidden", "refused")])
+@pytest.mark.parametrize(
+    ("kind", "said"), [("down", "unreachable"), ("forbidden", "SignatureDoesNot")]
+)
 def test_uploads_and_slices_get_a_clear_503(outage, site, admin, kind, said):
     scan = make_scan(site, images=True)
     outage(kind)
+    with pytest.raises(StoreUnavailable, match=said):
+        storage.save("exports/a", [b"a"])
     reader = signed_in(admin)
     reader.raise_request_exception = False
     for response in (upload(admin), reader.get(f"/scans/{scan.pk}/slices/0")):
