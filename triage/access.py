@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from django.contrib.auth.models import AnonymousUser
 from django.core.exceptions import PermissionDenied
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet, prefetch_related_objects
 from django.http import HttpRequest
 
 from triage.models import AuditEntry, Patient, Review, Role, Scan, Stream, Upload, User
@@ -70,7 +70,13 @@ def user_of(request: HttpRequest) -> User:
 
 
 def site_ids(user: User) -> list[int]:
-    return list(user.sites.values_list("pk", flat=True))
+    return [site.pk for site in user.sites.all()]
+
+
+def with_sites(user: User) -> User:
+    """For a request that asks for the user's sites many times, and changes none."""
+    prefetch_related_objects([user], "sites")
+    return user
 
 
 def scans(user: User) -> QuerySet[Scan]:

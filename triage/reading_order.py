@@ -40,7 +40,11 @@ SECTIONS = (
 """Scans that are in time go by score, and the rest by deadline."""
 TIERS = tuple(dict.fromkeys(tier for _, tiers in SECTIONS for tier in tiers))
 CANDIDATES = 8
-UNLISTED = ("slice_lines", "score__slice_scores", "score__slice_burdens", "score__slice_faults")
+UNLISTED = (
+    *("slice_lines", "acquired_time", "closed_at", "patient__birth_date", "score__created_at"),
+    *("score__slice_scores", "score__slice_burdens", "score__slice_faults"),
+)
+"""No list shows these, and they take the longest to decode."""
 
 
 @dataclass(frozen=True)
@@ -178,6 +182,6 @@ def _past(stretch: Stretch, column: str, start: tuple[object, int] | None) -> li
 
 def _load(positions: list[Position]) -> list[Scan]:
     ids = list(dict.fromkeys(position.id for position in positions))
-    related = ("patient", "site", "score", "threshold", "reserved_by")
+    related = ("patient", "site", "score", "reserved_by")
     scans = Scan.objects.select_related(*related).defer(*UNLISTED).in_bulk(ids)
     return [scans[pk] for pk in ids if pk in scans]

@@ -40,9 +40,10 @@ def sight(user: User, scan: Scan) -> Sight:
 def sights(user: User, scans: Iterable[Scan]) -> dict[int, Sight]:
     scans = list(scans)
     by_site = workflows.of_sites(scan.site_id for scan in scans)
-    reviews = standing(scan for scan in scans if scan.review_id)
+    decided = [scan for scan in scans if scan.review_id]
+    reviews = standing(decided) if decided else {}
     return {
-        scan.pk: _sight(user, scan, reviews[scan.pk], by_site[scan.site_id].hide_model)
+        scan.pk: _sight(user, scan, reviews.get(scan.pk, []), by_site[scan.site_id].hide_model)
         for scan in scans
     }
 

@@ -5,7 +5,7 @@ import os
 import socket
 import sqlite3
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from functools import partial
 from pathlib import Path
@@ -44,8 +44,8 @@ class Studio:
         self.http.trust_env = False
         self.http.headers["Authorization"] = f"Token {TOKEN}"
 
-    def call(self, path: str, body: object = None, **query: object) -> dict:
-        method = "GET" if body is None else "POST"
+    def call(self, path: str, body: object = None, method: str = "", **query: object) -> dict:
+        method = method or ("GET" if body is None else "POST")
         response = self.http.request(method, self.url + path, json=body, params=query, timeout=900)
         response.raise_for_status()
         return response.json()
@@ -67,14 +67,23 @@ class Studio:
                 for pk, score in scores[start : start + IMPORT_ROWS]
             ]
             self.call("projects/1/import", tasks)
+        self.call(
+            "projects/1/", {"sampling": "Uncertainty sampling", "model_version": "1"}, "PATCH"
+        )
 
-    def page(self, **query: object) -> list[dict]:
+    def page(self) -> list[dict]:
         ranked = {"project": 1, "page_size": PAGE_ROWS, "query": json.dumps(RANKED)}
-        return self.call("tasks/", **ranked, **query)["tasks"]
+        return self.call("tasks/", **ranked, include="id,data,predictions_score")["tasks"]
 
     def next_task(self) -> dict:
         """As its "Label Tasks As Displayed" does."""
         return self.call("dm/actions/", RANKED, id="next_task", project=1)
+
+    def sampling(self) -> Callable[[], dict]:
+        """Its other order by score. That is lowest first, which negated scores would turn round."""
+        held = self.call("projects/1/next/")
+        self.call(f"tasks/{held['id']}/annotations/", {"result": ABNORMAL})
+        return partial(self.call, "projects/1/next/")
 
 
 @contextmanager
@@ -111,12 +120,11 @@ def taking_next(client: Client) -> Trial:
     return decide
 
 
-def compare(name: str, theirs: list[Trial], ours: dict[str, Trial]) -> None:
-    """With the quickest of its ways."""
-    times = medians([*theirs, *ours.values()], ROUNDS, patience=40)
-    best = min(times[: len(theirs)])
-    for label, own in zip(ours, times[len(theirs) :], strict=True):
-        row(f"{name}: {label}", best, own, best / own)
+def compare(theirs: dict[str, Trial], ours: dict[str, Trial]) -> None:
+    times = medians([*theirs.values(), *ours.values()], ROUNDS, patience=40)
+    for way, other in zip(theirs, times, strict=False):
+        for label, own in zip(ours, times[len(theirs) :], strict=True):
+            row(f"{way}: {label}", other, own, other / own)
 
 
 def main() -> None:
@@ -134,12 +142,18 @@ def main() -> None:
         assert studio.page()[0]["data"]["image"] == studio.next_task()["data"]["image"] == highest
         row("Median milliseconds", "Theirs", "Ours", "Ratio")
         clients = {reading.READERS[name]: ours.client(name) for name in ("study", "national")}
-        pages = [studio.page, partial(studio.page, include="id,data,predictions_score")]
-        for name, path in (("First page, API", reading.API), ("First page, HTML", reading.PAGE)):
-            own = {label: reading.getting(client, path) for label, client in clients.items()}
-            compare(name, [lambda page=page: page for page in pages], own)
+        for client in clients.values():
+            client.http.headers["Connection"] = studio.http.headers["Connection"]
+        own = {
+            f"{kind}, {label}": reading.getting(client, path)
+            for kind, path in (("API", reading.API), ("HTML", reading.PAGE))
+            for label, client in clients.items()
+        }
+        compare({"First page": lambda: studio.page}, own)
         own = {label: taking_next(client) for label, client in clients.items()}
-        compare("Next case", [lambda: studio.next_task], own)
+        compare(
+            {"Next, as ordered": lambda: studio.next_task, "Next, sampled": studio.sampling}, own
+        )
 
 
 if __name__ == "__main__":

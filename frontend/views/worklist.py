@@ -21,7 +21,7 @@ from triage import (
     worklist,
 )
 from triage.access import Permission, requires, user_of
-from triage.models import Action, Stream
+from triage.models import Action, Stream, Threshold
 from triage.selection import BANDED, HIDDEN, Selection
 
 NEW_DEVICES_APART = 3
@@ -32,12 +32,13 @@ LABELS[HIDDEN] = "Opinion hidden"
 @requires(Permission.READ)
 @require_safe
 def show(request: HttpRequest) -> HttpResponse:
-    user, wanted = user_of(request), Selection.parse(request.GET)
+    user, wanted = access.with_sites(user_of(request)), Selection.parse(request.GET)
     uploads = worklist.upload_counts(user)
     page = reading_order.page(user, paging.PAGE_ROWS, request.GET.get("after"), wanted)
     seen, deadlines = sight.sights(user, page.scans), reading_order.deadlines(page.scans)
     counts, streams = reading_order.counts(user, wanted), list(access.streams(user))
     usual = {wanted.tier, *([] if counts[HIDDEN] else (tier.name.lower() for tier in BANDED))}
+    thresholds = Threshold.objects.filter(pk__in={scan.threshold_id for scan in page.scans})
     audit.record_sitting(audit.actor_of(request), Action.WORKLIST_VIEW)
     context = {
         "page": page,
@@ -58,7 +59,7 @@ def show(request: HttpRequest) -> HttpResponse:
         "suspended": closing.suspended(user),
         "second_readings": reservations.rejected_flags(user),
         "sites": list(user.sites.order_by("name")),
-        "uncalibrated": any(s.threshold and not s.threshold.is_calibrated for s in page.scans),
+        "uncalibrated": thresholds.filter(is_calibrated=False).exists(),
     }
     return render(request, "frontend/worklist.html", context)
 

@@ -81,7 +81,8 @@ class WorklistView(APIView):
     @requires(Permission.READ)
     def get(self, request: Request) -> Response:
         """Open scans of every band, in reading order."""
-        user, query = user_of(request), valid(WorklistQuery(data=request.query_params))
+        user = access.with_sites(user_of(request))
+        query = valid(WorklistQuery(data=request.query_params))
         # Counted first: an upload that finishes meanwhile then shows twice, rather than never.
         uploads = worklist.upload_counts(user)
         wanted = Selection.parse(request.query_params)
