@@ -53,13 +53,15 @@ def work() -> None:
 
 @app.task
 def keep_up() -> None:
-    learning.fail_abandoned()
-    if LearningRun.objects.filter(state=RunState.WAITING).exists():
-        send(learn.name)
-    if exports.due().exists():
-        send(EXPORT)
-    upkeep.run()
-    exports.clear_expired()
+    with ending_at_an_outage():
+        learning.fail_abandoned()
+        if LearningRun.objects.filter(state=RunState.WAITING).exists():
+            send(learn.name)
+        if exports.due().exists():
+            send(EXPORT)
+        upkeep.run()
+        storage.check_once()
+        exports.clear_expired()
 
 
 @app.task(time_limit=LEARNING_LIMIT_SECONDS)

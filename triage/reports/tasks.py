@@ -1,4 +1,4 @@
-from triage import tasks
+from triage import storage, tasks
 from triage.config.celery import app
 
 LIMIT_SECONDS = 24 * 3600
@@ -11,5 +11,6 @@ def export() -> None:
 
     tasks.give_way()
     with tasks.ending_at_an_outage():
+        storage.check_once()
         while making.run_next():
             pass
