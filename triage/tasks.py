@@ -10,7 +10,8 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from django.db import transaction
+from celery.signals import task_prerun
+from django.db import close_old_connections, transaction
 
 from triage import (
     assessing,
@@ -34,6 +35,12 @@ NICENESS = 10
 LEARNING_LIMIT_SECONDS = 24 * 3600
 
 logger = logging.getLogger(__name__)
+
+
+@task_prerun.connect
+def drop_stale_connections(**_: object) -> None:
+    """As before a request. Celery does this only in a process that it forked."""
+    close_old_connections()
 
 
 @app.task
