@@ -8,8 +8,8 @@ from benchmarks.scale.installations import Client, Installation, Trial, medians,
 from benchmarks.scale.reading import SMALL
 
 ROUNDS = 3
-LEFT_OUT = r"callback|research\.tar"
-"""One needs an identity provider, and the other every scan's files."""
+LEFT_OUT = r"callback|\.tar"
+"""One needs an identity provider, and archives need every scan's files."""
 STUDY_STREAM = (STUDY - 1) * len(DEVICES) + 1
 NUMBERS = {
     **dict.fromkeys(("scans", "heat"), "{scan}"),
