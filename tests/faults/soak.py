@@ -33,18 +33,21 @@ class Soak:
     def run(self):
         """The counts, once the promise has been checked."""
         rig, began = self.rig, time.monotonic()
+        harms, holds = self._plan()
         readers = [rig.as_reader(f"reader-{index}") for index in range(READERS)]
         with ThreadPoolExecutor(READERS + 1) as pool, ExitStack() as self.second:
             self.second.enter_context(rig.second_worker())
             self.clients = [pool.submit(self._read, reader) for reader in readers]
             self.clients.append(pool.submit(self._send))
             try:
-                for moment, harm in self._plan():
-                    self._wait_for(moment)
+                for harm in harms:
+                    self.may_send = min(holds) + MOST_AHEAD
+                    held = self._wait_for(lambda: self._in_the_model(holds))[0]
                     self._do(harm)
+                    holds.pop(held).unlink()
                     assert time.monotonic() - began < LIMIT_SECONDS
-                self._wait_for(self.size)
-                eventually(self.clients[-1].done)
+                self.may_send = self.size
+                self._wait_for(self.clients[-1].done)
             finally:
                 self.over.set()
             for client in self.clients:
@@ -57,18 +60,24 @@ class Soak:
         kinds = [*HARMS, SECOND_WORKER]
         count = max(self.size // SCANS_A_HARM, len(kinds))
         harms = [one for _ in range(count) for one in self.random.sample(kinds, len(kinds))]
-        return zip(sorted(self.random.sample(range(1, self.size - 5), count)), harms, strict=False)
+        # Scoring is so quick that a harm would otherwise seldom find a scan in the model.
+        chosen = self.random.sample(range(self.size), count)
+        holds = {number: self.rig.switches / f"hold-soak-{number}" for number in chosen}
+        for hold in holds.values():
+            hold.touch()
+        return harms[:count], holds
 
-    def _wait_for(self, ranked):
-        self.may_send = ranked + MOST_AHEAD
+    def _in_the_model(self, numbers):
+        begun = {event.name for event in self.rig.events("began")}
+        return [number for number in sorted(numbers) if f"soak-{number}" in begun]
 
-        def is_there():
+    def _wait_for(self, check):
+        def unless_a_client_failed():
             for client in filter(Future.done, self.clients):
                 client.result()
-            failed = self.rig.count("triage_upload WHERE state = 'failed'")
-            return self.rig.count("triage_scan WHERE band <> ''") + failed >= ranked
+            return check()
 
-        eventually(is_there)
+        return eventually(unless_a_client_failed)
 
     def _do(self, harm):
         if harm == SECOND_WORKER:
