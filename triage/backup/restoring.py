@@ -31,6 +31,7 @@ def restore(backup: Backup, report: Callable[[str], None], *, despite_damage: bo
     schema.require_known(backup.manifest["migrations"], "The backup")
     target.require_same_key(backup)
     target.require_unused_database()
+    target.require_own_bucket()
     target.require_no_other_files(backup)
     if (damaged := count_damage(backup, report)) and not despite_damage:
         raise InputError(
@@ -39,7 +40,6 @@ def restore(backup: Backup, report: Callable[[str], None], *, despite_damage: bo
         )
     with installation.alone(), loading.one_transaction():
         target.require_unused_database()
-        former_owner = ownership.ours() if installation.exists() else ""
         _replace_database(backup)
         audit.record(
             COMMAND_LINE,
@@ -47,10 +47,10 @@ def restore(backup: Backup, report: Callable[[str], None], *, despite_damage: bo
             taken_at=backup.manifest["taken_at"],
             chain_head=backup.manifest["chain_head"],
         )
-        if settings.S3_BUCKET:
-            ownership.take_over(stores.current(), former_owner)
         sum(_for_each_file(_store, backup, "Files"))
         _install_key(backup.key)
+        if settings.S3_BUCKET:
+            ownership.take_over(stores.current())
 
 
 def _replace_database(backup: Backup) -> None:

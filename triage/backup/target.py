@@ -8,10 +8,11 @@ from django.conf import settings
 from django.db import connection
 
 from scoring.errors import InputError
-from triage import stores
+from triage import installation, stores
 from triage.backup.layout import Backup
 from triage.backup.ledger import new_ledger
 from triage.models import Patient, ReceivedObject, Site, Upload, User
+from triage.stores import ownership
 
 MOST_ROWS = {Site: 1, User: 0, Upload: 0, Patient: 0, ReceivedObject: 0}
 """In an installation that was started and never used. All else needs one of these."""
@@ -41,6 +42,17 @@ def require_unused_database() -> None:
                 f"This installation has {model._meta.verbose_name_plural} already, and a restore "
                 "overwrites nothing. Use a new OCT_TRIAGE_HOME and, on PostgreSQL, a new database."
             )
+
+
+def require_own_bucket() -> None:
+    """Not even that of the backup's installation: two would erase and overwrite each other's."""
+    own = ownership.ours() if installation.exists() else None
+    if settings.S3_BUCKET and ownership.read_mark(stores.current()) not in (None, own):
+        raise InputError(
+            "The bucket belongs to an installation with another database. Choose another "
+            "OCT_TRIAGE_S3_PREFIX or, if that one has stopped for good, "
+            f"delete the object `{ownership.MARK}`."
+        )
 
 
 def require_no_other_files(backup: Backup) -> None:

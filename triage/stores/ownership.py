@@ -4,6 +4,7 @@ from functools import lru_cache
 
 from django.conf import settings
 from django.core.files.base import ContentFile
+from django.db import transaction
 
 from triage.errors import WrongStore
 from triage.models import AuditEntry, Upload
@@ -39,14 +40,14 @@ def ours() -> str:
     return AuditEntry.objects.filter(position=1).values_list("digest", flat=True).first() or ""
 
 
-def take_over(store: Store, replaced: str) -> None:
-    """For a restored database: a bucket that is nobody's, or was that of the one it replaces."""
-    if _mark(store) not in (None, replaced, ours()):
-        raise WrongStore(ANOTHERS)
-    store.save(MARK, ContentFile(ours().encode()))
+def take_over(store: Store) -> None:
+    """Last in a restore's transaction. Until that commits, the bucket is nobody's."""
+    store.delete(MARK)
+    # If this fails, the first check marks it.
+    transaction.on_commit(lambda: store.save(MARK, ContentFile(ours().encode())), robust=True)
 
 
-def _mark(store: Store) -> str | None:
+def read_mark(store: Store) -> str | None:
     try:
         with store.reader(MARK) as file:
             return file.read().decode(errors="replace")
@@ -55,7 +56,7 @@ def _mark(store: Store) -> str | None:
 
 
 def _check_bucket(store: Store) -> None:
-    own, mark = ours(), _mark(store)
+    own, mark = ours(), read_mark(store)
     if mark is None:
         if lacking := [name for name in _sampled_originals() if not store.exists(name)]:
             raise WrongStore(

@@ -13,10 +13,11 @@ from django.utils import timezone
 import triage
 from tests.backups import contents, files_in, structure, tables_of
 from tests.factories import eye, make_scan, receive, zipped
-from triage import adapters, erasure, installation, jobs, pipeline
+from triage import adapters, erasure, installation, jobs, pipeline, storage
 from triage.audit import COMMAND_LINE
 from triage.backup.target import PATIENTS_FOLDERS
 from triage.models import AuditEntry, Heartbeat, Job, Scan, Site
+from triage.stores import ownership
 
 REBUILT_TABLES = {"django_migrations", "triage_cache"}
 NOT_KEPT_FOLDERS = {"exports", "research"}
@@ -124,3 +125,14 @@ def test_it_moves_from_a_folder_to_a_bucket_and_back(used, backup, new_place, s3
     started.call("backup", tmp_path / "second")
     (in_folder := new_place()).call("restore", tmp_path / "second")
     assert contents(in_folder) == contents(started)
+
+
+def test_a_trial_restore_cannot_share_the_bucket_of_the_installation_itself(backup, new_place, s3):
+    bucket = s3.environment() | {"OCT_TRIAGE_SECRET_KEY": (backup / "secret_key").read_text()}
+    live, other = new_place(**bucket), new_place(**bucket)
+    live.call("restore", backup)
+    assert "belongs to an installation" in other.call("restore", backup, status=1)
+    with live.entered():
+        storage.delete(ownership.MARK)
+    other.call("restore", backup)
+    assert contents(other) == contents(live)
