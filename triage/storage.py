@@ -26,10 +26,13 @@ from triage import stores
 from triage.models import Score
 from triage.stores import ownership
 from triage.stores.base import CHUNK_BYTES
+from triage.stores.folder import is_abandoned_draft
 from triage.stores.ownership import original_name as original_name
 from triage.stores.ranges import RangedFile
 
 STALE_DRAFT_SECONDS = 24 * 3600
+LOCKING_SECONDS = 60
+"""Time enough for a new draft to be locked."""
 # Speckle never repeats, so searching it for matches only costs time.
 PACKING = zstandard.ZstdCompressionParameters.from_level(1, hash_log=8, min_match=7)
 
@@ -197,7 +200,8 @@ def remove_stale_drafts() -> None:
     """A process that is killed leaves its half-written files behind."""
     for draft in Path(settings.HOME, "tmp").iterdir():
         with suppress(OSError):
-            if draft.stat().st_mtime < time.time() - STALE_DRAFT_SECONDS:
+            age = time.time() - draft.stat().st_mtime
+            if age > STALE_DRAFT_SECONDS or (age > LOCKING_SECONDS and is_abandoned_draft(draft)):
                 (shutil.rmtree if draft.is_dir() else Path.unlink)(draft)
 
 

@@ -60,6 +60,7 @@ def work() -> None:
 
 @app.task
 def keep_up() -> None:
+    storage.remove_stale_drafts()
     with ending_at_an_outage():
         learning.fail_abandoned()
         if LearningRun.objects.filter(state=RunState.WAITING).exists():

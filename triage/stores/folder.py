@@ -1,3 +1,4 @@
+import fcntl
 import os
 import tempfile
 from collections.abc import Iterator
@@ -10,13 +11,16 @@ from django.core.files.storage import FileSystemStorage
 
 from triage.stores.base import Draft, Store
 
+DRAFT_PREFIX = "draft-"
+
 
 class Folder(Store, FileSystemStorage):
     @contextmanager
     def draft(self) -> Iterator[IO[bytes]]:
-        handle, path = tempfile.mkstemp(dir=self.path("tmp"))
+        handle, path = tempfile.mkstemp(prefix=DRAFT_PREFIX, dir=self.path("tmp"))
         try:
             with os.fdopen(handle, "w+b") as file:
+                fcntl.flock(file, fcntl.LOCK_EX)
                 yield Draft(file, path)
         finally:
             Path(path).unlink(missing_ok=True)
@@ -45,6 +49,15 @@ class Folder(Store, FileSystemStorage):
         _make_folder(path.parent)
         Path(draft.name).replace(path)
         _flush_folder(path.parent)
+
+
+def is_abandoned_draft(path: Path) -> bool:
+    """Its writer's lock ends with the process."""
+    if path.name.startswith(DRAFT_PREFIX):
+        with suppress(BlockingIOError), path.open("rb") as file:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+            return True
+    return False
 
 
 def _make_folder(folder: Path) -> None:

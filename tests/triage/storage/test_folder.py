@@ -1,9 +1,12 @@
 import io
+import multiprocessing
 import os
+import signal
+import time
 
 import numpy as np
 
-from triage import storage
+from triage import storage, tasks
 
 
 def test_the_checksum_tells_shapes_apart():
@@ -30,3 +33,19 @@ def test_only_abandoned_drafts_are_removed(settings):
         os.utime(abandoned, (0, 0))
     storage.remove_stale_drafts()
     assert (old.exists(), folder.exists(), in_use.exists()) == (False, False, True)
+
+
+def test_upkeep_removes_what_a_killed_process_was_writing(db, empty_home):
+    def write_and_die():
+        with storage.writing("exports/1-1"):
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    (killed := multiprocessing.get_context("fork").Process(target=write_and_die)).start()
+    killed.join()
+    with storage.writing("exports/1-2"):
+        drafts, lately = list((empty_home / "tmp").iterdir()), time.time() - 600
+        for draft in drafts:
+            os.utime(draft, (lately, lately))
+        tasks.keep_up()
+    assert (len(drafts), list((empty_home / "tmp").iterdir())) == (2, [])
+    assert storage.exists("exports/1-2")
