@@ -14,7 +14,9 @@ from hypothesis import strategies as st
 from tests.factories import eye, zipped
 from tests.server import COMMAND, eventually
 from tests.watchers import call
-from triage.config import logs
+from triage.config import discretion, logs
+from triage.errors import WrongStore
+from triage.stores import ownership
 
 SECRET = "Zanzibar"
 NOT_LOGS = "OCT Triage is at|Its data is in|Add the first user"
@@ -57,6 +59,10 @@ def test_no_error_and_no_library_is_quoted(formatter, text, kind):
     task = line(formatter, "celery.app.trace", "%(id)s %(exc)s", {"id": 1, "exc": repr(error)})
     for logged in (own, task, *(line(formatter, one, text, error=error) for one in others)):
         assert SECRET not in logged
+
+
+def test_the_wrong_store_is_explained():
+    assert "another database" in discretion.describe(WrongStore(ownership.ANOTHERS))
 
 
 def test_a_mistyped_setting_is_named(installation):
