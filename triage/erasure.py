@@ -4,7 +4,6 @@ import re
 
 from django.db import transaction
 from django.shortcuts import get_object_or_404
-from django.utils import timezone
 
 from scoring.errors import InputError
 from triage import (
@@ -13,6 +12,7 @@ from triage import (
     cascade,
     erased_files,
     exports,
+    jobs,
     patients,
     registry,
     storage,
@@ -82,8 +82,9 @@ def erase(actor: Actor, patient: Patient, reason: str) -> None:
 
 def _lock_unused(patient: Patient, traces: Traces) -> None:
     """Work in progress would write some of them back."""
-    jobs = Job.objects.filter(scan__in=traces.scans).select_for_update()
-    if any(job.holder and job.due_at > timezone.now() for job in jobs):
+    theirs = Job.objects.filter(scan__in=traces.scans)
+    list(theirs.select_for_update())
+    if theirs.filter(due_at__gt=jobs.now()).exclude(holder__in=("", jobs.NOBODY)).exists():
         raise Conflict("A scan of this patient is being scored. Try again in a minute.")
     if any(upload.state == UploadState.WAITING for upload in traces.uploads + traces.listing):
         raise Conflict("An upload with this patient is still to be read. Try again once it is.")

@@ -1,4 +1,4 @@
-from datetime import date
+from datetime import date, timedelta
 from uuid import uuid4
 
 import pytest
@@ -187,6 +187,23 @@ def test_it_waits_for_work_that_would_write_them_back(site, admin):
     site.runs.create(started_by=admin, state="running")
     assert erase(admin, scan.patient).status_code == 409
     assert Scan.objects.exists()
+
+
+def test_a_scan_that_only_waits_to_be_tried_again_is_no_obstacle(site):
+    Job.objects.create(scan=(scan := make_scan(site)))
+    jobs.retry_later(jobs.claim())
+    erasure.erase(COMMAND_LINE, scan.patient, "Asked")
+    assert not Job.objects.exists()
+
+
+@pytest.mark.skipif(connection.vendor == "sqlite", reason="SQLite has only one host")
+def test_a_host_whose_clock_is_ahead_still_sees_work_in_progress(site, monkeypatch):
+    Job.objects.create(scan=(scan := make_scan(site)))
+    jobs.claim()
+    ahead = timezone.now() + timedelta(hours=1)
+    monkeypatch.setattr(timezone, "now", lambda: ahead)
+    with pytest.raises(Conflict, match="being scored"):
+        erasure.erase(COMMAND_LINE, scan.patient, "Asked")
 
 
 @pytest.mark.parametrize("reason", ["", " ", "Mr qrstu asked", "See Zq-4471"])
