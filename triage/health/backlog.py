@@ -19,6 +19,7 @@ from triage.models import (
     Priority,
     RunState,
     Scan,
+    Stream,
     Upload,
     User,
 )
@@ -66,7 +67,11 @@ def is_stalled(queue: str, waiting: list[Line]) -> bool:
 
 def is_unattended(user: User) -> bool:
     """Whether this user's scans wait with no worker alive. One small query while one is."""
-    return not heartbeats.is_served("scoring") and _jobs(access.site_ids(user)).exists()
+    if heartbeats.is_served("scoring"):
+        return False
+    sites = access.site_ids(user)
+    rebanding = Stream.objects.filter(site__in=sites, rebanded_to__isnull=False)
+    return _jobs(sites).exists() or rebanding.exists()
 
 
 def recent_failures(sites: Sites) -> dict[str, int]:

@@ -122,6 +122,13 @@ def test_those_who_wait_are_told_that_no_worker_is_alive(site, other_site, role,
     assert BANNER not in client.get(url).text
 
 
+def test_readers_are_told_if_no_worker_is_left_to_apply_a_threshold(site, reader, stranger):
+    make_scan(site, 6)
+    assert not backlog.is_unattended(reader)
+    site.streams.update(rebanded_to=1)
+    assert (backlog.is_unattended(reader), backlog.is_unattended(stranger)) == (True, False)
+
+
 def test_that_notice_costs_one_query_while_a_worker_lives(
     pulses, reader, django_assert_num_queries
 ):
