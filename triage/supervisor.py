@@ -44,6 +44,10 @@ class Child:
     """One that is killed starts again at once. One that keeps failing waits longer each time, so
     that it does not take the cores from the rest."""
 
+    running: subprocess.Popen[bytes]
+    started: float
+    due: float | None
+
     def __init__(self, process: processes.Process) -> None:
         self.process = process
         self.failures = 0
@@ -63,7 +67,7 @@ class Child:
 
     def _start(self) -> None:
         self.started = time.monotonic()
-        self.due: float | None = None
+        self.due = None
         self.running = subprocess.Popen(
             self.process.arguments,
             cwd=processes.FOLDER,
