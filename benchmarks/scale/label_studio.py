@@ -7,7 +7,6 @@ import sqlite3
 import subprocess
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
-from functools import partial
 from pathlib import Path
 
 import requests
@@ -81,9 +80,18 @@ class Studio:
 
     def sampling(self) -> Callable[[], dict]:
         """Its other order by score. That is lowest first, which negated scores would turn round."""
-        held = self.call("projects/1/next/")
-        self.call(f"tasks/{held['id']}/annotations/", {"result": ABNORMAL})
-        return partial(self.call, "projects/1/next/")
+
+        def sample() -> dict:
+            task = self.call("projects/1/next/")
+            assert "Active learning" in task["queue"]
+            return task
+
+        # While it holds a task for this reader, it only hands that one back.
+        while True:
+            held = self.call("projects/1/next/")
+            self.call(f"tasks/{held['id']}/annotations/", {"result": ABNORMAL})
+            if held["queue"] != "Task lock":
+                return sample
 
 
 @contextmanager
@@ -139,7 +147,8 @@ def main() -> None:
     with started(options.command.absolute(), folder) as studio, ours.running("run", "web"):
         studio.fill(scores)
         highest = f"/scans/{max(scores, key=lambda one: one[1])[0]}.png"
-        assert studio.page()[0]["data"]["image"] == studio.next_task()["data"]["image"] == highest
+        assert studio.page()[0]["data"]["image"] == highest
+        assert studio.next_task()["queue"] == "Data manager queue"
         row("Median milliseconds", "Theirs", "Ours", "Ratio")
         clients = {reading.READERS[name]: ours.client(name) for name in ("study", "national")}
         for client in clients.values():
