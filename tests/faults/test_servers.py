@@ -76,6 +76,7 @@ def test_a_page_says_that_the_database_is_down_and_no_connection_stays_stale(rig
     assert b"The database is not available." in refusal.value.read()
     for _ in range(50):
         assert rig.api("worklist/")
+    rig.decide_on_new("by-a-worker-that-was-idle")
     assert not promise.check(rig)
 
 
