@@ -6,7 +6,7 @@ from django.contrib.auth.views import redirect_to_login
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
-from django.urls import reverse
+from django.urls import is_valid_path, reverse
 from django.utils.deprecation import MiddlewareMixin
 from rest_framework.views import APIView
 
@@ -31,6 +31,23 @@ def protect_responses(get_response: Handler) -> Handler:
         response.setdefault("Content-Security-Policy", CONTENT_SECURITY_POLICY)
         response.setdefault("Cache-Control", "private, no-store")
         return response
+
+    return middleware
+
+
+def refuse_unknown_routes(get_response: Handler) -> Handler:
+    """Django would redirect a POST that lacks its last slash, and clients follow that with a GET,
+    so an upload would be dropped with a 200."""
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        path = request.path_info
+        if not path.startswith("/api/") or is_valid_path(path):
+            return get_response(request)
+        if not is_valid_path(f"{path}/"):
+            return JsonResponse({"detail": "There is no such route."}, status=404)
+        if request.method in ("GET", "HEAD"):
+            return get_response(request)
+        return JsonResponse({"detail": "This route's address ends in a slash."}, status=404)
 
     return middleware
 
