@@ -38,6 +38,12 @@ def reserve_next(
             return None
 
 
+def release(user: User, but: tuple[int, ...] = ()) -> None:
+    """Outside any transaction that holds a scan, so that none holds two."""
+    held = Scan.objects.filter(reserved_by=user).exclude(pk__in=but)
+    held.update(reserved_by=None, reserved_until=None)
+
+
 def rejected_flags(user: User) -> int:
     """Closed, so not in the worklist, but they teach no model until this user or another agrees."""
     waiting = access.scans(user).filter(_second_reading_for(user), is_open=False)
@@ -77,7 +83,5 @@ def _reserve(user: User, actor: Actor, pk: int, wanted: Q, keep: int | None = No
             pk=pk
         )
         audit.record(actor, Action.SCAN_RESERVE, scan=scan)
-    # Apart, so that no transaction holds two scans.
-    others = Scan.objects.filter(reserved_by=user).exclude(pk__in=(pk, keep or 0))
-    others.update(reserved_by=None, reserved_until=None)
+    release(user, but=(pk, keep or 0))
     return scan

@@ -16,8 +16,8 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 from requests import RequestException
 
-from triage import audit, sessions, throttle
-from triage.access import Permission, requires
+from triage import audit, reservations, sessions, throttle
+from triage.access import Permission, requires, user_of
 from triage.adapters import SignInRefused
 from triage.models import Action, User
 from triage.text import storable
@@ -78,10 +78,11 @@ def from_provider(request: HttpRequest, provider_id: str) -> HttpResponse:
 
 @requires(Permission.SIGNED_IN)
 @require_POST
-@transaction.atomic
 def sign_out(request: HttpRequest) -> HttpResponse:
-    audit.record(audit.actor_of(request), Action.SIGN_OUT)
-    logout(request)
+    reservations.release(user_of(request))
+    with transaction.atomic():
+        audit.record(audit.actor_of(request), Action.SIGN_OUT)
+        logout(request)
     return redirect("sign-in")
 
 

@@ -37,6 +37,16 @@ def test_next_reserves_a_scan_or_says_there_is_none(site, reader, colleague):
     assert with_token(colleague).post(f"{URL}next/").status_code == 204
 
 
+def test_signing_out_frees_the_open_and_the_prefetched_eye(site, reader, colleague):
+    worst, second, _ = (make_scan(site, score) for score in (9, 8, 0))
+    with_token(reader).post(f"{URL}next/")
+    assert with_token(reader).post(f"{URL}next/", {"after": worst.pk}).json()["id"] == second.pk
+    signed_in(reader).post("/sign-out/")
+    following = with_token(colleague)
+    assert following.post(f"{URL}next/").json()["id"] == worst.pk
+    assert following.post(f"{URL}next/", {"after": worst.pk}).json()["id"] == second.pk
+
+
 @pytest.mark.parametrize("url", [URL, "/worklist/"])
 def test_more_scans_take_no_more_queries(site, reader, url, django_assert_max_num_queries):
     for score in range(120):
