@@ -9,6 +9,7 @@ Figure = dict[str, Any]
 
 TEXT, GRID, LINE, FLAG, WARNING = "#9aa7b5", "#232b35", "#6cb6f5", "#ff8a7a", "#c9a7ff"
 BORDERLINE = "#ecc662"
+DAY_MS = 24 * 3600 * 1000
 FONTS = "-apple-system, Segoe UI, Roboto, Liberation Sans, sans-serif"
 
 

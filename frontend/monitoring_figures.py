@@ -7,10 +7,9 @@ from typing import Any
 
 from django.utils.html import escape
 
-from frontend.figures import BORDERLINE, FLAG, LINE, WARNING, Figure, axis, titled_layout
+from frontend.figures import BORDERLINE, DAY_MS, FLAG, LINE, WARNING, Figure, axis, titled_layout
 from triage.monitoring import Period
 
-DAY_MS = 24 * 3600 * 1000
 BOX_PARTS = ("lowerfence", "q1", "median", "q3", "upperfence")
 
 
@@ -58,6 +57,9 @@ def _scores(periods: Sequence[Period]) -> Figure:
         {"type": "box", "name": escape(name), "line": {"width": 1}, "showlegend": True, **boxes}
         for name, boxes in by_model.items()
     ]
+    if len(periods) == 1:
+        # Plotly takes a box's width from the gap between dates, and one date has none.
+        traces = [trace | {"width": DAY_MS / 4} for trace in traces]
     scores = axis(title={"text": "Score"}, hoverformat=".2f")
     colours = [LINE, BORDERLINE, WARNING, FLAG]
     return {"data": traces, "layout": titled_layout(_dates(periods), scores, colorway=colours)}

@@ -4,7 +4,17 @@ from collections.abc import Sequence
 from datetime import timedelta
 from typing import Any
 
-from frontend.figures import BORDERLINE, FLAG, LINE, TEXT, WARNING, Figure, axis, titled_layout
+from frontend.figures import (
+    BORDERLINE,
+    DAY_MS,
+    FLAG,
+    LINE,
+    TEXT,
+    WARNING,
+    Figure,
+    axis,
+    titled_layout,
+)
 from triage.programme import BACKLOG_LIMIT, HOURS, OUTCOMES, Agreement, Figures, Spread, Waiting
 
 SECONDS = (5, 10, 20, 40, 60, 120)
@@ -99,7 +109,8 @@ def _arrivals(figures: Figures) -> Figure | None:
         days[-1].date + timedelta(1),
     ]
     dates = axis(type="date", range=span, showgrid=False, hoverformat="%-d %b %Y")
-    return _stacked(bars, dates, _counting(bars))
+    # Plotly would take the width from the gaps between days, and draw a lone day as a hair.
+    return _stacked([bar | {"width": 0.7 * DAY_MS} for bar in bars], dates, _counting(bars))
 
 
 def _spread(spread: Spread, ends: Sequence[int], title: str) -> Figure | None:

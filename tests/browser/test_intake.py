@@ -43,6 +43,8 @@ def test_a_held_identity_is_resolved_and_an_eye_corrected(page, server):
     people = [Identity("007", name, date(1950, 1, 2)) for name in ("Test, One", "Tset, One")]
     server.upload(zipped(*(eye(seed, identity=one, eye="R") for seed, one in enumerate(people))))
     server.ranked(2)
+    page.goto(f"{server.url}uploads/")
+    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
     page.get_by_role("link", name="Identities").click()
     misspelt = page.get_by_role("form").filter(has_text="Tset")
     misspelt.get_by_label("A different person").check()

@@ -111,6 +111,8 @@ def test_from_settings_through_failsafe_to_the_dashboard(open_as_admin, site, re
     go(page, "Programme")
     expect(page.locator(".js-plotly-plot")).to_have_count(7)
     see(page, "1 read twice")
+    the_only_day = page.locator(".js-plotly-plot").nth(1).locator(".point path").first
+    assert the_only_day.bounding_box()["width"] > 10
 
 
 def test_closing_unread_is_suspended_and_reopened(open_as_admin, site, reader):
