@@ -2,6 +2,7 @@
 
 import logging
 import os
+import signal
 from typing import Any
 
 from billiard.util import get_logger
@@ -9,6 +10,8 @@ from celery import signals
 
 from triage import heartbeats, measuring
 from triage.config import logs
+
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
 @signals.setup_logging.connect
@@ -30,6 +33,15 @@ def start_worker(instance: Any, **_: Any) -> None:
 @signals.beat_init.connect
 def start_scheduler(**_: Any) -> None:
     _start(heartbeats.SCHEDULER)
+    for number in STOP_SIGNALS:
+        signal.signal(number, _stop_once)
+
+
+def _stop_once(*_: object) -> None:
+    """Ctrl-C comes twice, from the terminal and from `serve`, and must not cut the farewell."""
+    for number in STOP_SIGNALS:
+        signal.signal(number, lambda *_: None)
+    raise SystemExit
 
 
 @signals.worker_process_shutdown.connect

@@ -5,6 +5,7 @@ import signal
 import socket
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -115,6 +116,21 @@ def test_run_web_becomes_the_web_server(installation):
     installation.process.terminate()
     assert installation.process.wait(PATIENCE_SECONDS) == 0
     assert eventually(lambda: not installation.processes())
+
+
+def test_the_scheduler_signs_off_however_often_it_is_told_to_stop(installation):
+    installation.run("migrate")
+    command = [*COMMAND, "run", "scheduler"]
+    count = ("shell", "--verbosity=0", "--command", "print(Heartbeat.objects.count())")
+    with subprocess.Popen(command, env=installation.environment, stderr=subprocess.PIPE) as beat:
+        try:
+            eventually(lambda: installation.run(*count) == "1\n")
+            while beat.poll() is None:
+                beat.terminate()
+                time.sleep(0.001)
+        finally:
+            beat.kill()
+        assert (beat.stderr.read(), installation.run(*count)) == (b"", "0\n")
 
 
 @pytest.mark.parametrize("stop", [os.kill, os.killpg])
