@@ -3,6 +3,7 @@
 import argparse
 import os
 import sys
+from difflib import get_close_matches
 from importlib import import_module
 
 from scoring.errors import InputError
@@ -18,7 +19,7 @@ STANDALONE = {
     "threshold": ("scoring.commands.threshold", "Choose a threshold from scores and labels"),
 }
 DJANGO = {
-    "serve": "Run the web server, worker and scheduler",
+    "serve": "Run the web server, workers and scheduler",
     "run": "Run one of the processes of serve",
     "import": "Import and score a folder of scans",
     "watch": "Take scans from the watched folder, without serve",
@@ -34,13 +35,20 @@ DJANGO = {
 
 
 def main() -> int:
-    name = sys.argv[1] if len(sys.argv) > 1 else "--help"
+    match sys.argv[1:]:
+        case [] | ["help"]:
+            sys.argv[1:] = ["--help"]
+        case ["help", name] if not name.startswith("-"):
+            sys.argv[1:] = [name, "--help"]
+        case ["version"]:
+            sys.argv[1:] = ["--version"]
+    name = sys.argv[1]
     try:
         if name in STANDALONE or name.startswith("-"):
-            options = _parser(name).parse_args(sys.argv[1:] or [name])
+            options = _parser(name).parse_args()
             status: int = options.run(options)
             return status
-        return _run_django()
+        return _run_django(name)
     except (InputError, StoreUnavailable) as error:
         print(f"oct-triage: {error}", file=sys.stderr)
         return 1
@@ -67,9 +75,16 @@ def _parser(chosen: str) -> argparse.ArgumentParser:
     return parser
 
 
-def _run_django() -> int:
-    from django.core.management import execute_from_command_line
+def _run_django(name: str) -> int:
+    import django
+    from django.core.management import execute_from_command_line, get_commands
 
     os.environ["DJANGO_SETTINGS_MODULE"] = "triage.config.settings"
+    if name not in (*DJANGO, "help"):
+        django.setup()
+        if name not in get_commands():
+            near = get_close_matches(name, [*DJANGO, *STANDALONE, "migrate"], n=1)
+            advice = f"Did you mean {near[0]}?" if near else "See `oct-triage --help`."
+            raise InputError(f"There is no command {name!r}. {advice}")
     execute_from_command_line(sys.argv)
     return 0

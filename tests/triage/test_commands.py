@@ -11,7 +11,7 @@ from django.core.management import call_command
 
 from scoring.errors import InputError
 from tests.server import COMMAND, eventually
-from triage import accounts, installation
+from triage import __version__, accounts, installation
 from triage.models import ApiToken, User
 
 
@@ -61,6 +61,22 @@ def test_help_needs_no_home(tmp_path):
     environment = {**os.environ, "OCT_TRIAGE_HOME": str(tmp_path / "home")}
     assert "serve" in subprocess.check_output([*COMMAND, "--help"], env=environment, text=True)
     assert not (tmp_path / "home").exists()
+
+
+@pytest.mark.parametrize(
+    ("words", "status", "said"),
+    [
+        ("help", 0, "Score scans, with no database"),
+        ("help score", 0, "--each-image"),
+        ("version", 0, __version__),
+        ("scor", 1, "Did you mean score?"),
+        ("xyzzy", 1, "oct-triage --help"),
+    ],
+)
+def test_a_guessed_command_leads_to_the_real_one(words, status, said):
+    done = subprocess.run([*COMMAND, *words.split()], capture_output=True, text=True)
+    assert done.returncode == status
+    assert said in done.stdout + done.stderr
 
 
 def test_the_web_process_never_imports_torch():
