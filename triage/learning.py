@@ -14,6 +14,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from scoring.errors import InputError
 from scoring.volume import Volume
 from triage import (
     assessing,
@@ -64,7 +65,11 @@ def run_next() -> LearningRun | None:
         pass
     except Exception as error:
         cause = cause_of(error)
-        logger.error("%s: %s\n%s", run, cause, "".join(traceback.format_tb(error.__traceback__)))
+        if isinstance(error, InputError):
+            logger.warning("%s: %s", run, cause)
+        else:
+            frames = "".join(traceback.format_tb(error.__traceback__))
+            logger.error("%s: %s\n%s", run, cause, frames)
         end(WORKER, run, RunState.FAILED, message=f"{cause[:1].upper()}{cause[1:]}.")
     return run
 

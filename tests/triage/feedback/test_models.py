@@ -125,7 +125,7 @@ def test_an_upgrade_keeps_the_model_in_use_and_offers_the_new_starter(
     assert [model["name"] for model in api("models/")[0]["offered"]] == ["Variant"]
 
 
-def test_one_run_at_a_time_and_each_ends_with_its_cause(api, site):
+def test_one_run_at_a_time_and_each_ends_with_its_cause(api, site, caplog):
     url = f"sites/{site.pk}/runs/"
 
     def newest():
@@ -144,6 +144,9 @@ def test_one_run_at_a_time_and_each_ends_with_its_cause(api, site):
     learning.run_next()
     assert newest()[0] == "failed"
     assert newest()[1].startswith("Too few decisions to judge a new model.")
+    assert [entry.levelname for entry in caplog.records if entry.name == "triage.learning"] == [
+        "WARNING"
+    ]
 
     lapsed = timezone.now() - timedelta(seconds=1)
     LearningRun.objects.filter(pk=api(url, 202)["id"]).update(state="running", alive_until=lapsed)
