@@ -48,7 +48,9 @@ def claim_companions(job: Job) -> list[Job]:
     if job.scan is None or job.scan.score_id or job.priority != Priority.BULK or job.attempts > 1:
         return []
     slices, chosen = job.scan.slices, []
-    alike = _due().filter(batch=job.batch, priority=job.priority, attempts=0, scan__isnull=False)
+    alike = Job.objects.filter(
+        UNTOUCHED, batch=job.batch, priority=job.priority, scan__isnull=False
+    )
     for other in alike.select_related("scan").order_by("due_at")[: GROUP_SCANS - 1]:
         assert other.scan
         slices += other.scan.slices
@@ -57,7 +59,7 @@ def claim_companions(job: Job) -> list[Job]:
         other.attempts, other.holder = 1, job.holder
         chosen.append(other)
     with transaction.atomic():
-        unclaimed = _due().filter(pk__in=[other.pk for other in chosen], attempts=0)
+        unclaimed = Job.objects.filter(UNTOUCHED, pk__in=[other.pk for other in chosen])
         ids = set(unclaimed.select_for_update(skip_locked=True).values_list("pk", flat=True))
         Job.objects.filter(pk__in=ids).update(attempts=1, holder=job.holder, due_at=now() + LEASE)
     return [other for other in chosen if other.pk in ids]

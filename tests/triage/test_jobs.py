@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from tests.factories import eye, make_scan, receive, signed_in, zipped
 from triage import assessing, decoding, holders, jobs, pipeline, sessions, storage
 from triage.errors import StoreUnavailable
-from triage.models import Job, Scan
+from triage.models import Job, Priority, Scan
 from triage.outages import FULL, NO_DATABASE, OutageError, outage
 
 
@@ -170,3 +170,13 @@ def test_a_page_names_an_outage(reader, monkeypatch, accept):
     assert ("<h1>" in response.text) == (accept == "text/html")
     monkeypatch.setattr(sessions, "seconds_left", raising(ValueError("Secret")))
     assert client.get("/").status_code == 500
+
+
+def test_a_group_that_was_handed_back_does_not_form_again(site):
+    for _ in range(3):
+        Job.objects.create(scan=make_scan(site), priority=Priority.BULK)
+    first = jobs.claim()
+    companions = jobs.claim_companions(first)
+    jobs.postpone(first, *companions)
+    let_time_pass()
+    assert (len(companions), jobs.claim_companions(jobs.claim())) == (2, [])
