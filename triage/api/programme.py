@@ -24,4 +24,7 @@ class ProgrammeView(APIView):
     def get(self, request: Request, site_id: int) -> Response:
         """The programme dashboard's figures, for days in the site's time zone."""
         site, days = site_of(request, site_id), valid(RangeQuery(data=request.query_params))
-        return Response(asdict(programme.figures(site, **days, at_once=True)))
+        figures = asdict(programme.figures(site, **days))
+        # Only the page leaves days uncounted.
+        del figures["days_behind"]
+        return Response(figures)

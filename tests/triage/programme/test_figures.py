@@ -79,10 +79,16 @@ def test_a_page_leaves_a_large_day_to_the_worker_and_says_so(site, admin, monkey
     monkeypatch.setattr(tallies, "SCANS_AT_ONCE", 2)
     for hours in (0, 0, 0, 48):
         aged(site, 9, hours)
-    url, api = f"/api/v1/sites/{site.pk}/programme/", with_token(admin)
-    early = api.get(url).json()
-    assert (early["received"], early["days_behind"]) == (1, 1)
+    early = programme.figures(site, at_once=True)
+    assert (early.received, early.days_behind) == (1, 1)
     assert "1 day are still being counted" in signed_in(admin).get(f"/programme/{site.pk}/").text
     tallies.catch_up()
-    later = api.get(url).json()
-    assert (later["received"], later["days_behind"]) == (4, 0)
+    later = programme.figures(site, at_once=True)
+    assert (later.received, later.days_behind) == (4, 0)
+
+
+def test_the_api_counts_a_large_day_before_it_answers(site, admin, monkeypatch):
+    monkeypatch.setattr(tallies, "SCANS_AT_ONCE", 2)
+    for _ in range(3):
+        aged(site, 9, 0)
+    assert with_token(admin).get(f"/api/v1/sites/{site.pk}/programme/").json()["received"] == 3
