@@ -82,9 +82,8 @@ def erase(actor: Actor, patient: Patient, reason: str) -> None:
 
 def _lock_unused(patient: Patient, traces: Traces) -> None:
     """Work in progress would write some of them back."""
-    theirs = Job.objects.filter(scan__in=traces.scans)
-    list(theirs.select_for_update())
-    if theirs.filter(due_at__gt=jobs.now()).exclude(holder__in=("", jobs.NOBODY)).exists():
+    list(Job.objects.filter(scan__in=traces.scans).select_for_update())
+    if jobs.in_progress().filter(scan__in=traces.scans).exists():
         raise Conflict("A scan of this patient is being scored. Try again in a minute.")
     if any(upload.state == UploadState.WAITING for upload in traces.uploads + traces.listing):
         raise Conflict("An upload with this patient is still to be read. Try again once it is.")

@@ -65,13 +65,20 @@ def claim_companions(job: Job) -> list[Job]:
     return [other for other in chosen if other.pk in ids]
 
 
+def not_yet_due() -> QuerySet[Job]:
+    # Naming the priorities lets the index skip a backlog.
+    return Job.objects.filter(priority__in=Priority.values, due_at__gt=now())
+
+
+def in_progress() -> QuerySet[Job]:
+    return not_yet_due().exclude(holder__in=("", NOBODY))
+
+
 def free_abandoned() -> None:
     """A process that died on this machine need not be waited for."""
-    # Naming the priorities lets the index skip a backlog.
-    leased = Job.objects.filter(priority__in=Priority.values, due_at__gt=now())
-    here = leased.filter(holder__startswith=holders.machine())
+    here = in_progress().filter(holder__startswith=holders.machine())
     for holder in filter(holders.is_dead, set(here.values_list("holder", flat=True))):
-        leased.filter(holder=holder).update(holder=NOBODY, due_at=now())
+        here.filter(holder=holder).update(holder=NOBODY, due_at=now())
 
 
 def limit_idle_locks() -> None:

@@ -58,11 +58,11 @@ def is_stalled(queue: str, waiting: list[Line]) -> bool:
         changed_at__gt=timezone.now() - STALLED_AFTER,
     )
     last = lately.order_by("changed_at", "name").values_list("name", flat=True).last()
-    leased = Job.objects.filter(priority__in=Priority.values, due_at__gt=jobs.now())
     if last == measuring.OUTAGES.name:
         # A job that an outage keeps putting off never grows old.
-        return leased.filter(holder=jobs.NOBODY).exists() or any(one.waiting for one in waiting)
-    return is_old and not last and not leased.exclude(holder__in=("", jobs.NOBODY)).exists()
+        put_off = jobs.not_yet_due().filter(holder=jobs.NOBODY)
+        return put_off.exists() or any(one.waiting for one in waiting)
+    return is_old and not last and not jobs.in_progress().exists()
 
 
 def is_unattended(user: User) -> bool:
