@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from enum import Enum, auto
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.db.models import Q
 from django.utils import timezone
@@ -16,6 +16,7 @@ from triage import access, workflows
 from triage.models import Scan, Tier, User, Workflow
 from triage.positions import Position, microseconds, moment
 from triage.selection import BANDED, EVERYTHING, HIDDEN, Selection
+from triage.sight import Sight, sights
 from triage.stretches import OpenScans, Stretch, as_time
 from triage.worklist import COUNT_LIMIT
 
@@ -40,38 +41,59 @@ SECTIONS = (
 """Scans that are in time go by score, and the rest by deadline."""
 TIERS = tuple(dict.fromkeys(tier for _, tiers in SECTIONS for tier in tiers))
 CANDIDATES = 8
-UNLISTED = (
-    *("slice_lines", "acquired_time", "closed_at", "patient__birth_date", "score__created_at"),
-    *("score__slice_scores", "score__slice_burdens", "score__slice_faults"),
+LISTED = (
+    *("site", "received_at", "eye", "acquired_date", "device", "slices", "pixels_checksum"),
+    *("band", "failure", "tier", "threshold", "is_open", "closed_unread_at", "is_outdated"),
+    *("review", "second_reading", "superseded_by", "version", "reserved_until"),
+    *("patient__identifier", "patient__name", "patient__held", "score__value", "score__reason"),
+    "reserved_by__username",
 )
-"""No list shows these, and they take the longest to decode."""
+"""All that a list shows. The other columns would only take time to decode."""
 
 
 @dataclass(frozen=True)
 class Page:
     scans: list[Scan]
     next_after: str | None
+    counts: dict[str, int]
+    sights: dict[int, Sight]
+    deadlines: dict[int, datetime]
+
+
+class _Scope(NamedTuple):
+    by_site: dict[int, Workflow]
+    narrowed: Q
 
 
 def page(
     user: User, size: int, after: str | None = None, selection: Selection = EVERYTHING
 ) -> Page:
-    start = Position.parse(after) if after else None
-    positions = list(islice(_in_order(user, selection, Q(), size + 1, start), size + 1))
-    return Page(_load(positions[:size]), str(positions[size - 1]) if positions[size:] else None)
+    start, scope = Position.parse(after) if after else None, _scope(user, selection)
+    positions = list(islice(_in_order(user, selection, scope, Q(), size + 1, start), size + 1))
+    scans, by_site = _load(user, positions[:size]), scope.by_site
+    return Page(
+        scans,
+        str(positions[size - 1]) if positions[size:] else None,
+        _counts(user, selection, scope),
+        sights(user, scans, by_site),
+        {one.pk: one.received_at + by_site[one.site_id].deadline(one.tier) for one in scans},
+    )
 
 
 def candidates(user: User, selection: Selection, wanted: Q) -> Iterator[int]:
     """The first few, since other readers may be reaching for the same ones."""
-    positions = _in_order(user, selection, wanted, CANDIDATES, None)
+    positions = _in_order(user, selection, _scope(user, selection), wanted, CANDIDATES, None)
     return (position.id for position in islice(positions, CANDIDATES))
 
 
 def counts(user: User, selection: Selection = EVERYTHING) -> dict[str, int]:
     """By tier name, and `overdue`. Each stops at COUNT_LIMIT, however many scans there are."""
-    by_site, narrowed = _scope(user, selection)
+    return _counts(user, selection, _scope(user, selection))
+
+
+def _counts(user: User, selection: Selection, scope: _Scope) -> dict[str, int]:
     now, alike = _now(), defaultdict(list)
-    for workflow in by_site:
+    for workflow in scope.by_site.values():
         for tier in Tier:
             is_hidden = workflow.hide_model and tier in BANDED
             alike[tier, is_hidden, workflow.deadline(tier)].append(workflow.site_id)
@@ -84,15 +106,10 @@ def counts(user: User, selection: Selection = EVERYTHING) -> dict[str, int]:
             stretches.append(whole.where("received_at <= %s", now - deadline))
     source = "site_id" if selection.stream is None else "stream_id"
     found = dict.fromkeys([*(tier.name.lower() for tier in Tier), HIDDEN, "overdue"], 0)
-    each = OpenScans(narrowed).counts(stretches, source, COUNT_LIMIT)
+    each = OpenScans(scope.narrowed).counts(stretches, source, COUNT_LIMIT)
     for name, count in zip(names, each, strict=True):
         found[name] = min(found[name] + count, COUNT_LIMIT)
     return found
-
-
-def deadlines(scans: list[Scan]) -> dict[int, datetime]:
-    by_site = workflows.of_sites(scan.site_id for scan in scans)
-    return {one.pk: one.received_at + by_site[one.site_id].deadline(one.tier) for one in scans}
 
 
 def _now() -> datetime:
@@ -100,7 +117,7 @@ def _now() -> datetime:
     return timezone.now().replace(second=0, microsecond=0)
 
 
-def _scope(user: User, selection: Selection) -> tuple[list[Workflow], Q]:
+def _scope(user: User, selection: Selection) -> _Scope:
     sites = [pk for pk in access.site_ids(user) if selection.site in (None, pk)]
     if selection.stream is not None:
         stream = access.streams(user).filter(pk=selection.stream).first()
@@ -111,7 +128,7 @@ def _scope(user: User, selection: Selection) -> tuple[list[Workflow], Q]:
         theirs = Scan.objects.filter(patient__in=selection.patients).values_list("pk", "is_open")
         waiting = [pk for pk, is_open in theirs if is_open]
         sites, narrowed = sites if waiting else [], Q(pk__in=waiting)
-    return list(workflows.of_sites(sites).values()), narrowed
+    return _Scope(workflows.of_sites(sites), narrowed)
 
 
 def _stretch(user: User, selection: Selection, sites: list[int], tier: Tier) -> Stretch:
@@ -121,19 +138,18 @@ def _stretch(user: User, selection: Selection, sites: list[int], tier: Tier) -> 
 
 
 def _in_order(
-    user: User, selection: Selection, wanted: Q, count: int, after: Position | None
+    user: User, selection: Selection, scope: _Scope, wanted: Q, count: int, after: Position | None
 ) -> Iterator[Position]:
     # Later pages keep the first one's clock, so that no scan is lifted past a reader who is paging.
     now = moment(after.clock) if after else _now()
-    by_site, narrowed = _scope(user, selection)
-    scans = OpenScans(wanted & narrowed)
+    scans = OpenScans(wanted & scope.narrowed)
     for section, (age, tiers) in enumerate(SECTIONS):
         if (after and section < after.section) or (selection.overdue and age is Age.IN_TIME):
             continue
         start = after if after and after.section == section else None
         parts = []
         # A stretch for each site and tier, because an index is in order only within one.
-        for workflow in by_site:
+        for workflow in scope.by_site.values():
             for tier in tiers:
                 if not selection.admits(tier, hide_model=workflow.hide_model):
                     continue
@@ -180,8 +196,10 @@ def _past(stretch: Stretch, column: str, start: tuple[object, int] | None) -> li
     return [ties, stretch.where(f"{column} > %s", start[0])]
 
 
-def _load(positions: list[Position]) -> list[Scan]:
+def _load(user: User, positions: list[Position]) -> list[Scan]:
     ids = list(dict.fromkeys(position.id for position in positions))
-    related = ("patient", "site", "score", "reserved_by")
-    scans = Scan.objects.select_related(*related).defer(*UNLISTED).in_bulk(ids)
+    listed = Scan.objects.select_related("patient", "score", "reserved_by").only(*LISTED)
+    scans, sites = listed.in_bulk(ids), {site.pk: site for site in user.sites.all()}
+    for scan in scans.values():
+        scan.site = sites[scan.site_id]
     return [scans[pk] for pk in ids if pk in scans]

@@ -37,9 +37,11 @@ def sight(user: User, scan: Scan) -> Sight:
     return sights(user, [scan])[scan.pk]
 
 
-def sights(user: User, scans: Iterable[Scan]) -> dict[int, Sight]:
+def sights(
+    user: User, scans: Iterable[Scan], by_site: dict[int, Workflow] | None = None
+) -> dict[int, Sight]:
     scans = list(scans)
-    by_site = workflows.of_sites(scan.site_id for scan in scans)
+    by_site = by_site or workflows.of_sites(scan.site_id for scan in scans)
     decided = [scan for scan in scans if scan.review_id]
     reviews = standing(decided) if decided else {}
     return {

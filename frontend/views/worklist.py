@@ -17,7 +17,6 @@ from triage import (
     reading_order,
     reservations,
     selection,
-    sight,
     worklist,
 )
 from triage.access import Permission, requires, user_of
@@ -35,14 +34,13 @@ def show(request: HttpRequest) -> HttpResponse:
     user, wanted = access.with_sites(user_of(request)), Selection.parse(request.GET)
     uploads = worklist.upload_counts(user)
     page = reading_order.page(user, paging.PAGE_ROWS, request.GET.get("after"), wanted)
-    seen, deadlines = sight.sights(user, page.scans), reading_order.deadlines(page.scans)
-    counts, streams = reading_order.counts(user, wanted), list(access.streams(user))
+    counts, streams = page.counts, list(access.streams(user))
     usual = {wanted.tier, *([] if counts[HIDDEN] else (tier.name.lower() for tier in BANDED))}
     thresholds = Threshold.objects.filter(pk__in={scan.threshold_id for scan in page.scans})
     audit.record_sitting(audit.actor_of(request), Action.WORKLIST_VIEW)
     context = {
         "page": page,
-        "rows": [(scan, seen[scan.pk], deadlines[scan.pk]) for scan in page.scans],
+        "rows": [(scan, page.sights[scan.pk], page.deadlines[scan.pk]) for scan in page.scans],
         "now": timezone.now(),
         "wanted": wanted,
         "filter": _filter(request).urlencode(),
@@ -58,7 +56,7 @@ def show(request: HttpRequest) -> HttpResponse:
         **_alerts(streams),
         "suspended": closing.suspended(user),
         "second_readings": reservations.rejected_flags(user),
-        "sites": list(user.sites.order_by("name")),
+        "sites": sorted(user.sites.all(), key=lambda site: site.name.casefold()),
         "uncalibrated": thresholds.filter(is_calibrated=False).exists(),
     }
     return render(request, "frontend/worklist.html", context)

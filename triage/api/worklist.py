@@ -7,7 +7,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from triage import access, audit, drift, reading_order, reservations, selection, sight, worklist
+from triage import access, audit, drift, reading_order, reservations, selection, worklist
 from triage.access import Permission, requires, user_of
 from triage.api.base import next_url, valid
 from triage.api.monitoring import AlertSerializer
@@ -91,16 +91,13 @@ class WorklistView(APIView):
         following = next_url(request, "after", page.next_after)
         body = {
             "results": page.scans,
-            "counts": reading_order.counts(user, wanted),
+            "counts": page.counts,
             "next": following,
             "uploads": uploads,
             "alerts": drift.alerts(access.streams(user)),
             "second_readings": reservations.rejected_flags(user),
         }
-        context = {
-            "sights": sight.sights(user, page.scans),
-            "deadlines": reading_order.deadlines(page.scans),
-        }
+        context = {"sights": page.sights, "deadlines": page.deadlines}
         return Response(WorklistSerializer(body, context=context).data)
 
 
