@@ -28,6 +28,7 @@ PLAIN_ERRORS = {
     "redis.exceptions.AuthenticationError",
     "redis.exceptions.ConnectionError",
     "triage.errors.StoreUnavailable",
+    "triage.stores.bucket.Withheld",
     "triage.errors.WrongStore",
 }
 

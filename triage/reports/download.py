@@ -1,5 +1,6 @@
 """A report as pages, API and commands receive it."""
 
+import logging
 import tarfile
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -20,6 +21,8 @@ CONTENT_TYPES = {
     "tar": "application/x-tar",
 }
 
+logger = logging.getLogger(__name__)
+
 Member = tuple[str, IO[bytes]]
 
 
@@ -31,10 +34,18 @@ class Download:
 
     def response(self) -> StreamingHttpResponse:
         return StreamingHttpResponse(
-            self.chunks,
+            self._logging_failure(),
             content_type=content_type(self.name),
             headers={"Content-Disposition": f'attachment; filename="{self.name}"'},
         )
+
+    def _logging_failure(self) -> Iterator[bytes]:
+        """gunicorn takes any OSError here for a client that hung up, and says nothing."""
+        try:
+            yield from self.chunks
+        except Exception:
+            logger.exception("The download of %s broke off.", self.name)
+            raise
 
 
 def content_type(name: str) -> str:

@@ -20,11 +20,16 @@ from urllib3.exceptions import HTTPError
 
 from triage.errors import StoreUnavailable
 from triage.stores.base import CHUNK_BYTES, Draft, Store
+from triage.stores.ownership import MARK
 from triage.stores.ranges import RangedFile
 
 CONNECT_SECONDS, SILENCE_SECONDS, ATTEMPTS = 3, 10, 2
 TAIL_BYTES = 32 * 1024
 """Holds the list of members of a zip with 500 slices."""
+
+
+class Withheld(StoreUnavailable):
+    """A refusal that may concern one file only."""
 
 
 @contextmanager
@@ -36,7 +41,8 @@ def _translated() -> Iterator[None]:
         code = getattr(refusal, "response", {}).get("Error", {}).get("Code")
         if code == "NoSuchKey":
             raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT)) from error
-        raise StoreUnavailable(f"The S3 store refused the request ({code}).") from error
+        kind = Withheld if code in ("AccessDenied", "InvalidObjectState") else StoreUnavailable
+        raise kind(f"The S3 store refused the request ({code}).") from error
     except NoCredentialsError as error:
         raise StoreUnavailable("The S3 store needs credentials, and none are set.") from error
     except (BotoCoreError, HTTPError) as error:
@@ -76,7 +82,13 @@ class Bucket(Store, S3Storage):  # type: ignore[misc]
             yield Draft(file)
 
     def reader(self, name: str) -> IO[bytes]:
-        size, tail, version = self._tail(name, TAIL_BYTES)
+        try:
+            size, tail, version = self._tail(name, TAIL_BYTES)
+        except Withheld as refusal:
+            # Waiting would not help a file that is archived or locked while others are served.
+            if name != MARK and self.exists(MARK):
+                raise PermissionError(errno.EACCES, "The S3 store withholds its file") from refusal
+            raise
         return cast(IO[bytes], RangedFile(size, tail, partial(self._fetch, name, version)))
 
     @contextmanager

@@ -6,7 +6,8 @@ from django.core.management import call_command
 from scoring.errors import InputError
 from tests.factories import make_scan, make_user, signed_in
 from tests.feedback import read_scan
-from tests.reports import words
+from tests.reports import report, words
+from triage import storage
 from triage.access import may
 from triage.models import AuditEntry
 from triage.reports import making, research
@@ -43,10 +44,10 @@ def test_the_page_offers_and_gives_only_what_the_role_may_have(site, role):
     user = make_user("someone", role, site)
     client = signed_in(user)
     page = client.get(f"/programme/{site.pk}/reports/").content.decode()
-    for name, report in REPORTS.items():
+    for name, offered in REPORTS.items():
         press(client, site, report=name)
         is_given = making.run_next() is not None
-        assert is_given == (f'value="{name}"' in page) == may(user, report.permission)
+        assert is_given == (f'value="{name}"' in page) == may(user, offered.permission)
 
 
 def test_the_page_says_what_is_wrong_with_its_days(site, admin):
@@ -81,3 +82,10 @@ def test_the_command_names_the_cause_and_leaves_nothing(site, scan, tmp_path, mo
         with pytest.raises(InputError, match=cause):
             call_command("report", *arguments)
     assert list(tmp_path.iterdir()) == []
+
+
+def test_a_download_that_breaks_off_is_logged(site, scan, admin, caplog):
+    storage.delete(storage.pixels_name(scan.pixels_checksum))
+    with pytest.raises(FileNotFoundError):
+        report(admin, site, "research.tar")
+    assert "The download of research.tar broke off." in caplog.text

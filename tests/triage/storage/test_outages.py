@@ -1,8 +1,10 @@
 """A store that is down, refuses, or is the wrong one."""
 
 import io
+from contextlib import suppress
 
 import pytest
+from botocore.exceptions import ClientError
 from django.core.management import call_command
 from django.utils import timezone
 
@@ -11,6 +13,8 @@ from triage import erasure, installation, jobs, pipeline, storage, stores, tasks
 from triage.audit import COMMAND_LINE
 from triage.errors import StoreUnavailable, WrongStore
 from triage.models import Erasure, Job, Scan, Upload
+from triage.outages import OutageError
+from triage.stores import ownership
 from triage.stores.bucket import Bucket
 
 
@@ -69,6 +73,25 @@ def test_work_waits_out_an_outage(worker_model, outage, site, monkeypatch):
         assert pipeline.run_next()
     scan = Scan.objects.get()
     assert (bool(scan.score), scan.failure) == (True, "")
+
+
+@pytest.mark.parametrize(("refused", "fails"), [("/pixels/", True), ("/", False)])
+def test_one_withheld_file_fails_its_scan_but_a_locked_bucket_is_an_outage(
+    worker_model, bucket, site, refused, fails
+):
+    def refuse(request, **_):
+        if refused in request.url:
+            raise ClientError({"Error": {"Code": "AccessDenied"}}, "GetObject")
+
+    receive(site, zipped(eye()))
+    stores.current().save("installation", io.BytesIO(ownership.ours().encode()))
+    pipeline.run_next()
+    stores.current().client.meta.events.register("request-created.s3.GetObject", refuse)
+    for _ in range(jobs.MAX_ATTEMPTS):
+        with suppress(OutageError):
+            pipeline.run_next()
+        Job.objects.update(due_at=timezone.now())
+    assert ("withholds" in Scan.objects.get().failure, Job.objects.exists()) == (fails, not fails)
 
 
 def test_verify_tells_unreachable_from_missing_and_damaged(outage, site, capsys):
