@@ -36,7 +36,7 @@ def show(request: HttpRequest) -> HttpResponse:
     page = reading_order.page(user, paging.PAGE_ROWS, request.GET.get("after"), wanted)
     counts, streams = page.counts, list(access.streams(user))
     usual = {wanted.tier, *([] if counts[HIDDEN] else (tier.name.lower() for tier in BANDED))}
-    thresholds = Threshold.objects.filter(pk__in={scan.threshold_id for scan in page.scans})
+    thresholds = Threshold.objects.filter(pk__in={scan.threshold_id or 0 for scan in page.scans})
     audit.record_sitting(audit.actor_of(request), Action.WORKLIST_VIEW)
     context = {
         "page": page,
