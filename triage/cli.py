@@ -78,6 +78,7 @@ def _parser(chosen: str) -> argparse.ArgumentParser:
 def _run_django(name: str) -> int:
     import django
     from django.core.management import execute_from_command_line, get_commands
+    from django.db import Error
 
     os.environ["DJANGO_SETTINGS_MODULE"] = "triage.config.settings"
     if name not in (*DJANGO, "help"):
@@ -86,5 +87,13 @@ def _run_django(name: str) -> int:
             near = get_close_matches(name, [*DJANGO, *STANDALONE, "migrate"], n=1)
             advice = f"Did you mean {near[0]}?" if near else "See `oct-triage --help`."
             raise InputError(f"There is no command {name!r}. {advice}")
-    execute_from_command_line(sys.argv)
+    try:
+        execute_from_command_line(sys.argv)
+    except Error as error:
+        from triage.outages import outage
+
+        if "--traceback" in sys.argv or not (cause := outage(error)):
+            raise
+        first_line = str(error).partition("\n")[0]
+        raise InputError(f"{cause} {first_line}") from error
     return 0

@@ -70,6 +70,7 @@ def test_help_needs_no_home(tmp_path):
         ("help score", 0, "--each-image"),
         ("version", 0, __version__),
         ("scor", 1, "Did you mean score?"),
+        ("createsuperuser", 1, "user add NAME --role admin"),
         ("xyzzy", 1, "oct-triage --help"),
     ],
 )
@@ -77,6 +78,19 @@ def test_a_guessed_command_leads_to_the_real_one(words, status, said):
     done = subprocess.run([*COMMAND, *words.split()], capture_output=True, text=True)
     assert done.returncode == status
     assert said in done.stdout + done.stderr
+
+
+@pytest.mark.parametrize("words", ["verify", "report audit.csv", "migrate"])
+def test_a_database_that_is_down_is_one_plain_line(tmp_path, words):
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        url = f"postgres://triage@127.0.0.1:{deaf.getsockname()[1]}/triage"
+        environment = {**os.environ, "OCT_TRIAGE_HOME": str(tmp_path), "DATABASE_URL": url}
+        command = [*COMMAND, *words.split()]
+        done = subprocess.run(command, env=environment, capture_output=True, text=True)
+    assert (done.returncode, done.stderr.count("\n")) == (1, 1)
+    assert "The database is not available." in done.stderr
+    assert "Connection refused" in done.stderr
 
 
 def test_the_web_process_never_imports_torch():
