@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date
+from typing import TypeVar
 
 from django.db.models import QuerySet
 
@@ -12,6 +13,8 @@ from triage.audit import Actor
 from triage.models import Action, Scan, Site
 
 BATCH_SCANS = 200
+
+AnyScan = TypeVar("AnyScan", bound=Scan)
 
 
 @dataclass(frozen=True)
@@ -44,8 +47,12 @@ class Period:
 
 def one_by_one(scans: QuerySet[Scan]) -> Iterator[Scan]:
     """Each is loaded at its turn, so a long download misses no correction or erasure."""
-    last, ids = 0, scans.order_by("pk").values_list("pk", flat=True)
-    while batch := list(ids.filter(pk__gt=last)[:BATCH_SCANS]):
-        last = batch[-1]
-        for pk in batch:
-            yield from scans.filter(pk=pk)
+    for listed in in_batches(scans.select_related(None).prefetch_related(None).only("pk")):
+        yield from scans.filter(pk=listed.pk)
+
+
+def in_batches(scans: QuerySet[AnyScan]) -> Iterator[AnyScan]:
+    last = 0
+    while batch := list(scans.order_by("pk").filter(pk__gt=last)[:BATCH_SCANS]):
+        last = batch[-1].pk
+        yield from batch

@@ -6,13 +6,14 @@ import tempfile
 from collections.abc import Iterator
 
 from django.conf import settings
+from django.db.models import Exists, OuterRef
 
 from triage.audit import Actor
 from triage.errors import Conflict
-from triage.models import Action, Scan
+from triage.models import Action, Result, Scan
 from triage.reports import fhir, result_dicom, result_pdf, results, tables
 from triage.reports.download import Download, Member, tar
-from triage.reports.period import Period, one_by_one
+from triage.reports.period import Period, in_batches
 
 FORMATS = ("pdf", "dcm", "json")
 
@@ -31,7 +32,16 @@ def for_period(actor: Actor, period: Period, form: str) -> Download:
 def _members(actor: Actor, period: Period, form: str) -> Iterator[Member]:
     with tempfile.TemporaryFile(dir=settings.HOME / "tmp") as missing:
         missing.write(tables.csv_lines([("scan", "cause")]))
-        for scan in one_by_one(period.received(Scan.objects.all(), replaced=True)):
+        scans = period.received(Scan.objects.all(), replaced=True)
+        issued = Exists(Result.objects.filter(scan=OuterRef("pk")))
+        for listed in in_batches(scans.annotate(was_issued=issued)):
+            # A backlog can be most of the period, and needs no lock or query of its own.
+            if listed.is_open and not listed.was_issued:
+                missing.write(tables.csv_lines([(listed.pk, results.obstacle(actor.user, listed))]))
+                continue
+            # It may have been corrected or erased since its batch was loaded.
+            if not (scan := scans.filter(pk=listed.pk).first()):
+                continue
             history = results.history(actor.user, scan)
             for number in (None, *(one.result.number for one in history if one.superseded)):
                 try:

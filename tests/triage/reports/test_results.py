@@ -18,7 +18,7 @@ from tests.scoring.readers import dicom_files
 from triage import erasure, identities, storage, trail
 from triage.audit import COMMAND_LINE
 from triage.models import Patient, Result, Scan
-from triage.reports import typesetting
+from triage.reports import period, results, typesetting
 
 BOX = {"slice": 0, "finding": "drusen", "tool": "box", "box": [1, 1, 4, 3]}
 MARKUP = '#read("/x") *a* $b$ <c> "d" -- \\'
@@ -178,3 +178,14 @@ def test_erasing_a_patient_takes_results_that_wrongly_named_them(scan, reader, a
     result(reader, scan, "pdf")
     erasure.erase(COMMAND_LINE, scan.patient, "Asked")
     assert "A-17" not in str(Result.objects.values())
+
+
+def test_a_backlog_is_listed_without_a_query_for_each_scan(
+    site, admin, tmp_path, django_assert_max_num_queries, monkeypatch
+):
+    monkeypatch.setattr(period, "BATCH_SCANS", 25)
+    waiting = [make_scan(site, 1).pk for _ in range(60)]
+    with django_assert_max_num_queries(40):
+        unpack(report(admin, site, "results-pdf.tar"), tmp_path)
+    rows = (tmp_path / "no-result.csv").read_text().splitlines()[1:]
+    assert rows == [f'{pk},"{results.UNSETTLED}"' for pk in waiting]
