@@ -12,6 +12,7 @@ import shutil
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import IO, Any
 from zipfile import ZipFile
@@ -159,7 +160,7 @@ def pixels_checksum(pixels: Pixels) -> str:
 
 def save_pixels(pixels: Pixels) -> str:
     checksum = pixels_checksum(pixels)
-    _save_stack(pixels, pixels_name(checksum))
+    _save_stack(map(_packed, pixels), pixels_name(checksum))
     return checksum
 
 
@@ -169,8 +170,13 @@ def save_maps(score: Score, maps: NDArray[np.float16]) -> None:
     # Half precision is slow on a CPU, and above zero its bits are in the order of its values.
     kind = np.int16 if cold > 0 else np.float16
     unseen, least = np.float16(-np.inf).view(kind), cold.view(kind)
-    shown = (np.where(one < least, unseen, one).view(np.float16) for one in maps.view(kind))
-    _save_stack(shown, maps_name(score))
+
+    def packed(one: NDArray[Any]) -> bytes:
+        if one.max() < least:
+            return _packed_cold(one.shape)
+        return _packed(np.where(one < least, unseen, one).view(np.float16))
+
+    _save_stack(map(packed, maps.view(kind)), maps_name(score))
 
 
 def load_slice(name: str, index: int) -> NDArray[Any]:
@@ -210,13 +216,22 @@ def _read(stack: ZipFile, index: int) -> NDArray[Any]:
     return array
 
 
-def _save_stack(slices: Iterable[NDArray[Any]], name: str) -> None:
-    compressor = zstandard.ZstdCompressor(compression_params=PACKING)
+def _packed(array: NDArray[Any]) -> bytes:
+    plain = io.BytesIO()
+    np.save(plain, np.ascontiguousarray(array))
+    return zstandard.ZstdCompressor(compression_params=PACKING).compress(plain.getbuffer())
+
+
+@lru_cache(maxsize=16)
+def _packed_cold(shape: tuple[int, ...]) -> bytes:
+    """Most slices of most eyes."""
+    return _packed(np.full(shape, -np.inf, np.float16))
+
+
+def _save_stack(members: Iterable[bytes], name: str) -> None:
     with writing(name) as draft, ZipFile(draft, "w") as stack:
-        for index, array in enumerate(slices):
-            plain = io.BytesIO()
-            np.save(plain, np.ascontiguousarray(array))
-            stack.writestr(_member(index), compressor.compress(plain.getbuffer()))
+        for index, member in enumerate(members):
+            stack.writestr(_member(index), member)
 
 
 def _member(index: int) -> str:
