@@ -34,6 +34,7 @@ def test_no_request_is_a_server_error(operation, application, site, admin):
     upload, run = receive(site, b"x"), site.runs.create(started_by=admin, state="done")
     rows = {"site_id": site, "stream_id": scan.stream, "record_id": scan.patient, "run_id": run}
     rows |= {"upload_id": upload, "id": upload if "uploads" in operation.path else scan}
+    rows["export_id"] = site.exports.create(user=admin, report="audit.csv")
     headers = {"Authorization": f"Bearer {accounts.issue_token(COMMAND_LINE, admin)}"}
     cases = st.one_of(operation.as_strategy(generation_mode=mode) for mode in GenerationMode)
     statuses = set()
