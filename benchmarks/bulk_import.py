@@ -40,13 +40,13 @@ def write_study(folder: Path, eyes: int, bscans: int) -> None:
         image.save(folder / "bscans" / f"{index}.jpeg", quality=90)
 
 
-def timed(home: Path, *arguments: object) -> tuple[float, float]:
+def timed(home: Path, *arguments: object, check: bool = True) -> tuple[float, float]:
     """Seconds of wall clock and of CPU."""
     environment = {**os.environ, "OCT_TRIAGE_HOME": str(home)}
     environment.pop("DATABASE_URL", None)
     before, start = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
     subprocess.run(
-        [*COMMAND, *map(str, arguments)], env=environment, check=True, capture_output=True
+        [*COMMAND, *map(str, arguments)], env=environment, check=check, capture_output=True
     )
     wall, after = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN)
     return wall, after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
