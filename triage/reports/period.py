@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date
-from typing import TypeVar
 
 from django.db.models import QuerySet
 
@@ -13,8 +12,6 @@ from triage.audit import Actor
 from triage.models import Action, Scan, Site
 
 BATCH_SCANS = 200
-
-AnyScan = TypeVar("AnyScan", bound=Scan)
 
 
 @dataclass(frozen=True)
@@ -51,7 +48,7 @@ def one_by_one(scans: QuerySet[Scan]) -> Iterator[Scan]:
         yield from scans.filter(pk=listed.pk)
 
 
-def in_batches(scans: QuerySet[AnyScan]) -> Iterator[AnyScan]:
+def in_batches(scans: QuerySet[Scan]) -> Iterator[Scan]:
     last = 0
     while batch := list(scans.order_by("pk").filter(pk__gt=last)[:BATCH_SCANS]):
         last = batch[-1].pk

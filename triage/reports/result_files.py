@@ -36,7 +36,7 @@ def _members(actor: Actor, period: Period, form: str) -> Iterator[Member]:
         issued = Exists(Result.objects.filter(scan=OuterRef("pk")))
         for listed in in_batches(scans.annotate(was_issued=issued)):
             # A backlog can be most of the period, and needs no lock or query of its own.
-            if listed.is_open and not listed.was_issued:
+            if listed.is_open and not listed.was_issued:  # type: ignore[attr-defined]
                 missing.write(tables.csv_lines([(listed.pk, results.obstacle(actor.user, listed))]))
                 continue
             # It may have been corrected or erased since its batch was loaded.
