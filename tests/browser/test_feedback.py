@@ -13,8 +13,8 @@ from tests.server import eventually
 
 def learners(server):
     """The pool processes of the learning queue's worker."""
-    (worker,) = (pid for pid, command in server.processes().items() if "=learning " in command)
-    children = subprocess.check_output(["pgrep", "-P", str(worker), "-f", "spawn_main"])
+    own = [str(pid) for pid, command in server.processes().items() if "=learning " in command]
+    children = subprocess.check_output(["pgrep", "-P", ",".join(own), "-f", "=learning "])
     return [int(pid) for pid in children.split()]
 
 

@@ -196,7 +196,7 @@ def test_a_scan_that_only_waits_to_be_tried_again_is_no_obstacle(site):
     assert not Job.objects.exists()
 
 
-@pytest.mark.skipif(connection.vendor == "sqlite", reason="SQLite has only one host")
+@pytest.mark.postgresql
 def test_a_host_whose_clock_is_ahead_still_sees_work_in_progress(site, monkeypatch):
     Job.objects.create(scan=(scan := make_scan(site)))
     jobs.claim()
