@@ -9,7 +9,6 @@ from urllib.parse import urlsplit
 import pytest
 
 from tests import chromium
-from tests import server as servers
 from tests.browser.conftest import PASSWORD
 from tests.factories import eye, zipped
 
@@ -18,7 +17,7 @@ ADDRESS = r'sin6?_port=htons\((\d+)\).*?"([0-9a-f.:]+)"'
 LINKS = "links => links.map(link => link.href)"
 
 
-def test_nothing_contacts_another_host_and_every_file_is_private(installation, monkeypatch):
+def test_nothing_contacts_another_host_and_every_file_is_private(installation):
     if not (shutil.which("strace") and chromium.EXECUTABLE):
         pytest.skip("strace or Chromium is not installed")
     server, trace = installation, installation.home.with_suffix(".trace")
@@ -31,7 +30,7 @@ def test_nothing_contacts_another_host_and_every_file_is_private(installation, m
     server.token = server.add_token()
     server.run("user", "add", "admin", "--role=admin", stdin=PASSWORD)
     strace = ["strace", "--follow-forks", "--seccomp-bpf", CALLS, "-A", f"--output={trace}"]
-    monkeypatch.setattr(servers, "COMMAND", [*strace, *servers.COMMAND])
+    server.command = [*strace, *server.command]
     server.start()
     server.upload(zipped(eye()), "P-1")
     (scan,) = server.ranked(1)
