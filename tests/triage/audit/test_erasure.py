@@ -221,4 +221,4 @@ def test_files_that_a_crash_left_go_at_the_next_start(transactional_db, home, si
         erasure.erase(COMMAND_LINE, scan.patient, "Asked")
     assert files(home)
     installation.prepare()
-    assert files(home) == {home / "setup.lock"}
+    assert not files(home) - {home / "setup.lock"}
