@@ -50,6 +50,8 @@ class Volume:
     localizer: Localizer | None = None
     non_macular: bool = False
     """The file says that this is not a scan of the macula, such as a circle around the disc."""
+    uncounted: bool = False
+    """Its slices came in several files, and nothing says how many there should be."""
     study_uid: str | None = None
     series_uid: str | None = None
     """DICOM's identifiers, where the file has them. Several scans may share one series."""

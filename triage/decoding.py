@@ -13,7 +13,17 @@ from scoring.volume import Volume
 from triage import audit, filing, jobs, registry, sandbox, storage
 from triage.audit import WORKER
 from triage.manifests import Entry, Lookup
-from triage.models import Action, ItemResult, Job, Patient, Scan, Upload, UploadItem, UploadState
+from triage.models import (
+    Action,
+    Completeness,
+    ItemResult,
+    Job,
+    Patient,
+    Scan,
+    Upload,
+    UploadItem,
+    UploadState,
+)
 from triage.text import storable, summary
 
 MIXED = f"The manifest gives these images to different patients, eyes or days. {image_stack.ADVICE}"
@@ -173,5 +183,5 @@ def _store(upload: Upload, volume: Volume) -> Scan:
         study_uid=storable(volume.study_uid)[:64],
         series_uid=storable(volume.series_uid)[:64] or upload.series_key,
         completeness=upload.completeness.get(storable(volume.series_uid)[:64])
-        or upload.completeness.get("", ""),
+        or upload.completeness.get("", Completeness.UNCOUNTED if volume.uncounted else ""),
     )

@@ -1,15 +1,13 @@
 """The one way in for scans."""
 
 from collections.abc import Iterable
-from typing import IO, Any
-from zipfile import BadZipFile, ZipFile
+from typing import Any
 
 from django.db import transaction
 from django.db.models import Case, Prefetch, Q, QuerySet, When
 from django.shortcuts import get_object_or_404
 
-from scoring.errors import InputError
-from triage import access, audit, manifests, registry, storage, tasks, worklist
+from triage import access, audit, registry, storage, tasks, worklist
 from triage.audit import Actor
 from triage.errors import Conflict
 from triage.manifests import Entry
@@ -25,7 +23,7 @@ from triage.models import (
     UploadState,
     User,
 )
-from triage.text import storable, summary
+from triage.text import storable
 
 
 def receive(
@@ -62,27 +60,6 @@ def receive(
         audit.record(actor, Action.UPLOAD, upload=upload, checksum=checksum, size=size)
         _queue(upload, batch)
     return upload
-
-
-def manifest_options(manifest_file: IO[bytes], file: IO[bytes], name: str) -> dict[str, Any]:
-    """What to give `receive` for a file that comes with a manifest."""
-    manifest = manifests.read(manifest_file)
-    try:
-        with ZipFile(file) as archive:
-            names = [member.replace("\\", "/") for member in archive.namelist()]
-        place, files = "", [member for member in names if not member.endswith("/")]
-    except (BadZipFile, NotImplementedError, ValueError):
-        place, files = name, [name]
-    file.seek(0)
-    matches = manifests.match(manifest, files, name.removesuffix(".zip"), name)
-    if not matches.by_place:
-        raise InputError(f"No row of the manifest names anything in {name}. {matches.unmatched[0]}")
-    return {
-        "place": place,
-        "manifest": matches.for_files(files),
-        "warning": storable(summary(manifest.notes + matches.unmatched)),
-        "needs_attention": bool(matches.unmatched),
-    }
 
 
 @transaction.atomic
@@ -125,7 +102,9 @@ def listed(
     if needs_attention:
         uploads = uploads.filter(needs_attention=True)
     faults_first = Case(When(Q(result=ItemResult.REFUSED) | Q(conflicts=True), then=0), default=1)
-    items = UploadItem.objects.order_by(faults_first, "position").prefetch_related("scan__patient")
+    items = UploadItem.objects.order_by(faults_first, "position").prefetch_related(
+        "scan__patient", "scan__score"
+    )
     return uploads.prefetch_related(
         "site", "uploaded_by", Prefetch("items", items[:most_items], to_attr="listed_items")
     )

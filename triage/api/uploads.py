@@ -8,7 +8,7 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from scoring.errors import InputError
-from triage import access, accounts, audit, intake, paging
+from triage import access, accounts, audit, intake, manifest_upload, paging
 from triage.access import Permission, requires, user_of
 from triage.api.base import TextOrNull, next_url, valid
 from triage.api.errors import ProblemSerializer
@@ -97,7 +97,7 @@ class UploadsView(APIView):
         site = accounts.choose_site(user_of(request).sites.all(), fields.pop("site"))
         file, batch = fields.pop("file"), "uploaded" if fields.pop("bulk") else ""
         if manifest := fields.pop("manifest", None):
-            fields |= intake.manifest_options(manifest, file, file.name)
+            fields |= manifest_upload.manifest_options(manifest, file, file.name)
         actor = audit.actor_of(request)
         upload = intake.receive(actor, site, file, file.name, batch=batch, **fields)
         location = reverse("api:upload", args=[upload.pk])

@@ -32,6 +32,7 @@ class Action(models.TextChoices):
     UPLOAD_RETRY = "upload.retry"
     SCAN_COMPLETE = "scan.complete"
     SCAN_CORRECT = "scan.correct"
+    SCAN_WITHDRAW = "scan.withdraw"
     SCAN_RETRY = "scan.retry"
     SCAN_SUPERSEDE = "scan.supersede"
     SCAN_IMPORT = "scan.import"
