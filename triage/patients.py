@@ -5,6 +5,7 @@ import unicodedata
 
 from django.db.models import QuerySet
 
+from triage.identifiers import is_placeholder as is_placeholder
 from triage.models import Patient
 
 

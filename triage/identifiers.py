@@ -1,0 +1,28 @@
+"""Patient ids as people and devices write them."""
+
+import re
+import unicodedata
+
+PLACEHOLDER = re.compile(
+    r"""
+    0* | 9{6,} | x+
+    | (no|unknown|missing|default|new|test|anon|anonymous)?(patient|pat)?(id|mrn)?
+    | unk | unkn | unidentified | unnamed | noname | anonym | anonymi[sz]ed | deidentified
+    | na | nk | nan | nil | none | null | undefined | unspecified | unassigned | unavailable
+    | not(applicable|assigned|available|given|known|provided|recorded|set|specified)
+    | empty | blank | removed | redacted | dummy | demo | temp | pending | tba | tbc | tbd
+    | unbekannt | inconnue? | anonyme | desconocido | anonimo | sconosciuto | onbekend
+    | 不明 | 匿名 | 未知
+    """,
+    re.VERBOSE,
+)
+
+
+def is_placeholder(identifier: str) -> bool:
+    """It is what gets written for want of an id, so it names nobody. Empty text is one too."""
+    return bool(PLACEHOLDER.fullmatch(_bare(identifier)))
+
+
+def _bare(identifier: str) -> str:
+    """Letters and digits, without case or accents."""
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", identifier).casefold()))
