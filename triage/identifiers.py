@@ -5,7 +5,7 @@ import unicodedata
 
 PLACEHOLDER = re.compile(
     r"""
-    0* | 9{6,} | x+
+    0* | 9{6,} | x{3,}
     | (no|unknown|missing|default|new|test|anon|anonymous)?(patient|pat)?(id|mrn)?
     | unk | unkn | unidentified | unnamed | noname | anonym | anonymi[sz]ed | deidentified
     | na | nk | nan | nil | none | null | undefined | unspecified | unassigned | unavailable

@@ -16,7 +16,7 @@ def test_what_is_written_for_want_of_an_id_is_a_placeholder(text):
 
 
 @pytest.mark.parametrize(
-    "text", ["1", "10", "007", "99", "NA1", "anon-017", "UNKNOWN-2", "X0", "Nadia", "患者"]
+    "text", ["1", "10", "007", "99", "NA1", "anon-017", "UNKNOWN-2", "X", "Nadia", "患者"]
 )
 def test_an_id_that_only_resembles_one_is_an_id(text):
     assert not is_placeholder(text)
