@@ -31,6 +31,8 @@ class Upload(Row):
     place = models.TextField(blank=True)
     """A lone file's path in its folder, with which the names of its items begin."""
     manifest = models.JSONField(default=list)
+    missing_from_manifest = models.BooleanField(default=False, db_default=False)
+    """It is a part of a study that has a manifest, and no row names any of its files."""
     completeness = models.JSONField(default=dict)
     """By series UID."""
     series_key = models.CharField(max_length=64, blank=True)
