@@ -2,7 +2,7 @@ from triage.models.accounts import ApiToken, Role, Site, User
 from triage.models.audit import Action, AuditEntry, Erasure
 from triage.models.corrections import Correction, Resolution
 from triage.models.dicom import ReceivedObject
-from triage.models.exports import Export
+from triage.models.exports import Export, ExportedEye
 from triage.models.health import Heartbeat, Measurement
 from triage.models.jobs import Job, Priority
 from triage.models.learning import Activation, Assignment, LearningRun, RunState, Split
@@ -12,6 +12,7 @@ from triage.models.results import Result
 from triage.models.reviews import Decision, Outcome, Reason, Review, SecondReading, Stage
 from triage.models.scans import Completeness, Scan, Tier
 from triage.models.scores import ScanKind, Score, ScoringModel, Threshold
+from triage.models.sightings import Sighting
 from triage.models.streams import Day, Proposal, Stream
 from triage.models.uploads import ItemResult, Upload, UploadItem, UploadState
 from triage.models.workflow import FollowUp, Need, ProgrammeDay, Workflow
@@ -29,6 +30,7 @@ __all__ = [
     "Draft",
     "Erasure",
     "Export",
+    "ExportedEye",
     "Finding",
     "FollowUp",
     "Heartbeat",
@@ -55,6 +57,7 @@ __all__ = [
     "Score",
     "ScoringModel",
     "SecondReading",
+    "Sighting",
     "Site",
     "Split",
     "Stage",

@@ -40,6 +40,7 @@ class Action(models.TextChoices):
     SCAN_FAIL = "scan.fail"
     SCAN_RESERVE = "scan.reserve"
     SCAN_VIEW = "scan.view"
+    LIST_VIEW = "list.view"
     WORKLIST_VIEW = "worklist.view"
     REVIEW = "review.record"
     REVIEW_AMEND = "review.amend"

@@ -33,3 +33,15 @@ class Export(Row):
     def stored_names(self) -> list[str]:
         """One for each attempt, since a worker that was given up for dead may yet write its own."""
         return [f"exports/{self.pk}-{attempt}" for attempt in range(1, self.attempts + 1)]
+
+
+class ExportedEye(Row):
+    """A scan as it stood when it went into an export."""
+
+    export = models.ForeignKey(Export, models.CASCADE, related_name="eyes", db_index=False)
+    # No constraint, so that an export and an erasure never wait for each other.
+    scan = models.ForeignKey("Scan", models.CASCADE, related_name="+", db_constraint=False)
+    facts = models.JSONField()
+
+    class Meta:
+        constraints = (models.UniqueConstraint(fields=["export", "scan"], name="exported_once"),)

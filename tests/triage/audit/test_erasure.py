@@ -18,6 +18,7 @@ from triage.models import AuditEntry, Erasure, Job, Patient, ReceivedObject, Sca
 GONE = Identity("Zq-4471", "Zyxwv Qrstu", date(1950, 1, 2))
 STAYS = Identity("Kept-1", "Other Person", date(1960, 3, 4))
 DELETED = {
+    "ExportedEye",
     *("Patient", "Scan", "Score", "Review", "Mark", "Draft", "FollowUp", "Job", "Assignment"),
     *("Correction", "Resolution", "Upload", "UploadItem", "ReceivedObject", "Result"),
 }
@@ -27,6 +28,7 @@ EMPTIED = {
     *("Review.amends", "Review.score", "Result.replaces", "Result.review", "Result.score"),
 }
 NO_PATIENT_DATA = {
+    "Sighting",
     *("Site", "User", "ApiToken", "AuditEntry", "Erasure", "Workflow"),
     *("ScoringModel", "Activation", "LearningRun", "Threshold", "Proposal"),
     *("Stream", "Day", "ProgrammeDay", "Export", "Heartbeat", "Measurement"),
