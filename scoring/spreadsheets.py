@@ -14,6 +14,10 @@ MAX_HEADER_LINE = 50
 T = TypeVar("T")
 
 
+class NoHeaderError(InputError):
+    pass
+
+
 @dataclass(frozen=True)
 class Header:
     line: int
@@ -23,11 +27,15 @@ class Header:
 
 
 def find_header(
-    file: TextIO, headings: Mapping[str, str], required: Sequence[str], least: int = 1
+    file: TextIO,
+    headings: Mapping[str, str],
+    required: Sequence[str],
+    is_enough: Callable[[Header], bool] = lambda _: True,
 ) -> Header:
     """The first line that names the columns. It shows the delimiter; lines above are titles.
 
-    `headings` gives the column for each bare spelling, and a header has at least `least` of them.
+    `headings` gives the column for each bare spelling. A line with the `required` columns is
+    the header if it also `is_enough`.
     """
     nearest = Header(0, ",", [], {})
     for line, text in enumerate(islice(file, MAX_HEADER_LINE), 1):
@@ -40,7 +48,7 @@ def find_header(
             names = [headings.get(bare(cell)) for cell in row]
             columns = {name: index for index, name in enumerate(names) if name}
             header = Header(line, delimiter, [cell.strip() for cell in row], columns)
-            if all(name in columns for name in required) and len(columns) >= least:
+            if all(name in columns for name in required) and is_enough(header):
                 if twice := [name for name in columns if names.count(name) > 1]:
                     raise InputError(f"Line {line}: there is more than one {twice[0]} column.")
                 return header
@@ -50,8 +58,9 @@ def find_header(
         missing = [name for name in required if name not in nearest.columns]
         unused = [name for name in dict.fromkeys(headings.values()) if name not in nearest.columns]
         wanted = " or ".join(missing or unused)
-        raise InputError(f"Line {nearest.line}: the header has no {wanted} column.")
-    raise InputError(f"No header with {', '.join(required)} in the first {MAX_HEADER_LINE} lines.")
+        raise NoHeaderError(f"Line {nearest.line}: the header has no {wanted} column.")
+    wanted = ", ".join(required)
+    raise NoHeaderError(f"No header with {wanted} in the first {MAX_HEADER_LINE} lines.")
 
 
 def bare(heading: str) -> str:

@@ -10,9 +10,9 @@ from django.db import transaction
 from scoring.readers import Refusal, Result, Series, Skipped, image_stack
 from scoring.readers.walk import read_stored
 from scoring.volume import Volume
-from triage import audit, filing, jobs, registry, sandbox, storage
+from triage import audit, filing, jobs, patients, registry, sandbox, storage
 from triage.audit import WORKER
-from triage.manifests import Entry, Lookup
+from triage.manifests import Entry, Lookup, line_of
 from triage.models import (
     Action,
     Completeness,
@@ -27,6 +27,11 @@ from triage.models import (
 from triage.text import storable, summary
 
 MIXED = f"The manifest gives these images to different patients, eyes or days. {image_stack.ADVICE}"
+NO_ROW = "No row of the manifest names it. Add one, and send it again."
+NO_PATIENT = (
+    "Neither the file nor the manifest says whose it is. "
+    "Give its id in a column headed patient_id, and send it again."
+)
 SEVERAL_PATIENTS = "The upload holds several patients, so this scan kept its own patient id."
 
 
@@ -51,7 +56,7 @@ def steps(job: Job, upload: Upload) -> Generator[int, None, None]:
         for position, found in enumerate(results):
             yield position
             # The id given with an upload is one person's, so it replaces only one of the file's.
-            own_id = storable(found.volume.identity.patient_id) if isinstance(found, Series) else ""
+            own_id = _real(found.volume.identity.patient_id) if isinstance(found, Series) else ""
             overridden = overridden or own_id
             if position >= filed:
                 item = UploadItem(upload=upload, position=position, name=storable(found.name))
@@ -74,11 +79,11 @@ def _close(upload: Upload, manifest: Lookup) -> None:
     row = Upload.objects.filter(pk=upload.pk)
     row.update(state=UploadState.DONE)
     if upload.manifest:
-        used = {one["line"] for item in upload.items.all() for one in manifest.of(item.name)}
+        used = {line_of(one) for item in upload.items.all() for one in manifest.of(item.name)}
         if unused := [
-            f"Manifest line {entry['line']}: {entry['file']!r} is not a scan of its own."
+            f"Manifest line {line_of(entry)}: {entry['file']!r} is not a scan of its own."
             for entry in upload.manifest
-            if entry["line"] not in used
+            if line_of(entry) not in used
         ]:
             row.update(warning=f"{upload.warning} {summary(unused)}".strip(), needs_attention=True)
     # Devices and studies send reports as a matter of course, but a person meant to send a scan.
@@ -107,16 +112,45 @@ def _file(job: Job, item: UploadItem, found: Result, manifest: Lookup, *, is_ano
     if is_another and upload.patient_identifier:
         scan.patient.identifier = storable(found.volume.identity.patient_id)
         conflicts.append(SEVERAL_PATIENTS)
-    conflicts += _apply(manifest.of(item.name), scan)
-    item.conflicts = bool(conflicts)
+    entries = manifest.of(item.name)
+    conflicts += _partly_listed(entries, images, scan) or _apply(entries, scan)
     item.checksums = [scan.pixels_checksum, scan.localizer_checksum]
     with transaction.atomic():
         # One series at a time for a site, so that two workers cannot both add a scan or patient.
         registry.lock_site(upload.site_id)
-        item.message = " ".join(conflicts + filing.file(job, item, scan))
+        notes = filing.file(job, item, scan)
+        if upload.manifest or upload.missing_from_manifest:
+            conflicts = conflicts or _gaps(entries, item.scan or scan)
+        item.conflicts = item.conflicts or bool(conflicts)
+        item.message = " ".join(conflicts + notes)
         item.save()
         if item.conflicts or scan.interruption:
             Upload.objects.filter(pk=upload.pk).update(needs_attention=True)
+
+
+def _real(identifier: str | None) -> str:
+    """A placeholder such as UNKNOWN is no id."""
+    identifier = storable(identifier)
+    return "" if patients.is_placeholder(identifier) else identifier
+
+
+def _gaps(entries: list[Entry], filed: Scan) -> list[str]:
+    """Whoever sends a manifest expects it to cover every scan, and to say whose each is."""
+    if not entries:
+        return [NO_ROW]
+    return [] if _real(filed.patient.identifier) else [NO_PATIENT]
+
+
+def _partly_listed(entries: list[Entry], images: list[Entry], scan: Scan) -> list[str]:
+    """In a stack of images, those that no row gives to the patient may be someone else's."""
+    owned = [entry for entry in entries if _real(entry["patient_id"])] or entries
+    named = {entry["file"] for entry in owned}
+    if not images or len(named) >= scan.slices or named - {entry["file"] for entry in images}:
+        return []
+    return [
+        f"The manifest accounts for {len(named)} of these {scan.slices} images, so it was not "
+        f"used. If they are one scan, name their folder in it. {image_stack.ADVICE}"
+    ]
 
 
 def _values(entries: list[Entry]) -> tuple[dict[str, str], set[str]]:
@@ -125,6 +159,7 @@ def _values(entries: list[Entry]) -> tuple[dict[str, str], set[str]]:
         column: {str(entry[column]) for entry in entries} - {""}
         for column in ("patient_id", "eye", "date", "label")
     }
+    given["patient_id"] = set(filter(_real, given["patient_id"]))
     differing = {column for column, values in given.items() if len(values) > 1}
     return {column: min(values) for column, values in given.items() if len(values) == 1}, differing
 
@@ -132,9 +167,9 @@ def _values(entries: list[Entry]) -> tuple[dict[str, str], set[str]]:
 def _apply(entries: list[Entry], scan: Scan) -> list[str]:
     """Fill in what the file lacks. Rows that contradict it may be of another scan: use none."""
     values, differing = _values(entries)
-    lines = summary([str(entry["line"]) for entry in entries], ", ")
+    lines = summary(list(map(line_of, entries)), ", ")
     own = {
-        "patient_id": scan.patient.identifier,
+        "patient_id": _real(scan.patient.identifier),
         "eye": scan.eye,
         "date": scan.acquired_date.isoformat() if scan.acquired_date else "",
     }

@@ -90,6 +90,7 @@ def take(
     *,
     each_image: bool,
     manifest: Sequence[Entry] = (),
+    missing_from_manifest: bool = False,
     **options: Any,
 ) -> tuple[Upload, bool]:
     """The part's upload, and whether it is new. Files that are unchanged are not read again."""
@@ -98,7 +99,7 @@ def take(
     if sum(size for size, *_ in stamps.values()) > limits.ZIP_BYTES:
         raise UnreadableError(f"It is over the limit of {limits.ZIP_BYTES // 2**20:,} MB.")
     rows = [{**entry, "line": 0} for entry in manifest]
-    description = json.dumps([site.pk, each_image, stamps, rows])
+    description = json.dumps([site.pk, each_image, stamps, None if missing_from_manifest else rows])
     fingerprint = hashlib.sha256(description.encode()).hexdigest()
     if earlier := Upload.objects.filter(fingerprint=fingerprint).first():
         return earlier, False
@@ -109,6 +110,7 @@ def take(
         name="/".join(filter(None, [printable(top_name), part.label])) or "Loose files",
         each_image=each_image,
         manifest=manifest,
+        missing_from_manifest=missing_from_manifest,
         fingerprint=fingerprint,
         **options,
     )

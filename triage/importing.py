@@ -61,7 +61,7 @@ class Import:
             first = self.matches.unmatched[0]
             raise InputError(f"No row of the manifest names anything in {root}. {first}")
         self.account.notes += manifest.notes
-        self.account.problems += self.matches.unmatched
+        self.account.problems += manifest.problems + self.matches.unmatched
         self.files, self.files_done, self.scans = len(places), 0, 0
         self.is_new: dict[int, bool] = {}
         """By upload."""
@@ -87,6 +87,7 @@ class Import:
         self._settle_account()
 
     def _take(self, part: Part) -> None:
+        rows = self.matches.for_files(part.paths)
         try:
             upload, is_new = folders.take(
                 COMMAND_LINE,
@@ -94,7 +95,8 @@ class Import:
                 part,
                 self.top_name,
                 each_image=self.each_image,
-                manifest=self.matches.for_files(part.paths),
+                manifest=rows,
+                missing_from_manifest=bool(self.matches.by_place) and not rows,
                 batch=self.batch,
             )
         except folders.UnreadableError as error:

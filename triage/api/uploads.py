@@ -1,5 +1,6 @@
 from django.shortcuts import get_object_or_404
 from django.urls import reverse
+from django.utils import timezone
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.parsers import MultiPartParser
@@ -97,7 +98,8 @@ class UploadsView(APIView):
         site = accounts.choose_site(user_of(request).sites.all(), fields.pop("site"))
         file, batch = fields.pop("file"), "uploaded" if fields.pop("bulk") else ""
         if manifest := fields.pop("manifest", None):
-            fields |= manifest_upload.manifest_options(manifest, file, file.name)
+            today = timezone.localdate(timezone=site.zone)
+            fields |= manifest_upload.manifest_options(manifest, file, file.name, today)
         actor = audit.actor_of(request)
         upload = intake.receive(actor, site, file, file.name, batch=batch, **fields)
         location = reverse("api:upload", args=[upload.pk])

@@ -13,7 +13,7 @@ YEAR_LAST = re.compile(r"(\d\d?)[-/. ]+(\d\d?)[-/. ]+(\d{4})")
 WITH_MONTH_NAME = ("%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%Y %b %d")
 
 
-def read_column(cells: dict[int, str]) -> dict[int, str]:
+def read_column(cells: dict[int, str], today: date) -> dict[int, str]:
     """ISO dates by line. 03/04/2024 is read only if another line shows which number is the day."""
     days = {line: TIME.sub("", cell) for line, cell in cells.items() if cell}
     numbers = [match for match in map(YEAR_LAST.fullmatch, days.values()) if match]
@@ -28,6 +28,8 @@ def read_column(cells: dict[int, str]) -> dict[int, str]:
             raise InputError(f"{problem} could be {one} or {other}. {ADVICE}.")
         if not readings or not 1900 < min(readings).year < 2200:
             raise InputError(f"{problem} is not a day with a four-digit year. {ADVICE}.")
+        if min(readings) > today:
+            raise InputError(f"{problem} is in the future: at this site, today is {today}.")
         found[line] = readings.pop().isoformat()
     return found
 

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 from scoring.readers.images import SUFFIXES
 
@@ -18,6 +18,12 @@ class Entry(TypedDict):
     date: str
     """YYYY-MM-DD."""
     label: str
+    sheet: NotRequired[int]
+    """From 1, if several sheets have data."""
+
+
+def line_of(entry: Entry) -> str:
+    return f"{entry['line']} of sheet {entry['sheet']}" if "sheet" in entry else str(entry["line"])
 
 
 def with_parents(place: str) -> list[str]:

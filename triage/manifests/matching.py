@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from scoring.errors import InputError
-from triage.manifests.entries import Entry, with_parents
+from triage.manifests.entries import Entry, line_of, with_parents
 from triage.manifests.reading import Manifest
 
 Key = tuple[str, ...]
@@ -32,7 +32,7 @@ def match(manifest: Manifest, files: Iterable[str], *top_names: str) -> Matches:
         if len(places) > 1:
             first, second, *_ = sorted(places)
             raise InputError(
-                f"Manifest line {entry['line']}: {entry['file']!r} could be {first} or {second}. "
+                f"Manifest line {line_of(entry)}: {entry['file']!r} could be {first} or {second}. "
                 "Give its whole path inside the folder."
             )
         for place in places:
@@ -41,7 +41,7 @@ def match(manifest: Manifest, files: Iterable[str], *top_names: str) -> Matches:
             matches.by_place[place].append(found)
         if not places:
             matches.unmatched.append(
-                f"Manifest line {entry['line']}: there is no file or folder {entry['file']!r}."
+                f"Manifest line {line_of(entry)}: there is no file or folder {entry['file']!r}."
             )
     return matches
 

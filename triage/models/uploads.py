@@ -74,7 +74,7 @@ class UploadItem(Record):
     checksums = models.JSONField(default=list)
     """Of the pixels stored for it, which for a duplicate may be no scan's. Erasure needs them."""
     conflicts = models.BooleanField(default=False)
-    """The manifest, or an earlier copy's label, disagrees with it."""
+    """The manifest leaves it out or its patient unknown, or that or an earlier copy disagrees."""
 
     class Meta:
         ordering = ("position",)

@@ -1,25 +1,29 @@
 import io
-from datetime import date, datetime
+from datetime import UTC, date, datetime
 
 import openpyxl
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
+from django.utils import timezone
 from hypothesis import given
 from hypothesis import strategies as st
 
 from scoring.errors import InputError
 from tests.factories import with_token
+from tests.programme import configure
 from tests.scoring.readers import dicom_files as dicom
 from tests.scoring.readers.build import image_bytes, zipped
-from triage import manifests, pipeline
+from triage import folders, manifests, pipeline
+from triage.audit import COMMAND_LINE
 from triage.models import Scan, Upload
 
 HEADER = "file,patient_id,eye,date,label\n"
 ROW = {"file": "a.png", "patient_id": "007", "eye": "R", "date": "2024-03-25", "label": "DME"}
 
 
-def read(content):
-    return manifests.read(io.BytesIO(content.encode() if isinstance(content, str) else content))
+def read(content, today=date(2050, 1, 1)):
+    content = content.encode() if isinstance(content, str) else content
+    return manifests.read(io.BytesIO(content), today)
 
 
 def workbook(*rows, id_format="General", second_sheet=None):
@@ -42,12 +46,13 @@ def workbook(*rows, id_format="General", second_sheet=None):
         HEADER + "a.png,007,Right,25-Mar-2024,DME",
         workbook(list(ROW), ["a.png", "007", "R", datetime(2024, 3, 25, 9), "DME"]),
         workbook(["A study"], list(ROW), ["a.png", 7, "R", 20240325, "DME"], id_format="000"),
+        workbook(list(ROW), list(ROW.values()), second_sheet="Notes on the study"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_a_row_reads_the_same_however_it_was_saved(content):
     [entry] = read(content).entries
-    assert {**entry, "line": 0} == {**ROW, "line": 0}
+    assert {name: entry[name] for name in ROW} == ROW
 
 
 @pytest.mark.parametrize(
@@ -63,10 +68,17 @@ def test_a_row_reads_the_same_however_it_was_saved(content):
         (HEADER.encode() + b"a,\xe5sa,,,", "CSV UTF-8"),
         ("patient_id,eye\n1,R", "no file column"),
         (workbook(list(ROW), ["a", 12345678901234567]), "rounded by a spreadsheet"),
-        (workbook(list(ROW), ["a", "1"], second_sheet="more"), "More than one sheet"),
+        (HEADER + "a,1,R,2050-01-02,", "Line 2.*in the future"),
+        (HEADER + "a,#REF!,,,", "spreadsheet's error"),
+        ("file,patient_id,Patient ID\na,1,2", "more than one patient_id"),
+        (workbook(list(ROW), ["a", datetime(2024, 3, 12)], id_format="d-mmm"), "stored as a date"),
+        (workbook(list(ROW), ["a", 42.4], id_format="0000"), "number format"),
+        (workbook(list(ROW), ["a", 42000], id_format="0,"), "number format"),
+        (workbook(list(ROW), ["=A1", "1"]), "Line 2: the file is a formula with no saved value"),
+        (workbook(["notes"], second_sheet="more"), "Sheet 1: No header.*Sheet 2: No header"),
         (workbook(list(ROW), ["a", "1"])[:900], "damaged"),
     ],
-    ids=range(12),
+    ids=range(19),
 )
 def test_what_cannot_be_read_in_one_way_is_named(content, message):
     with pytest.raises(InputError, match=message):
@@ -128,9 +140,10 @@ def test_a_name_that_fits_two_places_is_refused(written):
 
 
 def upload(admin, files, manifest, **fields):
+    content = (HEADER + manifest).encode() if isinstance(manifest, str) else manifest
     fields |= {
         "file": SimpleUploadedFile("study.zip", zipped(files)),
-        "manifest": SimpleUploadedFile("rows.csv", (HEADER + manifest).encode()),
+        "manifest": SimpleUploadedFile("rows", content),
     }
     client = with_token(admin)
     response = client.post("/api/v1/uploads/", fields)
@@ -164,3 +177,112 @@ def test_images_of_two_patients_never_become_one_volume(admin, each_image, patie
 def test_a_bad_manifest_stores_nothing(admin):
     assert upload(admin, {"a.png": image_bytes(1)}, "a,1,R,01/02/2024,").status_code == 400
     assert not Upload.objects.exists()
+
+
+def patient_ids():
+    return [scan.patient.identifier for scan in Scan.objects.order_by("pk")]
+
+
+@pytest.mark.parametrize(
+    ("heading", "cells", "expected"),
+    [
+        ("Hospital number", "H7", "H7"),
+        ("Hosp. No.", "H7", "H7"),
+        ("NHS number", "943 476 5919", "943 476 5919"),
+        ("Patient #", "7", "7"),
+        ("ID", "0042", "0042"),
+        ("Patient,MRN", "Jo Test,42", "42"),
+        ("Patient,ID", "Jo Test,42", "42"),
+        ("ID,Patient", "1,42", "42"),
+        ("NHS no,Hospital no", "943,H7", "H7"),
+        ("MRN,patient_id", "9,42", "42"),
+        ("MRN,Hospital number", "42,42", "42"),
+        ("ID", "1", ""),
+        ("Patient,MRN", "Jo Test,", ""),
+    ],
+)
+def test_the_id_comes_from_the_surest_column(heading, cells, expected):
+    manifest = read(f"file,{heading}\na,{cells}")
+    assert ([entry["patient_id"] for entry in manifest.entries], manifest.problems) == (
+        [expected],
+        [],
+    )
+
+
+@pytest.mark.parametrize(
+    ("manifest", "message"),
+    [
+        (b"file,Kennung,eye\na.png,42,R", "not used: Kennung"),
+        (b"file,MRN,Hospital number\na.png,42,43", "'MRN' and 'Hospital number' could each be"),
+        ("a.png,,R,,", "says whose it is"),
+        ("a.png,#N/A,R,,", "says whose it is"),
+        (workbook(list(ROW), ["a.png", '="P"&42']), "line 2: the patient_id is a formula"),
+    ],
+    ids=range(5),
+)
+def test_a_patient_left_unknown_needs_attention_and_can_be_named_later(admin, manifest, message):
+    files = {"a.png": image_bytes(50)}
+    result = upload(admin, files, manifest)
+    assert (result["needs_attention"], patient_ids()) == (True, [""])
+    assert message in f"{result['warning']} {result['items'][0]['message']}"
+    assert not upload(admin, files, "a.png,42,,,")["needs_attention"]
+    assert patient_ids() == ["42"]
+
+
+def test_a_scan_with_no_row_needs_attention(admin):
+    files = {"a.png": image_bytes(50), "b.png": image_bytes(60), "notes.txt": b"text"}
+    result = upload(admin, files, "a.png,42,,,", each_image=True)
+    assert (result["needs_attention"], patient_ids()) == (True, ["42", ""])
+    [item] = [item for item in result["items"] if item["conflicts"]]
+    assert (item["name"], item["message"][:6]) == ("b.png", "No row")
+
+
+def test_a_part_of_a_study_with_no_row_needs_attention_though_imported_before(site, tmp_path):
+    (tmp_path / "a.png").write_bytes(image_bytes(50))
+    [part] = folders.split(folders.listing(tmp_path), True)
+    for is_missing in (False, True):
+        folders.take(
+            COMMAND_LINE, site, part, "", each_image=True, missing_from_manifest=is_missing
+        )
+        pipeline.run_next(scan=None)
+    assert [one.needs_attention for one in Upload.objects.order_by("pk")] == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("rows", "expected"),
+    [
+        ("p/1.png,42,,,", ""),
+        ("p/1.png,42,,,\np/2.png,,,,", ""),
+        ("p/1.png,42,,,\np/2.png,anon,,,", ""),
+        ("p/1.png,42,,,\np/2.png,42,,,", "42"),
+        ("p,42,,,\np/2.png,,,,DME", "42"),
+    ],
+)
+def test_an_image_is_not_filed_under_its_neighbours_patient(admin, rows, expected):
+    result = upload(admin, {"p/1.png": image_bytes(50), "p/2.png": image_bytes(60)}, rows)
+    assert (result["needs_attention"], patient_ids()) == (not expected, [expected])
+
+
+@pytest.mark.parametrize(
+    ("own", "listed", "expected"), [("UNKNOWN", "42", "42"), ("7", "anon", "7")]
+)
+def test_a_placeholder_gives_way_to_a_real_id(admin, own, listed, expected):
+    files = {"a.dcm": dicom.encoded(dicom.tomography(PatientID=own))}
+    assert not upload(admin, files, f"a.dcm,{listed},,,")["needs_attention"]
+    assert patient_ids() == [expected]
+
+
+def test_a_typed_id_fills_in_for_a_placeholder_without_hiding_the_files_real_id(admin):
+    files = {f"{own}/scan.dcm": dicom.encoded(dicom.tomography(PatientID=own)) for own in "07"}
+    file = SimpleUploadedFile("study.zip", zipped(files))
+    with_token(admin).post("/api/v1/uploads/", {"file": file, "patient_id": "42"})
+    pipeline.run_next(scan=None)
+    assert (set(patient_ids()), Upload.objects.get().needs_attention) == ({"42"}, False)
+
+
+@pytest.mark.parametrize(("zone", "is_accepted"), [("UTC", False), ("Pacific/Auckland", True)])
+def test_the_future_is_by_the_sites_clock(admin, site, monkeypatch, zone, is_accepted):
+    configure(site, time_zone=zone)
+    monkeypatch.setattr(timezone, "now", lambda: datetime(2024, 3, 24, 20, tzinfo=UTC))
+    upload(admin, {"a.png": image_bytes(1)}, "a,1,R,2024-03-25,")
+    assert Upload.objects.exists() == is_accepted

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from django.core.management.base import BaseCommand, CommandParser
+from django.utils import timezone
 
 from scoring.batch import terminal_text
 from scoring.errors import InputError
@@ -37,9 +38,9 @@ class Command(BaseCommand):
     def handle(
         self, *, folder: Path, site: str | None, manifest: Path | None, each_image: bool, **_: Any
     ) -> None:
-        rows = _read_manifest(manifest) if manifest else manifests.Manifest()
         installation.prepare()
         chosen = accounts.choose_site(Site.objects.all(), site)
+        rows = _read_manifest(manifest, chosen) if manifest else manifests.Manifest()
         study = Import(chosen, folder.expanduser().resolve(), rows, each_image=each_image)
         try:
             self._run(study)
@@ -82,9 +83,9 @@ class Command(BaseCommand):
         self.stdout.write(", ".join(f"{account.results[one]:,} {one}" for one in ItemResult) + ".")
 
 
-def _read_manifest(path: Path) -> manifests.Manifest:
+def _read_manifest(path: Path, site: Site) -> manifests.Manifest:
     try:
         with path.expanduser().open("rb") as file:
-            return manifests.read(file)
+            return manifests.read(file, timezone.localdate(timezone=site.zone))
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
