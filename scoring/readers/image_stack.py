@@ -1,29 +1,40 @@
 """A folder's images as one volume, or as a scan each."""
 
+from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 from scoring.errors import InputError
+from scoring.readers import limits
 from scoring.readers.files import File, Folder, natural_key
-from scoring.readers.images import SUFFIXES, MixedImagesError, decode_slices, is_image
+from scoring.readers.images import SUFFIXES, MixedImagesError, decode_pictures, is_image
 from scoring.readers.label_maps import unless_mask
 from scoring.readers.numbering import stem, why_not_one_volume
-from scoring.readers.results import Result, attempt
-from scoring.volume import Volume
+from scoring.readers.pictures import PHOTOGRAPH, Picture, is_photograph, unpack
+from scoring.readers.results import Refusal, Result, Series, Skipped, attempt
+from scoring.volume import Localizer, Volume
 
 ADVICE = (
     "Put each whole volume in a folder of its own, "
     "or use --each-image to take every image as a separate scan."
 )
 
+Photographs = dict[File, Localizer | None]
+"""Each with the localizer that it would make, if it is grey."""
+
 
 def read(folder: Folder) -> Iterator[Result]:
     files = folder.take(belongs)
     if folder.each_image or len(files) == 1:
-        for file in files:
-            yield unless_mask(attempt(file.place, partial(_volume, [file])))
-    elif files:
-        yield unless_mask(attempt(folder.place, partial(_volume, files)))
+        yield from map(_single, files)
+        return
+    files.sort(key=lambda file: natural_key(stem(file.name)))
+    photographs = _photographs(files)
+    yield from map(_skipped, photographs)
+    if slices := [file for file in files if file not in photographs]:
+        place = folder.place if len(slices) > 1 else slices[0].place
+        yield unless_mask(attempt(place, partial(_volume, slices, photographs)))
 
 
 def belongs(file: File) -> bool:
@@ -31,11 +42,55 @@ def belongs(file: File) -> bool:
     return is_image(file) or file.name.lower().endswith(SUFFIXES)
 
 
-def _volume(files: list[File]) -> Volume:
-    files = sorted(files, key=lambda file: natural_key(stem(file.name)))
+def _single(file: File) -> Result:
+    try:
+        stack, chromas = decode_pictures([file])
+        if is_photograph(Picture(stack[0], chromas[0])):
+            return _skipped(file)
+        return unless_mask(Series(file.place, unpack(stack, chromas)))
+    except InputError as error:
+        return Refusal(file.place, str(error))
+
+
+def _skipped(file: File) -> Skipped:
+    return Skipped(file.place, f"{file.label} {PHOTOGRAPH}")
+
+
+def _photographs(files: list[File]) -> Photographs:
+    """Sought at both ends of each run of like names. One amid the slices may hide a gap."""
+    found: Photographs = {}
+    if len(files) > 2 * limits.SLICES:
+        return found
+    runs = defaultdict(list)
+    for file in files:
+        runs[tuple(text for text, _ in natural_key(stem(file.name)))].append(file)
+    for run in runs.values():
+        for end in (0, -1):
+            while run and (picture := _photograph(run[end])):
+                is_grey = picture.chroma is None or picture.chroma.mean() < 8
+                found[run.pop(end)] = (
+                    Localizer(picture.grey) if is_grey and len(found) < 8 else None
+                )
+    return found
+
+
+def _photograph(file: File) -> Picture | None:
+    try:
+        stack, chromas = decode_pictures([file])
+    except InputError:  # it stays with the slices, whose refusal says why
+        return None
+    picture = Picture(stack[0], chromas[0])
+    return picture if is_photograph(picture) else None
+
+
+def _volume(files: list[File], photographs: Photographs) -> Volume:
     if reason := why_not_one_volume([file.name for file in files]):
         raise InputError(f"{reason} {ADVICE}")
     try:
-        return Volume(decode_slices(files))
+        volume = unpack(*decode_pictures(files))
     except MixedImagesError as error:
         raise InputError(f"{error} {ADVICE}") from error
+    # Of several views, nothing says which is this scan's.
+    views = list(filter(None, photographs.values()))
+    localizer = volume.localizer or (views[0] if len(views) == 1 else None)
+    return replace(volume, localizer=localizer, uncounted=len(files) > 1)

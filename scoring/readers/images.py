@@ -13,6 +13,7 @@ from scoring.errors import InputError
 from scoring.readers import limits
 from scoring.readers.files import File
 from scoring.readers.grey import AMBIGUOUS, to_8_bits
+from scoring.readers.pictures import Picture
 from scoring.readers.threads import in_threads
 from scoring.volume import Pixels
 
@@ -35,14 +36,21 @@ def is_image(file: File) -> bool:
 
 def decode_slices(files: Sequence[File]) -> Pixels:
     """Slices x rows x columns, in the order given."""
+    return decode_pictures(files)[0]
+
+
+def decode_pictures(files: Sequence[File]) -> tuple[Pixels, list[Pixels | None]]:
+    """The slices in grey, and the chroma of each that has colour."""
     limits.check_volume(len(files))
-    first = _decode(files[0])
+    picture = _decode(files[0])
+    first, chromas = picture.grey, [picture.chroma] * len(files)
     limits.check_volume(len(files), *first.shape)
     stack = np.empty((len(files), *first.shape), first.dtype)
     stack[0] = first
 
     def fill(index: int) -> None:
-        pixels = _decode(files[index])
+        picture = _decode(files[index])
+        pixels, chromas[index] = picture.grey, picture.chroma
         if (pixels.shape, pixels.dtype) != (first.shape, first.dtype):
             raise MixedImagesError(
                 f"The images differ in size or depth: {files[0].label} is {_describe(first)} "
@@ -51,7 +59,7 @@ def decode_slices(files: Sequence[File]) -> Pixels:
         stack[index] = pixels
 
     in_threads(fill, range(1, len(files)))
-    return to_8_bits(stack)
+    return to_8_bits(stack), chromas
 
 
 @contextmanager
@@ -70,17 +78,17 @@ def opened(stream: IO[bytes], file: File) -> Iterator[ImageFile.ImageFile]:
         raise InputError(f"{file.label} is damaged, cut short or not an image.") from error
 
 
-def _decode(file: File) -> NDArray[Any]:
+def _decode(file: File) -> Picture:
     with opened(io.BytesIO(file.content()), file) as image:
         # Pillow takes a TIFF that is cut inside its first page's tags for one of a single page.
         goes_on = isinstance(image, TiffImagePlugin.TiffImageFile) and image.tag_v2.next
         if goes_on or getattr(image, "is_animated", False):
             raise InputError(f"{file.label} is damaged, cut short or has more pages than one.")
-        return grey_levels(image, file)
+        return present_page(image, file)
 
 
-def grey_levels(image: ImageFile.ImageFile, file: File) -> NDArray[Any]:
-    """The present page, at 8 or 16 bits."""
+def present_page(image: ImageFile.ImageFile, file: File) -> Picture:
+    """At 8 or 16 bits."""
     deep_colour = image.mode.startswith("RGB") and ";16" in str(image.tile[0].args)
     tags = image.getexif()
     inverted = tags.get(ExifTags.Base.PhotometricInterpretation) == WHITE_IS_ZERO
@@ -88,12 +96,12 @@ def grey_levels(image: ImageFile.ImageFile, file: File) -> NDArray[Any]:
     if image.mode.startswith(("I", "F")):
         pixels = np.asarray(image)
         if image.mode != "F" and not inverted and 0 <= pixels.min() <= pixels.max() < 2**16:
-            return pixels.astype(np.uint16)
+            return Picture(pixels.astype(np.uint16))
     else:
-        pixels = np.asarray(image if image.mode == "L" else image.convert("L"))
+        picture = Picture.of(image)
         # Pillow keeps only the high byte of 16-bit colour, which is little of 12-bit data.
-        if not deep_colour or pixels.max() >= 64:
-            return pixels
+        if not deep_colour or picture.grey.max() >= 64:
+            return picture
     raise InputError(f"{file.label} {AMBIGUOUS}")
 
 

@@ -11,9 +11,10 @@ from scoring.errors import InputError
 from scoring.readers import limits
 from scoring.readers.files import File, Folder
 from scoring.readers.grey import to_8_bits
-from scoring.readers.images import TIFF_SIGNATURES, grey_levels, opened
+from scoring.readers.images import TIFF_SIGNATURES, opened, present_page
 from scoring.readers.label_maps import unless_mask
 from scoring.readers.numbering import require_unbroken
+from scoring.readers.pictures import unpack
 from scoring.readers.results import Result, attempt
 from scoring.volume import Volume
 
@@ -52,8 +53,9 @@ def _volume(file: File) -> Volume:
         slices = []
         for page in pages:
             image.seek(page)
-            slices.append(grey_levels(image, file))
-    return Volume(to_8_bits(np.stack(slices)))
+            slices.append(present_page(image, file))
+    stack = to_8_bits(np.stack([picture.grey for picture in slices]))
+    return unpack(stack, [picture.chroma for picture in slices])
 
 
 def _pages(image: Tiff, file: File) -> list[int]:
