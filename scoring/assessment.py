@@ -25,6 +25,7 @@ class Fault(StrEnum):
     NO_SIGNAL = "The signal is lost, as in a blink or behind an opacity"
     NOT_FLATTENED = "The retina could not be followed and flattened"
     NON_MACULAR = "The scan is not of the macula"
+    DISCONTINUOUS = "The slices do not continue one retina, so they may be of different eyes"
 
 
 @dataclass(frozen=True)

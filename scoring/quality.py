@@ -14,7 +14,8 @@ from scoring.assessment import Fault
 from scoring.flatten import Located
 
 MIN_CONTRAST = 0.9
-MAX_NOISE = 0.29
+MAX_NOISE = 0.4
+"""Unaveraged scans reach about 0.3. Past 0.4, noise alone lifts healthy scans out of `low`."""
 MAX_LOST_SHARE = 0.3
 MAX_CUT_SHARE = 0.12
 PLAIN_LESION = 6.5

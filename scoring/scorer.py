@@ -60,6 +60,8 @@ class Scorer:
         reason = quality.ungradable_reason(faults, gap_mm)
         if volume.non_macular:
             reason = f"{Fault.NON_MACULAR}."
+        if volume.discontinuous:
+            reason = f"{Fault.DISCONTINUOUS}."
 
         trusted = np.array([fault is None for fault in faults])
         lesion = lesion - neighbours.discounts(

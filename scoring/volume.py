@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 Eye = Literal["R", "L"]
 Pixels = NDArray[np.uint8]
 
+UNCOUNTED = "The slices were sent one by one, and do not say how many there are. Check the count."
+
 
 @dataclass(frozen=True)
 class Spacing:
@@ -52,6 +54,8 @@ class Volume:
     """The file says that this is not a scan of the macula, such as a circle around the disc."""
     uncounted: bool = False
     """Its slices came in several files, and nothing says how many there should be."""
+    discontinuous: bool = False
+    """Its slices came as loose images, and do not all look like one retina."""
     study_uid: str | None = None
     series_uid: str | None = None
     """DICOM's identifiers, where the file has them. Several scans may share one series."""

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 Record = dict[str, Any]
 ROW = "{:<10}  {:>7}  {:>9}  {:>6}  {:>5}  {:<3}  {:<14}  {}"
 HEADINGS = ("Band", "Score", "Burden", "Slices", "Worst", "Eye", "Patient", "Scan")
+NOTES = ("error", "reason", "warning", "map")
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -95,6 +96,7 @@ class _MapFolder:
 def _outcome(result: "Series | Refusal", scorer: "Scorer", maps: _MapFolder | None) -> Record:
     from scoring.batch import assess_or_refuse
     from scoring.readers import Refusal
+    from scoring.volume import UNCOUNTED
 
     if isinstance(result, Refusal):
         return {"error": result.error}
@@ -113,6 +115,8 @@ def _outcome(result: "Series | Refusal", scorer: "Scorer", maps: _MapFolder | No
     }
     if assessment.reason:
         record["reason"] = assessment.reason
+    if result.volume.uncounted:
+        record["warning"] = UNCOUNTED
     if maps:
         record["map"] = str(maps.save(assessment))
     return record
@@ -136,5 +140,5 @@ def _as_text(record: Record) -> str:
             record["patient_id"] or "-",
             scan,
         ]
-    notes = [f"{'':12}{record[key]}" for key in ("error", "reason", "map") if key in record]
+    notes = [f"{'':12}{record[key]}" for key in NOTES if key in record]
     return "\n".join(map(terminal_text, [ROW.format(*cells), *notes]))

@@ -47,7 +47,12 @@ def why_not_one_volume(names: Sequence[str]) -> str | None:
     step = min(after - before for before, after in pairwise(numbers))
     if step == 0:
         return "Two images have the same slice number."
-    return describe_gap(numbers, step if step <= WIDEST_STEP else 1)
+    step = step if step <= WIDEST_STEP else 1
+    if gap := describe_gap(numbers, step):
+        return gap
+    if numbers[0] > step:
+        return f"The slices before {numbers[0]} are missing: a volume's are numbered from 0 or 1."
+    return None
 
 
 def describe_gap(numbers: Sequence[int], step: int = 1) -> str | None:

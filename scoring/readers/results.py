@@ -1,7 +1,8 @@
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from scoring.errors import InputError
+from scoring.readers.continuity import is_one_retina
 from scoring.volume import Volume
 
 
@@ -47,6 +48,10 @@ def without_skipped(
 
 def attempt(name: str, load: Callable[[], Volume]) -> Series | Refusal:
     try:
-        return Series(name, load())
+        volume = load()
     except InputError as error:
         return Refusal(name, str(error))
+    # Only file names tie these slices together.
+    if volume.uncounted and not volume.series_uid:
+        volume = replace(volume, discontinuous=not is_one_retina(volume.pixels))
+    return Series(name, volume)

@@ -60,6 +60,19 @@ def test_one_bad_slice_does_not_void_an_eye(healthy, name):
     assert [index for index, fault in enumerate(assessment.slice_faults) if fault] == [7]
 
 
+def test_an_unaveraged_scan_is_graded(healthy):
+    """Its speckle is about a third of the retina's contrast."""
+    pixels = noisy(healthy.pixels, 48).astype(np.uint8)
+    assessment = starter().assess(with_pixels(healthy, pixels), maps=False)
+    assert assessment.band == Band.LOW
+    assert f"{Fault.NOISY}." not in assessment.slice_faults
+
+
+def test_real_unaveraged_scans_are_graded(data):
+    results = list(read(data / "other-devices/topcon", each_image=True))
+    assert [starter().assess(result.volume).reason for result in results] == [None] * 3
+
+
 def test_photographs_are_not_taken_for_retinas():
     for photograph in load_sample_images().images:
         assert starter().assess(Volume(photograph[None, ..., 1])).band == Band.UNGRADABLE
