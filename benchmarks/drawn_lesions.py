@@ -11,7 +11,7 @@ import torch
 from PIL import Image
 
 from benchmarks.unseen_lesions import split_normals
-from scoring.synthesis.batches import draw_batch
+from scoring.training.synthesis.batches import draw_batch
 
 FLUID = ("cysts", "subretinal", "detachment")
 EACH = 100

@@ -11,15 +11,16 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from scoring.detectors import bundle, training
-from scoring.detectors.fitting import Recipe, is_held_out
+from scoring.detectors import bundle
 from scoring.detectors.flattened import FlattenedMethod
 from scoring.labelled import list_sources, read_source
 from scoring.metrics import curve
 from scoring.scorer import choose_device
-from scoring.synthesis.batches import draw_batch
-from scoring.synthesis.lesions import LESIONS
-from scoring.synthesis.normals import Normals, prepare_normals
+from scoring.training import loops
+from scoring.training.fitting import Recipe, is_held_out
+from scoring.training.synthesis.batches import draw_batch
+from scoring.training.synthesis.lesions import LESIONS
+from scoring.training.synthesis.normals import Normals, prepare_normals
 
 HEAD_STEPS, STUDENT_STEPS, BATCH, TRIALS = 700, 300, 32, 400
 
@@ -37,11 +38,11 @@ def fit_without(left_out, normals, teacher):
     torch.manual_seed(0)
     network = bundle.build_network(bundle.DEFAULT, {"teacher": teacher}, pretrained=True)
     network.to(normals.strips.device, memory_format=torch.channels_last)
-    lessons = training.lessons(normals, BATCH, set(LESIONS) - set(left_out))
-    training.train_heads(network, lessons, HEAD_STEPS, lambda: None, fresh=True)
-    healthy = (bands for bands, *_ in training.lessons(normals, BATCH, ()))
-    training.train_student(network, healthy, STUDENT_STEPS, lambda: None, fresh=True)
-    training.standardise_novelty(network, islice(healthy, 12))
+    lessons = loops.drawn_batches(normals, BATCH, set(LESIONS) - set(left_out))
+    loops.train_heads(network, lessons, HEAD_STEPS, lambda: None, fresh=True)
+    healthy = (bands for bands, *_ in loops.drawn_batches(normals, BATCH, ()))
+    loops.train_student(network, healthy, STUDENT_STEPS, lambda: None, fresh=True)
+    loops.standardise_novelty(network, islice(healthy, 12))
     return network
 
 

@@ -12,9 +12,9 @@ from scoring import neighbours, quality
 from scoring.assessment import Assessment, Fault
 from scoring.detectors.bundle import INT8_FILE, load_network, method_of
 from scoring.detectors.fallback import FallingBack
-from scoring.detectors.findings import Method
 from scoring.detectors.manifest import STARTER, open_bundle
 from scoring.detectors.metric import METRIC_INT8_FILE, MetricMethod, Outliers
+from scoring.detectors.outputs import Method
 from scoring.detectors.runtime import CpuRuntime, CudaRuntime, Runtime
 from scoring.errors import InputError
 from scoring.flatten import standard_size

@@ -115,7 +115,7 @@ def _learn(run: LearningRun) -> None:
 def _fit(run: LearningRun, taught: Lessons) -> ScoringModel:
     """Always from the starter, so that a decision that was amended leaves no trace."""
     # Imported here so that only the learning worker loads torch.
-    from scoring.detectors.learning import Confirmed, learn
+    from scoring.training.site_learning import Confirmed, learn
 
     def volumes(cases: list[Case]) -> Iterator[Volume]:
         return map(assessing.load_volume, _scans(cases))

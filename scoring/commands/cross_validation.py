@@ -11,11 +11,11 @@ from rich.progress import Progress
 
 from scoring.commands.fit import metric_recipe
 from scoring.commands.training_scans import TrainingScans, check_left_out, stages_on
-from scoring.detectors.metric_fitting import fit_metric
 from scoring.evaluation.collect import Collection
 from scoring.evaluation.masks import MaskFolder
 from scoring.labelled import Example, Source, read_source
 from scoring.scorer import Scorer
+from scoring.training.metric_fitting import fit_metric
 
 FOLDS = 4
 

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 from scoring.errors import InputError
 
 if TYPE_CHECKING:
-    from scoring.detectors.fitting import Recipe
-    from scoring.detectors.metric_fitting import MetricRecipe
+    from scoring.training.fitting import Recipe
+    from scoring.training.metric_fitting import MetricRecipe
 
 METRIC_PRESETS = ("metric", "suzuki")
 FROM_TEACHER: dict[str, Any] = {"head_steps": 3200, "student_steps": 1200, "batch_size": 64}
@@ -64,10 +64,10 @@ def add_training_arguments(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> int:
     from scoring.commands.training_scans import TrainingScans, check_left_out, stages_on
-    from scoring.detectors.fitting import fit
-    from scoring.detectors.metric_fitting import fit_metric
     from scoring.progress import progress_bars
-    from scoring.synthesis.lesions import LESIONS
+    from scoring.training.fitting import fit
+    from scoring.training.metric_fitting import fit_metric
+    from scoring.training.synthesis.lesions import LESIONS
 
     _refuse_unused(options)
     with progress_bars() as bars:
@@ -94,7 +94,7 @@ def run(options: Namespace) -> int:
 
 
 def metric_recipe(preset: str, options: Namespace, host: Path | None) -> "MetricRecipe":
-    from scoring.detectors.metric_fitting import PRESETS
+    from scoring.training.metric_fitting import PRESETS
 
     recipe = PRESETS[preset]
     return replace(
@@ -107,7 +107,7 @@ def metric_recipe(preset: str, options: Namespace, host: Path | None) -> "Metric
 
 
 def _recipe(options: Namespace) -> "Recipe":
-    from scoring.detectors.fitting import Recipe
+    from scoring.training.fitting import Recipe
 
     leave_out = tuple(options.leave_out)
     recipe = Recipe(options.preset, leave_out=leave_out, seed=options.seed, about=options.about)

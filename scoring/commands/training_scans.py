@@ -6,11 +6,11 @@ from pathlib import Path
 
 from rich.progress import Progress
 
-from scoring.detectors.fitting import Stage, is_held_out
-from scoring.detectors.metric_fitting import Taught
 from scoring.errors import InputError
 from scoring.labelled import Example, Source, list_sources, read_source
 from scoring.readers import Refusal
+from scoring.training.fitting import Stage, is_held_out
+from scoring.training.metric_fitting import LabelledEye
 from scoring.volume import Volume
 
 
@@ -41,12 +41,12 @@ class TrainingScans:
             if held_out in (None, is_held_out(example.patient)):
                 yield example.volume
 
-    def taught(self, leave_out: Collection[str]) -> Iterator[Taught]:
+    def taught(self, leave_out: Collection[str]) -> Iterator[LabelledEye]:
         for example in self._read([one for one in self.sources if one.label not in leave_out]):
             source, patient = example.source, example.patient
             if not (source.normal and is_held_out(patient)):
                 disease = None if source.normal else source.label
-                yield Taught(example.volume, patient, disease, site=str(self.root))
+                yield LabelledEye(example.volume, patient, disease, site=str(self.root))
 
     def _read(self, sources: Sequence[Source]) -> Iterator[Example]:
         advance = self.stage("Reading", len(sources))

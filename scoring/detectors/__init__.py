@@ -1,1 +1,1 @@
-"""Networks, fitting, bundles and runtimes."""
+"""Networks, bundles and runtimes."""

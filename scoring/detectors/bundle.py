@@ -12,9 +12,9 @@ import torch
 from safetensors.torch import load_file, save
 from torch import Tensor
 
-from scoring.detectors.findings import Method
 from scoring.detectors.flattened import FlattenedMethod
 from scoring.detectors.manifest import MANIFEST_FILE, Manifest, digest_of_folder
+from scoring.detectors.outputs import Method
 from scoring.detectors.paper import PaperMethod
 from scoring.errors import InputError
 

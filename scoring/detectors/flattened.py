@@ -6,7 +6,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from scoring import flatten, quality
-from scoring.detectors.findings import Findings, Network
+from scoring.detectors.outputs import Network, SliceOutputs
 from scoring.quality import Status
 
 
@@ -26,7 +26,7 @@ class FlattenedMethod:
 
     def analyse(
         self, pixels: Tensor, size: tuple[int, int], network: Network, maps: bool
-    ) -> tuple[Findings, Tensor | None]:
+    ) -> tuple[SliceOutputs, Tensor | None]:
         located = flatten.locate(pixels, size)
         bands = flatten.to_band(flatten.cut_strip(located))
         logits, novelty, status = network(bands)
@@ -44,7 +44,7 @@ class FlattenedMethod:
             rows / size[0] * columns / logits.shape[2]
         )
         abnormal = F.threshold((fused - 2).sigmoid(), 0.05, 0)
-        findings = Findings(
+        findings = SliceOutputs(
             lesion=_top_mean(logits, self.lesion_cells) + self.offset,
             novelty=self._weigh(_top_mean(novelty, self.novelty_cells)),
             burden=(abnormal * cell_areas).sum((1, 2)),

@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 import torch
 from torch import Tensor, nn
 
-from scoring.detectors.findings import Network
+from scoring.detectors.outputs import Network
 from scoring.flatten import BAND_ROWS, COLUMNS
 
 # ONNX Runtime reports to its makers unless this is set before it loads.

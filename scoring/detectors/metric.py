@@ -16,7 +16,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from scoring import flatten
-from scoring.detectors.findings import Network
+from scoring.detectors.outputs import Network
 from scoring.detectors.paper import PaperMethod
 
 METRIC_FILE = "metric.safetensors"

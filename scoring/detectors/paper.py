@@ -8,7 +8,7 @@ from torch.nn import functional as F
 
 from scoring import flatten, quality
 from scoring.detectors.distillation import severity, sum_of_maxima, summed_map
-from scoring.detectors.findings import Findings, Network
+from scoring.detectors.outputs import Network, SliceOutputs
 from scoring.quality import Status
 
 _IMAGENET_MEAN, _IMAGENET_SPREAD = 114.5, 57.6
@@ -32,13 +32,13 @@ class PaperMethod:
 
     def analyse(
         self, pixels: Tensor, size: tuple[int, int], network: Network, maps: bool
-    ) -> tuple[Findings, Tensor | None]:
+    ) -> tuple[SliceOutputs, Tensor | None]:
         distances = network(self.prepare(flatten.resize(pixels, (self.side, self.side))))
         heat = self.anomaly_map(distances)
         score = sum_of_maxima(distances)
         # The paper has no gate. The measured checks are kept, so that a blank scan is never low.
         located = flatten.locate(pixels, size)
-        findings = Findings(
+        findings = SliceOutputs(
             lesion=torch.zeros_like(score),
             novelty=score,
             burden=severity(heat, self.severity_floor),

@@ -13,7 +13,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from scoring.detectors.findings import Method, Network
+from scoring.detectors.outputs import Method, Network
 from scoring.volume import Pixels
 
 Found = tuple[Tensor, ...]

@@ -4,9 +4,9 @@ import pytest
 import torch
 
 from scoring.quality import Status
-from scoring.synthesis.batches import draw_batch
-from scoring.synthesis.lesions import LESIONS
-from scoring.synthesis.normals import cut_canvases, prepare_normals
+from scoring.training.synthesis.batches import draw_batch
+from scoring.training.synthesis.lesions import LESIONS
+from scoring.training.synthesis.normals import cut_canvases, prepare_normals
 from scoring.volume import Volume
 from tests.scoring.eyes import phantom, starter
 

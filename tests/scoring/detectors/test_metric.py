@@ -6,12 +6,12 @@ from hypothesis import strategies as st
 
 from scoring.assessment import Band
 from scoring.commands.cross_validation import FOLDS, assign_folds
-from scoring.detectors.learning import Confirmed, learn
 from scoring.detectors.manifest import STARTER
 from scoring.detectors.metric import Embedder, MetricMethod, Outliers
-from scoring.detectors.metric_training import train_embedder
 from scoring.phantom import Finding
 from scoring.scorer import Scorer
+from scoring.training.metric_loops import train_embedder
+from scoring.training.site_learning import Confirmed, learn
 from tests.scoring.eyes import phantom, starter
 
 

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from scoring.assessment import Assessment, Band
-from scoring.detectors import learning as library
 from scoring.detectors.manifest import MANIFEST_FILE
+from scoring.training import site_learning as library
 from tests.factories import signed_in
 from tests.feedback import OTHER, read_scan
 from triage import bundles, learning, registry, site_models, storage

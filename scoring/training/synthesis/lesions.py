@@ -5,7 +5,7 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
-from scoring.synthesis.canvas import Canvas
+from scoring.training.synthesis.canvas import Canvas
 
 
 def drusen(c: Canvas) -> None:

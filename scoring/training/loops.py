@@ -12,12 +12,12 @@ from torch.nn.utils import parametrize
 from scoring.detectors.distillation import distillation_loss
 from scoring.detectors.network import Distillation, RetinaNetwork
 from scoring.flatten import COLUMNS, STRIP_ROWS, resize, to_band, to_band_rows
-from scoring.synthesis.batches import draw_batch
-from scoring.synthesis.canvas import Canvas
-from scoring.synthesis.normals import Normals
+from scoring.training.synthesis.batches import draw_batch
+from scoring.training.synthesis.canvas import Canvas
+from scoring.training.synthesis.normals import Normals
 
 Advance = Callable[[], None]
-Lesson = tuple[Tensor, Tensor, Tensor]
+Batch = tuple[Tensor, Tensor, Tensor]
 
 HEAD_RATE = 2e-3
 TRUNK_SHARE = 0.3
@@ -29,7 +29,7 @@ def bands_of(canvas: Canvas) -> Tensor:
     return to_band(canvas.image[:, :STRIP_ROWS].clamp(0, 1) * 255)
 
 
-def lessons(normals: Normals, size: int, kinds: Collection[str]) -> Iterator[Lesson]:
+def drawn_batches(normals: Normals, size: int, kinds: Collection[str]) -> Iterator[Batch]:
     """Endless batches of bands, their lesion targets and their columns' statuses."""
     # Drawing costs a GPU about the same for several batches as for one.
     at_once = 6 if normals.strips.is_cuda else 1
@@ -42,7 +42,7 @@ def lessons(normals: Normals, size: int, kinds: Collection[str]) -> Iterator[Les
 
 def train_heads(
     network: RetinaNetwork,
-    batches: Iterator[Lesson],
+    batches: Iterator[Batch],
     steps: int,
     advance: Advance,
     *,

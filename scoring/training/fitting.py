@@ -15,20 +15,21 @@ from torch import Tensor
 
 from scoring import flatten
 from scoring.assessment import Thresholds
-from scoring.detectors import bundle, training
+from scoring.detectors import bundle
 from scoring.detectors.flattened import FlattenedMethod
 from scoring.detectors.int8 import compile_int8
 from scoring.detectors.manifest import STARTER, Manifest, open_bundle
 from scoring.detectors.network import Distillation, RetinaNetwork
 from scoring.detectors.paper import PaperMethod
-from scoring.detectors.starting_thresholds import with_starting_thresholds
 from scoring.errors import InputError
 from scoring.scorer import Scorer, choose_device
-from scoring.synthesis.lesions import LESIONS
-from scoring.synthesis.normals import Normals, prepare_normals
+from scoring.training import loops
+from scoring.training.starting_thresholds import with_starting_thresholds
+from scoring.training.synthesis.lesions import LESIONS
+from scoring.training.synthesis.normals import Normals, prepare_normals
 from scoring.volume import Volume
 
-Stage = Callable[[str, int], training.Advance]
+Stage = Callable[[str, int], loops.Advance]
 """From a stage's name and length to what is called after each step. Either may raise to stop."""
 
 MIN_SLICES = 8
@@ -54,7 +55,7 @@ class Recipe:
     """Where the scans are from."""
 
 
-def no_progress(name: str, steps: int) -> training.Advance:
+def no_progress(name: str, steps: int) -> loops.Advance:
     return lambda: None
 
 
@@ -159,22 +160,22 @@ def _fit_flattened(
     if fresh:
         # Only from a teacher: at a new site, what the starter suspects is what it must learn.
         scout, steps = deepcopy(network), recipe.head_steps // 8
-        batches = training.lessons(normals, recipe.batch_size, kinds)
-        training.train_heads(scout, batches, steps, stage("Checking normals", steps), fresh=True)
-        normals = training.without_suspects(scout, normals)
-    lessons = partial(training.lessons, normals, recipe.batch_size)
+        batches = loops.drawn_batches(normals, recipe.batch_size, kinds)
+        loops.train_heads(scout, batches, steps, stage("Checking normals", steps), fresh=True)
+        normals = loops.without_suspects(scout, normals)
+    lessons = partial(loops.drawn_batches, normals, recipe.batch_size)
     if recipe.head_steps:
         advance = stage("Teaching lesions", recipe.head_steps)
-        training.train_heads(network, lessons(kinds), recipe.head_steps, advance, fresh=fresh)
+        loops.train_heads(network, lessons(kinds), recipe.head_steps, advance, fresh=fresh)
     healthy = (bands for bands, *_ in lessons(()))
     if recipe.student_steps:
         advance = stage("Fitting the student", recipe.student_steps)
-        training.train_student(network, healthy, recipe.student_steps, advance, fresh=fresh)
+        loops.train_student(network, healthy, recipe.student_steps, advance, fresh=fresh)
     if recipe.head_steps or recipe.student_steps:
-        training.standardise_novelty(network, islice(healthy, 12))
+        loops.standardise_novelty(network, islice(healthy, 12))
 
     advance = stage("Compiling", 1)
-    examples = [bands.cpu() for bands, *_ in islice(training.lessons(normals, 8, LESIONS), 12)]
+    examples = [bands.cpu() for bands, *_ in islice(loops.drawn_batches(normals, 8, LESIONS), 12)]
     network.to("cpu", memory_format=torch.contiguous_format)  # type: ignore[call-overload]
     compile_int8(network, examples, folder / bundle.INT8_FILE)
     advance()
@@ -197,7 +198,7 @@ def _fit_paper(
 
     advance = stage("Fitting the student", recipe.student_steps)
     fresh = recipe.start_from is None
-    training.train_student(network, batches(), recipe.student_steps, advance, fresh=fresh)
+    loops.train_student(network, batches(), recipe.student_steps, advance, fresh=fresh)
     with torch.no_grad():
         means = [method.anomaly_map(network(images)).mean() for images in islice(batches(), 8)]
     return asdict(replace(method, severity_floor=float(torch.stack(means).mean()))), len(squares)

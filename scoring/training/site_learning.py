@@ -7,10 +7,10 @@ from math import ceil
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from scoring.detectors.fitting import Recipe, Stage, fit, no_progress, spread_slices
 from scoring.detectors.manifest import Manifest, read_manifest
 from scoring.detectors.metric import MetricMethod
-from scoring.detectors.metric_fitting import MetricRecipe, Taught, fit_metric
+from scoring.training.fitting import Recipe, Stage, fit, no_progress, spread_slices
+from scoring.training.metric_fitting import LabelledEye, MetricRecipe, fit_metric
 from scoring.volume import Volume
 
 # These bound the memory of a run, however many scans a site has read.
@@ -46,9 +46,9 @@ def learn(
     normal = list(_up_to(thinned, MAX_HEALTHY_SLICES))
     calibration = list(_up_to(held_out, MAX_HELD_OUT_SLICES))
     taught = chain(
-        (Taught(volume, f"healthy {index}", None) for index, volume in enumerate(normal)),
+        (LabelledEye(volume, f"healthy {index}", None) for index, volume in enumerate(normal)),
         (
-            Taught(eye.volume, f"confirmed {index}", "confirmed", slices=eye.slices)
+            LabelledEye(eye.volume, f"confirmed {index}", "confirmed", slices=eye.slices)
             for index, eye in zip(range(MAX_CONFIRMED_EYES), confirmed, strict=False)
         ),
     )

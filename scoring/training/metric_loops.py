@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from scoring.detectors.metric import Embedder
-from scoring.detectors.training import int8_weights, mixed_precision
+from scoring.training.loops import int8_weights, mixed_precision
 
 SOFTMAX_SCALE = 16.0
 BATCH = 16

@@ -8,7 +8,7 @@ from torch import Tensor
 Network = Callable[[Tensor], tuple[Tensor, ...]]
 
 
-class Findings(NamedTuple):
+class SliceOutputs(NamedTuple):
     lesion: Tensor
     novelty: Tensor
     """The two parts of each slice's score, (N,): from the lesion head and from distillation."""

@@ -5,7 +5,7 @@ from torch.nn import functional as F
 
 from scoring.flatten import ABOVE
 from scoring.quality import Status
-from scoring.synthesis.canvas import ROWS, UNKNOWN, Canvas
+from scoring.training.synthesis.canvas import ROWS, UNKNOWN, Canvas
 
 
 def lost_signal(c: Canvas) -> None:

@@ -9,7 +9,7 @@ from torch.nn import functional as F
 
 from scoring.flatten import ABOVE, COLUMNS, cut_strip, locate, running_median
 from scoring.quality import Status
-from scoring.synthesis.canvas import DEPTH, ROWS, UNKNOWN, Canvas, reflect
+from scoring.training.synthesis.canvas import DEPTH, ROWS, UNKNOWN, Canvas, reflect
 
 WIDTH = 512
 

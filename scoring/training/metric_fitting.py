@@ -14,7 +14,6 @@ from torch import Tensor
 
 from scoring import flatten
 from scoring.detectors import bundle
-from scoring.detectors.fitting import MIN_SLICES, Stage, no_progress, spread_slices
 from scoring.detectors.int8 import compile_int8, load_int8
 from scoring.detectors.manifest import STARTER, Manifest
 from scoring.detectors.metric import (
@@ -24,10 +23,11 @@ from scoring.detectors.metric import (
     Embedder,
     MetricMethod,
 )
-from scoring.detectors.metric_training import BATCH, steps_in_epoch, train_embedder
-from scoring.detectors.starting_thresholds import with_starting_thresholds
 from scoring.errors import InputError
 from scoring.scorer import Scorer, choose_device
+from scoring.training.fitting import MIN_SLICES, Stage, no_progress, spread_slices
+from scoring.training.metric_loops import BATCH, steps_in_epoch, train_embedder
+from scoring.training.starting_thresholds import with_starting_thresholds
 from scoring.volume import Volume
 
 MAX_GROUP = 5000
@@ -36,7 +36,7 @@ SLICES_PER_DISEASED_EYE = 3
 
 
 @dataclass(frozen=True)
-class Taught:
+class LabelledEye:
     volume: Volume
     patient: str
     disease: str | None
@@ -66,7 +66,7 @@ PRESETS = {
 
 
 def fit_metric(
-    taught: Iterable[Taught],
+    taught: Iterable[LabelledEye],
     held_out: Iterable[Volume],
     destination: Path,
     recipe: MetricRecipe,
@@ -128,7 +128,7 @@ def _starting_network(recipe: MetricRecipe, host: Manifest) -> Embedder:
 
 
 def _views(
-    taught: Iterable[Taught], host: Scorer, method: MetricMethod, device: torch.device
+    taught: Iterable[LabelledEye], host: Scorer, method: MetricMethod, device: torch.device
 ) -> tuple[Tensor, list[tuple[bool, str]], list[str]]:
     """Each slice's view, its class as (normal, site or disease), and its patient."""
     views: list[Tensor] = []
@@ -149,7 +149,7 @@ def _views(
     return torch.cat(views), labels, patients
 
 
-def _telling_slices(scan: Taught, host: Scorer) -> list[int]:
+def _telling_slices(scan: LabelledEye, host: Scorer) -> list[int]:
     count = len(scan.volume.pixels)
     if scan.disease is None or count == 1:
         return spread_slices(range(count))

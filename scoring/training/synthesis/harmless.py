@@ -5,7 +5,7 @@ from torch.nn import functional as F
 
 from scoring.flatten import ABOVE, find_epithelium
 from scoring.quality import Status
-from scoring.synthesis.canvas import UNKNOWN, Canvas
+from scoring.training.synthesis.canvas import UNKNOWN, Canvas
 
 
 def periphery(c: Canvas) -> None:

@@ -6,10 +6,10 @@ import torch
 from torch import Tensor
 
 from scoring.flatten import COLUMNS
-from scoring.synthesis import faults, harmless
-from scoring.synthesis.canvas import Canvas
-from scoring.synthesis.lesions import LESIONS
-from scoring.synthesis.normals import Normals, cut_canvases
+from scoring.training.synthesis import faults, harmless
+from scoring.training.synthesis.canvas import Canvas
+from scoring.training.synthesis.lesions import LESIONS
+from scoring.training.synthesis.normals import Normals, cut_canvases
 
 Drawing = Callable[[Canvas], None]
 

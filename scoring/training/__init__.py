@@ -1,0 +1,1 @@
+"""Fitting models: recipes, training loops and drawn lesions."""
