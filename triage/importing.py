@@ -19,9 +19,9 @@ from scoring.errors import InputError
 from scoring.readers import Refusal
 from scoring.readers.files import join
 from scoring.readers.walk import Directory
-from triage import bundles, folders, intake, manifests, pipeline, registry
+from triage import bundles, folders, intake, manifests, pipeline, registry, retakes
 from triage.audit import COMMAND_LINE
-from triage.models import ItemResult, Job, Site, Upload, UploadItem, UploadState
+from triage.models import ItemResult, Job, Scan, Site, Upload, UploadItem, UploadState
 from triage.outages import OutageError
 from triage.parts import Part
 
@@ -35,6 +35,8 @@ class Account:
     results: Counter[str] = field(default_factory=Counter)
     imported_before: int = 0
     bands: Counter[str] = field(default_factory=Counter)
+    retakes: dict[int, str] = field(default_factory=dict)
+    """A line for each ungradable scan, by its id."""
     notes: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
     """Each needs someone to act."""
@@ -150,7 +152,7 @@ class Import:
                     account.refuse(upload.file_name, upload.error)
                 if upload.warning:
                     account.problems.append(upload.warning)
-            items = UploadItem.objects.filter(upload__in=uploads).select_related("scan")
+            items = UploadItem.objects.filter(upload__in=uploads).select_related("scan__score")
             for item in items.order_by("upload", "position"):
                 self._count(item)
         if set(account.results) == {ItemResult.SKIPPED} and not account.imported_before:
@@ -168,7 +170,18 @@ class Import:
         if item.message:
             line = f"{item.get_result_display()} {place}: {item.message}"
             (account.problems if item.conflicts else account.notes).append(line)
+        if item.scan:
+            self._advise(item, item.scan, place)
         if item.scan and item.result == ItemResult.IMPORTED:
             account.bands[item.scan.band or "not yet scored"] += 1
             if item.scan.failure:
                 account.problems.append(f"Imported {place}: {item.scan.failure}")
+
+    def _advise(self, item: UploadItem, scan: Scan, place: str) -> None:
+        advice = retakes.advice(scan)
+        if advice.quality in (retakes.Quality.RETAKE, retakes.Quality.RESEND):
+            line = f"{advice.quality.label} {place}: {advice.reason}"
+            self.account.retakes.setdefault(scan.pk, line)
+        elif scan.completeness and scan.get_completeness_display() not in item.message:
+            doubt = scan.get_completeness_display()
+            self.account.notes.append(f"{item.get_result_display()} {place}: {doubt}")

@@ -6,7 +6,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
-from triage import access, audit, intake, paging, pipeline, worklist
+from triage import access, audit, intake, paging, pipeline, retakes, worklist
 from triage.access import Permission, requires, user_of
 from triage.errors import Conflict
 from triage.models import Action
@@ -22,6 +22,7 @@ def show(request: HttpRequest) -> HttpResponse:
     attention = "attention" in request.GET
     listed = intake.listed(user, needs_attention=attention, most_items=ITEMS_SHOWN + 1)
     uploads, before = paging.newest(listed, request.GET.get("before"))
+    retakes.attach(user, uploads, most_items=ITEMS_SHOWN + 1)
     audit.record_sitting(audit.actor_of(request), Action.UPLOAD_VIEW)
     context = {
         "uploads": uploads,
@@ -39,7 +40,9 @@ def show(request: HttpRequest) -> HttpResponse:
 @require_safe
 def show_one(request: HttpRequest, upload_id: int) -> HttpResponse:
     upload = intake.view(user_of(request), audit.actor_of(request), upload_id)
-    return render(request, "frontend/upload.html", {"upload": upload})
+    retakes.attach(user_of(request), [upload])
+    context = {"upload": upload, "is_unfinished": retakes.is_unfinished(upload)}
+    return render(request, "frontend/upload.html", context)
 
 
 @requires(Permission.SEE_UPLOADS)

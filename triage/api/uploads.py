@@ -9,11 +9,11 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from scoring.errors import InputError
-from triage import access, accounts, audit, intake, manifest_upload, paging
+from triage import access, accounts, audit, intake, manifest_upload, paging, retakes
 from triage.access import Permission, requires, user_of
 from triage.api.base import TextOrNull, next_url, valid
 from triage.api.errors import ProblemSerializer
-from triage.models import Action, Upload, UploadItem
+from triage.models import Action, ItemResult, Upload
 
 
 class NewUploadSerializer(serializers.Serializer[None]):
@@ -29,19 +29,30 @@ class NewUploadSerializer(serializers.Serializer[None]):
     bulk = serializers.BooleanField(default=False, help_text="Wait behind the clinic's uploads")
 
 
-class UploadItemSerializer(serializers.ModelSerializer[UploadItem]):
-    message = TextOrNull()
-
-    class Meta:
-        model = UploadItem
-        fields = ("name", "result", "scan", "message", "conflicts")
+class UploadItemSerializer(serializers.Serializer[retakes.Listed]):
+    name = serializers.CharField(source="item.name")
+    result = serializers.ChoiceField(ItemResult.choices, source="item.result")
+    scan = serializers.IntegerField(source="item.scan_id", allow_null=True)
+    message = TextOrNull(source="item.message")
+    conflicts = serializers.BooleanField(source="item.conflicts")
+    quality = serializers.ChoiceField(
+        retakes.Quality.choices,
+        source="advice.quality",
+        allow_null=True,
+        help_text="Whether the scan must be taken or sent again. Ask again while it is pending",
+    )
+    quality_reason = TextOrNull(source="advice.reason")
+    slices = serializers.IntegerField(source="item.scan.slices", allow_null=True)
+    completeness = TextOrNull(
+        source="item.scan.completeness", help_text="Set if the count of slices is not confirmed"
+    )
 
 
 class UploadSerializer(serializers.ModelSerializer[Upload]):
     site = serializers.CharField(source="site.name")
     error = TextOrNull()
     warning = TextOrNull()
-    items = UploadItemSerializer(source="listed_items", many=True, default=list)
+    items = UploadItemSerializer(source="advised_items", many=True, default=list)
 
     class Meta:
         model = Upload
@@ -82,6 +93,7 @@ class UploadsView(APIView):
         query = valid(UploadsQuery(data=request.query_params))
         listed = intake.listed(user_of(request), needs_attention=query["needs_attention"])
         uploads, before = paging.newest(listed, query.get("before"))
+        retakes.attach(user_of(request), uploads)
         audit.record_sitting(audit.actor_of(request), Action.UPLOAD_VIEW)
         body = {"results": uploads, "next": next_url(request, "before", before)}
         return Response(UploadPageSerializer(body).data)
@@ -112,6 +124,7 @@ class UploadView(APIView):
     def get(self, request: Request, id: int) -> Response:
         """One upload, with an item for each series in it."""
         upload = intake.view(user_of(request), audit.actor_of(request), id)
+        retakes.attach(user_of(request), [upload])
         return Response(UploadSerializer(upload).data)
 
 

@@ -81,3 +81,7 @@ class UploadItem(Record):
         constraints = (
             models.UniqueConstraint(fields=["upload", "position"], name="one_item_a_position"),
         )
+
+    @property
+    def is_fault(self) -> bool:
+        return self.result == ItemResult.REFUSED or self.conflicts

@@ -102,6 +102,10 @@ def test_import_needs_no_server_and_accounts_for_everything(installation, tmp_pa
     assert "Refused d: d is not in a known format" in output
     assert "line 3: there is no file or folder 'f'" in output
     assert "not yet scored" not in output
+    assert re.search(r"a\.zip.*No row of the manifest names it", output)
+    assert re.search(
+        r"^Retake e\S*: The image .*^To retake or send again: 1\.", output, re.M | re.S
+    )
 
 
 def test_an_import_that_was_stopped_carries_on_beside_a_server(installation, tmp_path):

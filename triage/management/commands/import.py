@@ -73,10 +73,12 @@ class Command(BaseCommand):
                         print(f"{read}; scored {scored:,} of {study.scans:,}.", file=sys.stderr)
 
     def _report(self, account: Account) -> None:
-        for line in account.notes + account.problems:
+        for line in [*account.notes, *account.problems, *account.retakes.values()]:
             self.stdout.write(terminal_text(line))
         if account.imported_before:
             self.stdout.write(f"Imported by an earlier run: {account.imported_before:,}.")
+        if account.retakes:
+            self.stdout.write(f"To retake or send again: {len(account.retakes):,}.")
         if account.bands:
             bands = ", ".join(f"{count:,} {band}" for band, count in sorted(account.bands.items()))
             self.stdout.write(f"Scores: {bands}.")
