@@ -24,11 +24,12 @@ NOTE_IN_CAPTION = 64
 def describe(request: HttpRequest, scan: Scan) -> dict[str, Any]:
     user = access.user_of(request)
     seen = sight(user, scan)
-    twins = access.scans(user).filter(pixels_checksum=scan.pixels_checksum).exclude(pk=scan.pk)
+    same_images = access.scans(user).filter(pixels_checksum=scan.pixels_checksum)
+    twins = same_images.filter(withdrawn_at=None).exclude(pk=scan.pk)
     context = {
         "scan": scan,
         "sight": seen,
-        "twins": twins[:5],
+        "twins": [] if scan.withdrawn_at else twins[:5],
         "outcomes": [*Outcome.choices, ("", "No outcome")],
         "reasons": Reason.choices,
         "decisions": Decision.choices,

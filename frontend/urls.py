@@ -17,6 +17,7 @@ from frontend.views import (
     thresholds,
     thumbnails,
     uploads,
+    withdrawals,
     worklist,
 )
 
@@ -57,6 +58,8 @@ urlpatterns = [
     path("uploads/<int:upload_id>/retry/", uploads.retry, name="retry-upload"),
     path("scans/<int:scan_id>/retry/", uploads.retry_scan, name="retry-scan"),
     path("scans/<int:scan_id>/correct/", identities.correct, name="corrections"),
+    path("scans/<int:scan_id>/withdraw/", withdrawals.withdraw, name="withdraw"),
+    path("scans/withdrawn/", withdrawals.show, name="withdrawn"),
     path("patients/held/", identities.held, name="held"),
     path("patients/<int:record_id>/resolve/", identities.resolve, name="resolve"),
     path("thresholds/", thresholds.devices, name="devices"),

@@ -10,9 +10,9 @@ from triage import access, audit, clearance, paging, registry, streams, tasks, w
 from triage.audit import Actor
 from triage.clearance import Clearance
 from triage.errors import Conflict
-from triage.models import Action, Scan, Site, User, Workflow
+from triage.models import IN_USE, Action, Scan, Site, User, Workflow
 
-CLOSED_UNREAD = Q(closed_unread_at__isnull=False, is_open=False, review=None, superseded_by=None)
+CLOSED_UNREAD = IN_USE & Q(closed_unread_at__isnull=False, is_open=False, review=None)
 
 
 def clearances(site: Site) -> list[Clearance]:

@@ -13,13 +13,12 @@ from django.db.models import F, Q, QuerySet
 from scoring.assessment import Band
 from scoring.thresholds import Reviews
 from triage import paging
-from triage.models import Decision, Scan, ScoringModel, Split, Stream, Tier
+from triage.identifiers import is_placeholder
+from triage.models import IN_USE, Decision, Scan, ScoringModel, Split, Stream, Tier
 from triage.splits import Case, Splits
 
 MOST_REVIEWS = 100_000
-FINAL = Q(
-    is_open=False, superseded_by=None, review__decision__in=[Decision.ABNORMAL, Decision.NORMAL]
-)
+FINAL = IN_USE & Q(is_open=False, review__decision__in=[Decision.ABNORMAL, Decision.NORMAL])
 CASE_FIELDS = (
     "pk",
     "patient",
@@ -87,4 +86,5 @@ def reviews_of(cases: Sequence[Case], scores: Sequence[float]) -> Reviews:
 
 
 def case_of(scan: int, patient: int, name: str, pixels: str, decision: str, chance: float) -> Case:
+    name = "" if is_placeholder(name) else name
     return Case(scan, patient, name, pixels, decision == Decision.ABNORMAL, chance)

@@ -1,32 +1,74 @@
 """Deciding whether a series is a new scan, a repeat, or the rest of one that came in part."""
 
-from triage import audit, patients, storage, streams, worklist
-from triage.audit import WORKER
-from triage.models import Action, ItemResult, Job, Patient, Scan, UploadItem
+from django.db.models import F, Q
 
-HELD = "Identity held: this id is also used with another name or birth date."
+from triage import audit, patients, storage, worklist
+from triage.audit import WORKER
+from triage.models import IN_USE, Action, ItemResult, Job, Patient, Scan, UploadItem
+
+HELD = "Identity held: this id is also used with another name, birth date or spelling."
 
 
 def file(job: Job, item: UploadItem, scan: Scan) -> list[str]:
     """Fill in the item for an unsaved scan, and return notes on it. Hold the site's lock."""
+    _screen(scan)
     twins = _scans(scan, pixels_checksum=scan.pixels_checksum)
-    repeats = [twin for twin in twins if _could_be_one(twin, scan)]
     series = _scans(scan, series_uid=scan.series_uid, superseded_by=None) if scan.series_uid else []
+    withdrawn = [one for one in twins + series if _whole(one).withdrawn_at]
+    twins, series = ([one for one in some if one not in withdrawn] for some in (twins, series))
+    notes = _file_among(job, item, scan, twins, series)
+    assert item.scan
+    doubts = [item.scan.date_doubt] if item.scan.date_doubt else []
+    if item.result == ItemResult.IMPORTED:
+        doubts += [
+            f"It repeats scan {one.pk}, which was withdrawn. Withdraw it too, if it is in error."
+            for one in withdrawn
+            if _could_be_one(one, scan) and _overlap(one, scan)
+        ][:1]
+    item.conflicts |= bool(doubts)
+    return notes + doubts
+
+
+def sent_again(withdrawn: Scan) -> Scan | None:
+    """The scan in use that was made from its slices since."""
+    alike = Q(pixels_checksum=withdrawn.pixels_checksum)
+    alike |= Q(series_uid=withdrawn.series_uid) if withdrawn.series_uid else Q()
+    later = Scan.objects.filter(IN_USE, alike, site=withdrawn.site_id, pk__gt=withdrawn.pk)
+    copies = (one for one in later if _could_be_one(withdrawn, one) and _overlap(withdrawn, one))
+    return next(copies, None)
+
+
+def patient_for(claimed: Patient) -> Patient:
+    patient = patients.match(claimed)
+    if patient.held:
+        audit.record(WORKER, Action.PATIENT_HOLD, patient=patient)
+    return patient
+
+
+def _screen(scan: Scan) -> None:
+    """What cannot be true is unknown."""
+    patient = scan.patient
+    if patients.is_placeholder(patient.identifier):
+        patient.identifier = ""
+    if patients.is_future(patient.birth_date):
+        scan.future_birth_date, patient.birth_date = patient.birth_date, None
+    if patients.is_future(scan.acquired_date):
+        scan.future_date, scan.acquired_date = scan.acquired_date, None
+    patients.state(scan, patient)
+
+
+def _file_among(
+    job: Job, item: UploadItem, scan: Scan, twins: list[Scan], series: list[Scan]
+) -> list[str]:
+    repeats = [twin for twin in twins if _could_be_one(twin, scan)]
     relatives = [one for one in series if _could_be_one(one, scan)]
-    for earlier in [*repeats, *(one for one in relatives if _is_within(scan, one))]:
-        while earlier.superseded_by:
-            earlier = earlier.superseded_by
+    for earlier in map(_whole, [*repeats, *(one for one in relatives if _is_within(scan, one))]):
         # A transfer that broke off is made good by one that did not.
         if not earlier.interruption or scan.interruption or earlier.slices > scan.slices:
             return _repeat(job, item, worklist.locked(earlier.pk), scan)
     replaced = [one for one in relatives if one in repeats or _is_within(one, scan)]
     if replaced:
-        # What a person has corrected holds for the whole series.
-        part = replaced[0]
-        is_corrected = part.corrections.exists()
-        if is_corrected or part.patient.identifier or not scan.patient.identifier:
-            scan.patient = part.patient
-        scan.eye = part.eye if is_corrected else part.eye or scan.eye
+        _inherit(scan, replaced[0])
     notes = _add(job, item, scan)
     for partial in replaced:
         _supersede(worklist.locked(partial.pk), scan)
@@ -39,6 +81,40 @@ def file(job: Job, item: UploadItem, scan: Scan) -> list[str]:
     return notes
 
 
+def _inherit(whole: Scan, part: Scan) -> None:
+    """What a person has corrected holds for the whole series."""
+    corrected = _corrected(part)
+    if "patient" in corrected or part.patient.key or not whole.patient.identifier:
+        whole.patient = part.patient
+        patients.state(whole, patients.stated(part))
+    whole.eye = part.eye if "eye" in corrected else part.eye or whole.eye
+    if "date" in corrected:
+        whole.acquired_date = part.acquired_date
+
+
+def _corrected(scan: Scan) -> set[str]:
+    """Where a person has had the last word."""
+    return {
+        what
+        for one in scan.corrections.all()
+        for what, former, now in (
+            ("patient", one.former_patient_id, scan.patient_id),
+            ("eye", one.former_eye, scan.eye),
+            ("date", one.former_date, scan.acquired_date),
+        )
+        if former != now
+    }
+
+
+def _whole(scan: Scan) -> Scan:
+    return _whole(scan.superseded_by) if scan.superseded_by else scan
+
+
+def _overlap(one: Scan, other: Scan) -> bool:
+    is_same = one.pixels_checksum == other.pixels_checksum
+    return is_same or _is_within(one, other) or _is_within(other, one)
+
+
 def _scans(new: Scan, **alike: object) -> list[Scan]:
     """There is seldom one, and asking only that is several times quicker."""
     found = Scan.objects.filter(site=new.site_id, **alike)
@@ -48,19 +124,23 @@ def _scans(new: Scan, **alike: object) -> list[Scan]:
 def _could_be_one(earlier: Scan, scan: Scan) -> bool:
     """The same pixels under another patient, eye or date are kept: one of the two is misfiled."""
     # A file that is sent again still says what a person has since corrected.
-    past = [(one.former_patient, one.former_eye) for one in earlier.corrections.all()]
-    return patients.agree(earlier.acquired_date, scan.acquired_date) and any(
-        _is_known_as(patient, scan.patient) and patients.agree(eye, scan.eye)
-        for patient, eye in [(earlier.patient, earlier.eye), *past]
+    past = [
+        (one.former_patient, one.former_eye, one.former_date) for one in earlier.corrections.all()
+    ]
+    return any(
+        _is_known_as(patient, scan.patient)
+        and patients.agree(eye, scan.eye)
+        and patients.agree(day, scan.acquired_date)
+        for patient, eye, day in [(earlier.patient, earlier.eye, earlier.acquired_date), *past]
     )
 
 
 def _is_known_as(patient: Patient, claimed: Patient) -> bool:
     # A record with no id, once replaced, says nothing of whose scan this is.
-    if patient.retired and not patient.identifier and claimed.identifier:
+    if patient.retired and not patient.key and claimed.identifier:
         return False
     return patients.could_be_same(patient, claimed) or any(
-        patients.could_be_same(alias, claimed) for alias in patient.aliases.all()
+        patients.could_be_same(alias, claimed) for alias in patient.aliases.exclude(key="")
     )
 
 
@@ -96,18 +176,16 @@ def _repeat(job: Job, item: UploadItem, earlier: Scan, scan: Scan) -> list[str]:
 def _complete(earlier: Scan, copy: Scan) -> list[str]:
     """Take from a copy what was unknown, unless a person has had the last word."""
     added = []
-    is_corrected = earlier.corrections.exists()
-    if copy.patient.identifier and not earlier.patient.identifier and not is_corrected:
-        unknown = earlier.patient
-        copy.patient.name = copy.patient.name or unknown.name
-        copy.patient.birth_date = copy.patient.birth_date or unknown.birth_date
-        earlier.patient = _patient_for(copy.patient)
-        patients.retire(unknown)
+    corrected = _corrected(earlier)
+    if copy.patient.identifier and not earlier.patient.key and "patient" not in corrected:
+        _identify(earlier, copy.patient)
         added.append("patient")
-    if copy.eye and not earlier.eye and not is_corrected:
+    if copy.eye and not earlier.eye and "eye" not in corrected:
         earlier.eye = copy.eye
         added.append("eye")
-    if copy.acquired_date and not earlier.acquired_date:
+    # A date that was in the future is no truer once it has passed.
+    is_dated = copy.acquired_date not in (None, earlier.future_date)
+    if is_dated and not earlier.acquired_date and "date" not in corrected:
         earlier.acquired_date, earlier.acquired_time = copy.acquired_date, copy.acquired_time
         added.append("date")
     if copy.known_label and not earlier.known_label:
@@ -122,16 +200,21 @@ def _complete(earlier: Scan, copy: Scan) -> list[str]:
     return added
 
 
-def _patient_for(claimed: Patient) -> Patient:
-    patient = patients.match(claimed)
-    if patient.held:
-        audit.record(WORKER, Action.PATIENT_HOLD, patient=patient)
-    return patient
+def _identify(scan: Scan, claimed: Patient) -> None:
+    unknown = scan.patient
+    claimed.name = claimed.name or unknown.name
+    claimed.birth_date = claimed.birth_date or unknown.birth_date
+    patients.state(scan, claimed)
+    scan.patient = patient_for(claimed)
+    # With any parts that it replaced.
+    unknown.scans.update(patient=scan.patient, version=F("version") + 1)
+    unknown.name, unknown.birth_date = "", None
+    patients.retire(unknown)
 
 
 def _add(job: Job, item: UploadItem, scan: Scan) -> list[str]:
     if scan.patient.pk is None:
-        scan.patient = _patient_for(scan.patient)
+        scan.patient = patient_for(scan.patient)
     scan.save()
     Job.objects.create(scan=scan, due_at=scan.received_at, priority=job.priority, batch=job.batch)
     item.result, item.scan = ItemResult.IMPORTED, scan
@@ -142,11 +225,6 @@ def _add(job: Job, item: UploadItem, scan: Scan) -> list[str]:
 
 def _supersede(partial: Scan, whole: Scan) -> None:
     """Any decision on it stays on record, and the whole scan is read afresh."""
-    partial.superseded_by, partial.is_open, partial.is_outdated = whole, False, False
-    partial.second_reading, partial.reserved_by, partial.reserved_until = "", None, None
-    partial.closed_unread_at = None
-    partial.version += 1
-    partial.save()
-    streams.note_change(partial)
-    Job.objects.filter(scan=partial).delete()
+    partial.superseded_by = whole
+    worklist.set_aside(partial)
     audit.record(WORKER, Action.SCAN_SUPERSEDE, scan=partial, by=whole.pk)

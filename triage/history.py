@@ -2,13 +2,13 @@
 
 from django.db.models import F, QuerySet
 
-from triage.models import Patient, Scan
+from triage.models import IN_USE, Patient, Scan
 
 
 def scans_of(patient: Patient) -> QuerySet[Scan]:
     """The newest first, and those with no date last."""
     newest = (F(field).desc(nulls_last=True) for field in ("acquired_date", "acquired_time"))
-    return patient.scans.filter(superseded_by=None).defer("slice_lines").order_by(*newest, "-pk")
+    return patient.scans.filter(IN_USE).defer("slice_lines").order_by(*newest, "-pk")
 
 
 def burden_mm2(scan: Scan) -> float | None:

@@ -23,6 +23,15 @@ def is_placeholder(identifier: str) -> bool:
     return bool(PLACEHOLDER.fullmatch(_bare(identifier)))
 
 
+def match_key(identifier: str) -> str:
+    """The same for ids that differ only as typing does, and empty for a placeholder.
+
+    Patients store theirs, so a change here takes a migration.
+    """
+    return "" if is_placeholder(identifier) else _bare(identifier)
+
+
 def _bare(identifier: str) -> str:
     """Letters and digits, without case or accents."""
-    return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", identifier).casefold()))
+    kept = filter(str.isalnum, unicodedata.normalize("NFKD", identifier).casefold())
+    return "".join(str(unicodedata.decimal(one, one)) for one in kept)

@@ -11,7 +11,7 @@ from django.utils import timezone
 from numpy.typing import NDArray
 
 from scoring.assessment import Band
-from triage.models import Day, Decision, ScoringModel, Stream
+from triage.models import IN_USE, Day, Decision, ScoringModel, Stream
 
 QUANTILES = np.linspace(0, 1, 41)
 DAYS_SHOWN = 730
@@ -23,9 +23,7 @@ def count(day: Day) -> None:
     # Cleared first, so that a change made while we count marks it again.
     Day.objects.filter(pk=day.pk).update(is_stale=False)
     start, end = (_midnight(day.date + timedelta(days)) for days in (0, 1))
-    rows = day.stream.scans.filter(
-        received_at__gte=start, received_at__lt=end, superseded_by=None
-    ).values_list(
+    rows = day.stream.scans.filter(IN_USE, received_at__gte=start, received_at__lt=end).values_list(
         "first_band", "first_score__model", "first_score__value", "is_open", "review__decision"
     )
     totals = dict.fromkeys(("scans", "flagged", "ungradable", "confirmed", "rejected"), 0)

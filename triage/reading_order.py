@@ -44,7 +44,7 @@ CANDIDATES = 8
 LISTED = (
     *("site", "received_at", "eye", "acquired_date", "device", "slices", "pixels_checksum"),
     *("band", "failure", "tier", "threshold", "is_open", "closed_unread_at", "is_outdated"),
-    *("review", "second_reading", "superseded_by", "version", "reserved_until"),
+    *("review", "second_reading", "superseded_by", "withdrawn_at", "version", "reserved_until"),
     *("patient__identifier", "patient__name", "patient__held", "score__value", "score__reason"),
     "reserved_by__username",
 )

@@ -39,6 +39,7 @@ def suspend(workflow: Workflow, cause: str) -> None:
 def _is_plain(scan: Scan) -> bool:
     """Nothing about it calls for a person, and nobody has begun on it."""
     is_doubtful = scan.non_macular or bool(scan.completeness) or scan.patient.held
+    is_doubtful |= bool(scan.date_doubt)
     # Disease may lie in a slice that the model could not read, or be why it could not.
     is_doubtful |= scan.score is None or any(scan.score.slice_faults)
     is_untouched = scan.is_open and not scan.review_id and not scan.is_reserved

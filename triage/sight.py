@@ -105,7 +105,7 @@ def _sight(user: User, scan: Scan, reviews: list[Review], hide_model: bool) -> S
     decision = next((review for review in visible if review.pk == scan.review_id), None)
     obstacle = _obstacle(user, scan, stage, own, decision)
     is_anothers = decision is not None and own is None and not scan.is_open
-    is_last_word = scan.second_reading == SecondReading.ARBITRATED or bool(scan.superseded_by_id)
+    is_last_word = scan.second_reading == SecondReading.ARBITRATED or bool(scan.set_aside)
     may_overrule = is_anothers and not is_last_word and access.may(user, Permission.ARBITRATE)
     return Sight(stage, own, visible, obstacle, sees_model, decision, may_overrule)
 
@@ -113,8 +113,8 @@ def _sight(user: User, scan: Scan, reviews: list[Review], hide_model: bool) -> S
 def _obstacle(
     user: User, scan: Scan, stage: Stage, own: Review | None, decision: Review | None
 ) -> str | None:
-    if scan.superseded_by_id:
-        return f"More slices came later. Read scan {scan.superseded_by_id}, which has them all."
+    if scan.set_aside:
+        return scan.set_aside
     if own:
         return None
     if stage == Stage.ARBITRATION and not access.may(user, Permission.ARBITRATE):

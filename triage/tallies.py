@@ -9,7 +9,7 @@ from django.db.models import QuerySet
 
 from scoring.assessment import Band
 from triage import workflows
-from triage.models import Decision, ProgrammeDay, Review, Scan, Site, Stage, Tier, Workflow
+from triage.models import IN_USE, Decision, ProgrammeDay, Review, Scan, Site, Stage, Tier, Workflow
 from triage.settling import need_of
 
 COUNTING_SECONDS = 1
@@ -57,6 +57,7 @@ def _scans(day: ProgrammeDay) -> QuerySet[Scan]:
         for shift in (0, 1)
     )
     return Scan.objects.filter(
+        IN_USE,
         stream__in=list(day.site.streams.values_list("pk", flat=True)),
         received_at__gte=start,
         received_at__lt=end,
@@ -72,15 +73,14 @@ def _recount(day: ProgrammeDay) -> None:
 
 
 def _count(scans: QuerySet[Scan], workflow: Workflow) -> Totals:
-    rows = list(scans.values_list(*SCAN_FIELDS, "superseded_by", named=True))
+    rows = list(scans.values_list(*SCAN_FIELDS, named=True))
     reviews = defaultdict(list)
     theirs = Review.objects.filter(scan__in=scans.values("pk"))
     for review in sorted(theirs.values_list(*REVIEW_FIELDS, named=True)):
         reviews[review.scan_id].append(review)
     totals: Totals = defaultdict(Counter)
     for scan in rows:
-        if not scan.superseded_by:
-            _add(totals, scan, reviews[scan.pk], workflow)
+        _add(totals, scan, reviews[scan.pk], workflow)
     return totals
 
 

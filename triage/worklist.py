@@ -3,11 +3,14 @@
 import sys
 
 from django.db.models import Case, Exists, F, OuterRef, Q, Value, When
+from django.shortcuts import get_object_or_404
 from django.utils import timezone
 
 from scoring.assessment import Band, Fault
 from triage import access, registry, sampling, streams, workflows
+from triage.errors import Conflict
 from triage.models import (
+    Job,
     Scan,
     Score,
     SecondReading,
@@ -39,6 +42,28 @@ def locked(scan_id: int) -> Scan:
     return Scan.objects.select_for_update(no_key=True).get(pk=scan_id)
 
 
+def locked_as_seen(user: User, scan_id: int, version: int | None) -> Scan:
+    """As `locked`, with its site's lock too, unless the user's page is out of date."""
+    registry.lock_site(get_object_or_404(access.scans(user), pk=scan_id).site_id)
+    scan = get_object_or_404(Scan.objects.select_for_update(no_key=True), pk=scan_id)
+    if version is not None and version != scan.version:
+        raise Conflict("This scan has changed since you opened it. Look at it again.")
+    return scan
+
+
+def set_aside(scan: Scan) -> None:
+    """Save a scan that is no longer IN_USE, and end all work on it. Hold the site's lock.
+
+    Its decisions stay on record, and so does what they owe to the patient.
+    """
+    scan.is_open = scan.is_outdated = False
+    scan.second_reading, scan.reserved_by, scan.reserved_until = "", None, None
+    scan.version += 1
+    scan.save()
+    streams.note_change(scan)
+    Job.objects.filter(scan=scan).delete()
+
+
 def place(score: Score) -> Scan:
     """Band and rank a scan by this score and its model's threshold. Call in a transaction."""
     return place_all(score.scan.site_id, [score])[0]
@@ -53,7 +78,7 @@ def place_all(site_id: int, scores: list[Score]) -> list[Scan]:
     arrivals = []
     for score in scores:
         scan = scans[score.scan_id]
-        if scan.score_id and not scan.is_open:
+        if scan.set_aside or (scan.score_id and not scan.is_open):
             continue  # It stays as its reader saw it.
         is_first = scan.first_score_id is None
         scan.site = site

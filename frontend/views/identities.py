@@ -8,7 +8,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from scoring.errors import InputError
-from triage import access, audit, identities
+from triage import access, audit, identities, sight
 from triage.access import Permission, requires, user_of
 from triage.audit import actor_of
 from triage.errors import Conflict
@@ -22,17 +22,19 @@ class ResolutionForm(forms.Form):
     reason = forms.CharField(max_length=identities.REASON_LENGTH)
 
 
+def _date_field() -> forms.DateField:
+    widget = forms.DateInput({"type": "date"}, "%Y-%m-%d")
+    return forms.DateField(required=False, input_formats=["%Y-%m-%d"], widget=widget)
+
+
 class CorrectionForm(forms.Form):
     patient_id = forms.CharField(required=False, max_length=128)
     name = forms.CharField(required=False, max_length=256)
-    birth_date = forms.DateField(
-        required=False,
-        input_formats=["%Y-%m-%d"],
-        widget=forms.DateInput({"type": "date"}, "%Y-%m-%d"),
-    )
+    birth_date = _date_field()
     eye = forms.ChoiceField(
         required=False, choices=[("R", "Right"), ("L", "Left"), ("", "Unknown")]
     )
+    acquired_date = _date_field()
     reason = forms.CharField(max_length=identities.REASON_LENGTH)
     version = forms.IntegerField(widget=forms.HiddenInput)
 
@@ -65,21 +67,33 @@ def correct(request: HttpRequest, scan_id: int) -> HttpResponse:
     scan = get_object_or_404(access.scans(user), pk=scan_id)
     patient = scan.patient
     now = {"patient_id": patient.identifier, "name": patient.name, "birth_date": patient.birth_date}
-    form = CorrectionForm(initial={**now, "eye": scan.eye, "version": scan.version})
+    now |= {"eye": scan.eye, "acquired_date": scan.acquired_date}
+    form = CorrectionForm(initial={**now, "version": scan.version})
     if request.method == "POST":
         try:
-            identities.correct(user, actor, scan_id, **_valid(CorrectionForm(request.POST)))
+            fields = _valid(CorrectionForm(request.POST))
+            if "acquired_date" not in request.POST:
+                del fields["acquired_date"]
+            identities.correct(user, actor, scan_id, **fields)
             messages.success(request, "The correction was saved.")
             return redirect("scan", scan_id)
         except (Conflict, InputError) as error:
             status = 409 if isinstance(error, Conflict) else 400
             messages.error(request, f"Not saved. {error}")
-            form = CorrectionForm({**request.POST.dict(), "version": scan.version})
+            # A stale form's other values would undo what has changed since.
+            if request.POST.get("version") == str(scan.version):
+                form = CorrectionForm(request.POST)
+            else:
+                form.initial["reason"] = request.POST.get("reason")
     audit.record_sitting(actor, Action.PATIENT_VIEW, scan=scan)
-    resolutions = Resolution.objects.filter(Q(patient=patient) | Q(became=patient))
+    resolutions = Resolution.objects.filter(Q(patient=patient) | Q(patient__merged_into=patient))
+    is_blind = sight.sight(user, scan).is_blind
     context = {
         "scan": scan,
         "form": form,
+        "follow_ups": [] if is_blind else scan.follow_ups.order_by("need"),
+        "has_result": not is_blind and scan.results.exists(),
+        "withdrawals": scan.withdrawals.select_related("made_by").order_by("-pk"),
         "corrections": scan.corrections.select_related("made_by", "former_patient").order_by("-pk"),
         "resolutions": resolutions.select_related("made_by", "patient").order_by("-pk"),
     }

@@ -95,8 +95,11 @@ ROUTES = {
             ("resolve", "post", {"senior", "admin"}),
             ("corrections", "get", {"senior", "admin"}),
             ("corrections", "post", {"senior", "admin"}),
+            ("withdraw", "post", {"senior", "admin"}),
         ]
     },
+    ("withdrawn", "get"): {"senior", "admin"},
+    ("api:withdraw", "get"): {"senior", "admin"},
     ("thumbnail", "get"): READERS,
     ("programmes", "get"): OVERSEERS,
     ("workflow", "get"): OVERSEERS,

@@ -50,6 +50,7 @@ class NewCorrectionSerializer(serializers.Serializer[None]):
     name = serializers.CharField(required=False, allow_blank=True, max_length=256)
     birth_date = serializers.DateField(required=False, allow_null=True)
     eye = serializers.ChoiceField(["R", "L"], required=False, allow_blank=True)
+    acquired_date = serializers.DateField(required=False, allow_null=True)
     reason = serializers.CharField(max_length=REASON_LENGTH)
     version = serializers.IntegerField(required=False)
 
@@ -66,7 +67,15 @@ class CorrectionSerializer(serializers.ModelSerializer[Correction]):
 
     class Meta:
         model = Correction
-        fields = ("id", "created_at", "made_by", "reason", "former_patient_id", "former_eye")
+        fields = (
+            "id",
+            "created_at",
+            "made_by",
+            "reason",
+            "former_patient_id",
+            "former_eye",
+            "former_date",
+        )
 
 
 class HeldView(APIView):
@@ -108,7 +117,7 @@ class CorrectionsView(APIView):
     )
     @requires(Permission.CORRECT)
     def post(self, request: Request, id: int) -> Response:
-        """Correct a scan's patient or eye. What is left out stays; empty text is unknown."""
+        """Correct a scan's patient, eye or date. What is left out stays; empty is unknown."""
         get_object_or_404(access.scans(user_of(request)), pk=id)
         fields = valid(NewCorrectionSerializer(data=request.data))
         scan = identities.correct(user_of(request), actor_of(request), id, **fields)

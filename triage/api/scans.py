@@ -72,6 +72,7 @@ class ScanSerializer(serializers.ModelSerializer[Scan]):
 class ScanDetailSerializer(ScanSerializer):
     known_label = serializers.SerializerMethodField(help_text="Null until you have decided")
     completeness = TextOrNull(help_text="uncounted or interrupted, if sent a file a slice")
+    date_doubt = TextOrNull(help_text="Set while a date that was in the future is unknown")
     model = serializers.CharField(source="score.model.digest", allow_null=True)
     threshold = serializers.FloatField(source="threshold.flagged", allow_null=True)
     calibrated = serializers.BooleanField(source="threshold.is_calibrated", allow_null=True)
@@ -93,6 +94,8 @@ class ScanDetailSerializer(ScanSerializer):
             "known_label",
             "completeness",
             "superseded_by",
+            "withdrawn_at",
+            "date_doubt",
             "model",
             "threshold",
             "calibrated",

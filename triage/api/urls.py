@@ -16,6 +16,7 @@ from triage.api import (
     status,
     thresholds,
     uploads,
+    withdrawals,
     workflow,
     worklist,
 )
@@ -27,6 +28,7 @@ urlpatterns = [
     path("uploads/<int:upload_id>/retry/", uploads.RetryUploadView.as_view(), name="retry-upload"),
     path("scans/<int:id>/retry/", uploads.RetryScanView.as_view(), name="retry-scan"),
     path("scans/<int:id>/corrections/", identities.CorrectionsView.as_view(), name="corrections"),
+    path("scans/<int:id>/withdraw/", withdrawals.WithdrawView.as_view(), name="withdraw"),
     path("patients/held/", identities.HeldView.as_view(), name="held"),
     path("patients/<int:record_id>/resolve/", identities.ResolveView.as_view(), name="resolve"),
     path("worklist/", worklist.WorklistView.as_view(), name="worklist"),

@@ -1,6 +1,6 @@
 from triage.models.accounts import ApiToken, Role, Site, User
 from triage.models.audit import Action, AuditEntry, Erasure
-from triage.models.corrections import Correction, Resolution
+from triage.models.corrections import Correction, Resolution, Withdrawal
 from triage.models.dicom import ReceivedObject
 from triage.models.exports import Export, ExportedEye
 from triage.models.health import Heartbeat, Measurement
@@ -10,7 +10,7 @@ from triage.models.marks import Draft, Finding, Mark, Tool
 from triage.models.patients import Patient
 from triage.models.results import Result
 from triage.models.reviews import Decision, Outcome, Reason, Review, SecondReading, Stage
-from triage.models.scans import Completeness, Scan, Tier
+from triage.models.scans import IN_USE, Completeness, Scan, Tier
 from triage.models.scores import ScanKind, Score, ScoringModel, Threshold
 from triage.models.sightings import Sighting
 from triage.models.streams import Day, Proposal, Stream
@@ -18,6 +18,7 @@ from triage.models.uploads import ItemResult, Upload, UploadItem, UploadState
 from triage.models.workflow import FollowUp, Need, ProgrammeDay, Workflow
 
 __all__ = [
+    "IN_USE",
     "Action",
     "Activation",
     "ApiToken",
@@ -69,5 +70,6 @@ __all__ = [
     "UploadItem",
     "UploadState",
     "User",
+    "Withdrawal",
     "Workflow",
 ]

@@ -3,6 +3,7 @@ from typing import Any
 from django.db import models
 from django.db.models.functions import Upper
 
+from triage.identifiers import match_key
 from triage.models.base import Row
 
 
@@ -13,11 +14,21 @@ class Folded(Upper):
         return self.as_sql(compiler, connection, template='(UPPER(%(expressions)s) COLLATE "C")')
 
 
+class MatchKeyField(models.TextField):
+    """Follows the row's identifier, also in a bulk insert."""
+
+    def pre_save(self, row: Any, add: bool) -> str:
+        setattr(row, self.attname, key := match_key(row.identifier))
+        return key
+
+
 class Patient(Row):
     """One person at one site. Each scan that came without an id has a patient of its own."""
 
     site = models.ForeignKey("Site", models.PROTECT, related_name="patients", db_index=False)
     identifier = models.TextField(blank=True)
+    key = MatchKeyField(blank=True, default="", db_default="")
+    """The id without case, spacing or punctuation. Records that share one may be one person."""
     name = models.TextField(blank=True)
     birth_date = models.DateField(null=True, blank=True)
     held = models.BooleanField(default=False)
@@ -30,6 +41,7 @@ class Patient(Row):
     class Meta:
         indexes = (
             models.Index(fields=["site", "identifier"], name="patient_by_identifier"),
+            models.Index(fields=["site", "key"], name="patient_by_key"),
             models.Index(models.F("site"), Folded("identifier"), name="patient_id_search"),
             models.Index(models.F("site"), Folded("name"), name="patient_name_search"),
             models.Index(fields=["site", "id"], condition=models.Q(held=True), name="patient_held"),

@@ -20,6 +20,7 @@ class Result(Record):
     name = models.TextField(blank=True)
     birth_date = models.DateField(null=True)
     eye = models.CharField(max_length=1, blank=True, choices=[("R", "Right"), ("L", "Left")])
+    acquired_date = models.DateField(null=True)
     review = models.ForeignKey("Review", models.PROTECT, null=True, related_name="+")
     """Null if the scan closed unread."""
     is_preliminary = models.BooleanField()

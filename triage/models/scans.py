@@ -28,6 +28,10 @@ class Completeness(models.TextChoices):
     INTERRUPTED = "interrupted", "The transfer broke off, so slices may be missing. Send it again."
 
 
+IN_USE = models.Q(superseded_by=None, withdrawn_at=None)
+"""Any other scan is set aside: it is kept, but is not read, compared, counted or reported."""
+
+
 class Scan(Row):
     """One eye, one acquisition."""
 
@@ -57,6 +61,16 @@ class Scan(Row):
     completeness = models.CharField(max_length=16, blank=True, choices=Completeness)
     superseded_by = models.ForeignKey("self", models.PROTECT, null=True, related_name="supersedes")
     """The rest of its slices came later, and that scan has them all."""
+    withdrawn_at = models.DateTimeField(null=True)
+    """It was sent in error."""
+    future_date = models.DateField(null=True)
+    future_birth_date = models.DateField(null=True)
+    """Dates that were given but had not yet come, and so were not believed."""
+
+    # Whose its file, or the last correction, said it was. A patient's record rests on these.
+    stated_identifier = models.TextField(blank=True, default="", db_default="")
+    stated_name = models.TextField(blank=True, default="", db_default="")
+    stated_birth_date = models.DateField(null=True)
 
     # Where it stands now; worklist.py keeps these in step.
     score = models.ForeignKey("Score", models.PROTECT, null=True, related_name="+")
@@ -141,6 +155,11 @@ class Scan(Row):
                 condition=models.Q(second_reading=SecondReading.WANTED, is_open=False),
                 name="scan_rejected_flag",
             ),
+            models.Index(
+                fields=["site", "id"],
+                condition=models.Q(withdrawn_at__isnull=False),
+                name="scan_withdrawn",
+            ),
         )
 
     @property
@@ -162,6 +181,26 @@ class Scan(Row):
         """Why it must not be given a risk band, whatever its slices look like."""
         is_broken = self.completeness == Completeness.INTERRUPTED
         return self.get_completeness_display() if is_broken else ""
+
+    @property
+    def set_aside(self) -> str:
+        """Why it is not IN_USE, if it is not."""
+        if self.superseded_by_id:
+            return f"More slices came later. Scan {self.superseded_by_id} has them all."
+        return "This scan was withdrawn." if self.withdrawn_at else ""
+
+    @property
+    def date_doubt(self) -> str:
+        """It lasts until the date is known."""
+        doubted = {
+            "acquisition date": self.future_date and not self.acquired_date,
+            "birth date": self.future_birth_date and not self.patient.birth_date,
+        }
+        return " ".join(
+            f"The {what} was in the future, so it is taken as unknown. Check it, and correct it."
+            for what, is_doubted in doubted.items()
+            if is_doubted
+        )
 
     @property
     def is_reserved(self) -> bool:

@@ -21,7 +21,7 @@ from scoring.phantom import write_export
 from scoring.volume import Eye, Identity, Spacing, Volume
 from triage import audit, marks, rendering, storage
 from triage.audit import Actor
-from triage.models import Action, Decision, Finding, Mark, Scan, SecondReading
+from triage.models import IN_USE, Action, Decision, Finding, Mark, Scan, SecondReading
 from triage.reports import tables
 from triage.reports.coco import Coco
 from triage.reports.download import Download, Member, tar
@@ -57,7 +57,7 @@ def for_period(actor: Actor, period: Period) -> Download:
 
 def _members(actor: Actor, period: Period) -> Iterator[Member]:
     # A decision that awaits a second reading is no label yet, and a blind reader may be asking.
-    final = Scan.objects.filter(is_open=False, review__isnull=False)
+    final = Scan.objects.filter(IN_USE, is_open=False, review__isnull=False)
     scans = period.received(final.exclude(second_reading=SecondReading.WANTED))
     names, spare = Pseudonyms(), settings.HOME / "tmp"
     with (
@@ -108,7 +108,8 @@ def _masks(scan: Scan, drawn: list[Mark], place: str) -> Iterator[Member]:
 
 def _label(scan: Scan, place: str, names: Pseudonyms, drawn: int) -> tables.Row:
     assert scan.review
-    first = Scan.objects.filter(patient=scan.patient_id).aggregate(day=Min("acquired_date"))["day"]
+    theirs = Scan.objects.filter(IN_USE, patient=scan.patient_id)
+    first = theirs.aggregate(day=Min("acquired_date"))["day"]
     return (
         place,
         names.of("patient", scan.patient_id),

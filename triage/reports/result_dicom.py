@@ -19,15 +19,15 @@ TEXT_BYTES = 64
 def write(issued: Issued, pdf: bytes) -> bytes:
     result, scan = issued.result, issued.result.scan
     title = f"OCT screening result {result.number}"
-    title = f"SUPERSEDED {title}" if issued.superseded else title
+    title = f"{issued.stamp} {title}".lstrip()
     issued_at = result.created_at.astimezone(scan.site.zone)
-    day = f"{scan.acquired_date:%Y%m%d}" if scan.acquired_date else ""
-    time = f"{scan.acquired_time:%H%M%S}" if scan.acquired_time else ""
+    day = result.acquired_date.isoformat().replace("-", "") if result.acquired_date else ""
+    time = f"{scan.acquired_time:%H%M%S}" if day and scan.acquired_time else ""
     document = _dataset(
         SpecificCharacterSet="ISO_IR 192",
         SOPClassUID=EncapsulatedPDFStorage,
         # An archive keeps the first object with a UID, so the stamped copy needs its own.
-        SOPInstanceUID=_uid(result, "superseded" if issued.superseded else "document"),
+        SOPInstanceUID=_uid(result, issued.stamp.lower() or "document"),
         PatientID=_text(result.identifier),
         PatientName=_person(result.name),
         PatientBirthDate=result.birth_date.isoformat().replace("-", "")

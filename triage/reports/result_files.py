@@ -60,5 +60,5 @@ def _file(actor: Actor, scan: Scan, form: str, number: int | None) -> tuple[str,
         content = result_dicom.write(issued, content)
     elif form == "json":
         content = json.dumps(fhir.diagnostic_report(issued, content)).encode()
-    state = "-superseded" if issued.superseded else ""
+    state = f"-{issued.stamp.lower()}" if issued.stamp else ""
     return f"scan-{scan.pk}-result-{issued.result.number}{state}.{form}", content

@@ -21,7 +21,7 @@ COLOURS = {Decision.ABNORMAL.value: page.RED, Decision.NORMAL.value: page.BLUE}
 
 def write(issued: Issued) -> bytes:
     result, scan, review = issued.result, issued.result.scan, issued.result.review
-    acquired = page.day(scan.acquired_date) if scan.acquired_date else "Unknown"
+    acquired = page.day(result.acquired_date) if result.acquired_date else "Unknown"
     patient = {
         "Patient": result.name or "No name given",
         "Patient id": result.identifier or "Unknown",
@@ -43,8 +43,7 @@ def write(issued: Issued) -> bytes:
     ]
     when = page.moment(result.created_at, scan.site.zone)
     footer = f"{result.identifier[:40]} · Scan {scan.pk}, result {result.number}, issued {when}"
-    stamp = "SUPERSEDED" if issued.superseded else ""
-    return page.pdf("Retinal OCT screening result", footer.lstrip(" ·"), blocks, stamp)
+    return page.pdf("Retinal OCT screening result", footer.lstrip(" ·"), blocks, issued.stamp)
 
 
 def _reading(review: Review | None) -> dict[str, object]:

@@ -16,6 +16,7 @@ UNSETTLED = "This scan is still being read, so it has no result yet."
 CHANGES = {
     **dict.fromkeys(("patient_id", "identifier", "name", "birth_date"), "patient"),
     "eye": "eye",
+    "acquired_date": "date",
     "review_id": "decision",
     "is_preliminary": "need for a second reading",
 }
@@ -26,6 +27,11 @@ class Issued:
     result: Result
     superseded: str
     """Why it no longer holds, if it does not."""
+    is_withdrawn: bool = False
+
+    @property
+    def stamp(self) -> str:
+        return "WITHDRAWN" if self.is_withdrawn else "SUPERSEDED" if self.superseded else ""
 
     @property
     def decision(self) -> str:
@@ -49,7 +55,7 @@ class Issued:
     @property
     def notice(self) -> str:
         if self.superseded:
-            return f"SUPERSEDED: do not act on this result. {self.superseded}"
+            return f"{self.stamp}: do not act on this result. {self.superseded}"
         notes = ["Preliminary: a second reading is still wanted."] * self.result.is_preliminary
         if self.result.number > 1:
             notes.append("This supersedes every earlier result for this scan.")
@@ -58,8 +64,8 @@ class Issued:
 
 def obstacle(user: User | None, scan: Scan) -> str | None:
     """Why no result can be issued now."""
-    if scan.superseded_by_id:
-        return f"More slices came later. Scan {scan.superseded_by_id} has them all."
+    if scan.set_aside:
+        return scan.set_aside
     if scan.is_open or _is_hidden(user, scan):
         return UNSETTLED
     if scan.patient.held:
@@ -72,7 +78,8 @@ def history(user: User | None, scan: Scan) -> list[Issued]:
     if _is_hidden(user, scan):
         return []
     found = list(scan.results.select_related("review__reader").order_by("-number"))
-    return [Issued(one, _why_superseded(one, scan, found[0])) for one in found]
+    is_withdrawn = scan.withdrawn_at is not None
+    return [Issued(one, _why_superseded(one, scan, found[0]), is_withdrawn) for one in found]
 
 
 @transaction.atomic
@@ -117,6 +124,7 @@ def _facts(scan: Scan) -> dict[str, object]:
         "name": scan.patient.name,
         "birth_date": scan.patient.birth_date,
         "eye": scan.eye,
+        "acquired_date": scan.acquired_date,
         "review_id": scan.review_id,
         "is_preliminary": scan.second_reading == SecondReading.WANTED,
     }
@@ -124,6 +132,8 @@ def _facts(scan: Scan) -> dict[str, object]:
 
 def _why_superseded(result: Result, scan: Scan, newest: Result) -> str:
     """Worked out on reading, so that no way of changing a scan can forget to mark it."""
+    if scan.withdrawn_at:
+        return scan.set_aside
     changed = (
         CHANGES[fact] for fact, value in _facts(scan).items() if getattr(result, fact) != value
     )
@@ -132,6 +142,9 @@ def _why_superseded(result: Result, scan: Scan, newest: Result) -> str:
         causes.append(f"Scan {scan.superseded_by_id} has replaced this scan.")
     elif scan.is_open:
         causes.append("The scan is being read again.")
+    # Its receivers may have been told to disregard it, so they need a new one.
+    if scan.withdrawals.filter(created_at__gte=result.created_at).exists():
+        causes.append("The scan was withdrawn for a time.")
     if result != newest:
         causes.append(f"Result {newest.number} replaces it.")
     return " ".join(causes)

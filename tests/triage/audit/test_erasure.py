@@ -21,6 +21,7 @@ DELETED = {
     "ExportedEye",
     *("Patient", "Scan", "Score", "Review", "Mark", "Draft", "FollowUp", "Job", "Assignment"),
     *("Correction", "Resolution", "Upload", "UploadItem", "ReceivedObject", "Result"),
+    "Withdrawal",
 }
 EMPTIED = {
     *("Patient.merged_into", "Resolution.became", "UploadItem.scan", "Scan.superseded_by"),

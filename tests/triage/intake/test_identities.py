@@ -6,12 +6,12 @@ from scoring.volume import Identity
 from tests.factories import eye, make_scan, receive, run_jobs, signed_in, with_token, zipped
 from tests.scoring.readers import build
 from tests.scoring.readers.forms import FORMS
+from tests.triage.intake.conftest import REASON
 from triage import assessing, pipeline
 from triage.models import AuditEntry, Job, Patient, Scan
 
 ONE = Identity("007", "Test, One", date(1950, 1, 2))
 TWO = Identity("007", "Test, Two", date(1950, 1, 2))
-REASON = "Asked Secret-Patient"
 
 
 def send(site, content, **options):
@@ -22,14 +22,6 @@ def send(site, content, **options):
 
 def scan_of(site, seed, identity, **changes):
     return send(site, zipped(eye(seed, identity=identity, **changes))).scan
-
-
-@pytest.fixture
-def post(admin):
-    client = with_token(admin)
-    return lambda path, **body: client.post(
-        f"/api/v1/{path}/", {"reason": REASON, **body}, content_type="application/json"
-    )
 
 
 @pytest.fixture
