@@ -9,11 +9,11 @@ from django.db.models import Count
 from django.utils import timezone
 
 from scoring.thresholds.figures import Estimate
-from triage import chain, evidence, programme, registry, trail
+from triage import chain, evidence, programme, registry
 from triage.audit import Actor
 from triage.models import Action, Scan, Threshold
 from triage.programme import Agreement, Figures, Spread
-from triage.reports import audit_trail, performance
+from triage.reports import audit_trail, in_force, performance
 from triage.reports import typesetting as page
 from triage.reports.download import Download
 from triage.reports.period import Period
@@ -145,16 +145,12 @@ def _agreement(readers: Agreement) -> Blocks:
 
 def _models(period: Period) -> Blocks:
     site, zone = period.site, period.site.zone
-    activations = site.activations.select_related("model").order_by("pk")
-    by_end = activations.filter(trail.days_of(trail.Filters(until=period.until), zone))
-    during = by_end.filter(trail.days_of(period.filters, zone))
-    before = by_end.exclude(pk__in=during).last()
     yield page.heading("Models and thresholds in force")
     yield page.table(
         ["Model", "Digest", "From"],
         (
             [one.model.name, one.model.digest[:16], page.moment(one.created_at, zone)]
-            for one in filter(None, [before, *during])
+            for one in in_force.activations(period)
         ),
         left=3,
     )
@@ -162,7 +158,8 @@ def _models(period: Period) -> Blocks:
     used = dict(scans.values_list("threshold").annotate(Count("pk")))
     model = registry.chosen_model(site.pk)
     present = {registry.threshold_for(one, model).pk for one in site.streams.all()} if model else ()
-    thresholds = Threshold.objects.filter(pk__in=[*used, *present]).select_related("model")
+    listed = [*used, *in_force.threshold_ids(period)]
+    thresholds = Threshold.objects.filter(pk__in=listed).select_related("model")
     yield page.table(
         ["Threshold", "Model", "Set", "Now", "Flagged", "Borderline", "Scans"],
         (

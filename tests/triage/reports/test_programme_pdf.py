@@ -3,15 +3,16 @@ import io
 import json
 import re
 from collections import Counter
+from datetime import UTC, datetime
 
 import pytest
 from scipy.stats import binomtest
 
 from tests.factories import MANIFEST, make_scan, make_user
-from tests.feedback import decide, read_scan, use_model
+from tests.feedback import OTHER, decide, read_scan, use_model
 from tests.programme import aged, configure
 from tests.reports import fetch, report, words
-from triage import chain
+from triage import chain, registry
 from triage.models import Action, AuditEntry
 
 CASES = {(9, "abnormal"): 7, (9, "normal"): 3, (5, "abnormal"): 2, (1, "normal"): 5}
@@ -94,3 +95,29 @@ def test_a_new_site_has_a_report_and_bad_days_have_none(site, admin):
     assert "Received and scored 0" in words(report(admin, site, "programme.pdf"))
     report(admin, site, "programme.pdf", status=400, since="2021-01-02", until="2021-01-01")
     assert AuditEntry.objects.filter(action=Action.REPORT_EXPORT).count() == 1
+
+
+def test_it_lists_each_threshold_that_was_in_force_and_no_other(site, admin):
+    def on(day):
+        return {"created_at": datetime(2020, 1, day, 12, tzinfo=UTC)}
+
+    first, second = registry.register(MANIFEST), registry.register(OTHER)
+    site.activations.create(model=first, **on(1))
+    make_scan(site, 9)
+
+    def threshold(day, flagged, model=first):
+        scope = {"site": site, "device": "", "kind": "volume"}
+        model.thresholds.create(flagged=flagged, borderline=1, **scope, **on(day))
+
+    threshold(2, 11), threshold(3, 12), threshold(11, 13), threshold(11, 14)
+    threshold(12, 15, second), threshold(13, 16, second)
+    site.activations.create(model=second, **on(14))
+    threshold(15, 17), threshold(25, 18, second)
+
+    def listed(since, until):
+        days = {"since": f"2020-01-{since:02}", "until": f"2020-01-{until:02}"}
+        text = words(report(admin, site, "programme.pdf", **days))
+        return re.findall(r"(\d+)\.000 \d+\.000 0", text), OTHER.name + " 1111" in text
+
+    assert listed(10, 20) == (["12", "13", "14", "16"], True)
+    assert listed(1, 2) == (["8", "11"], False)
