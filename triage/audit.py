@@ -1,6 +1,8 @@
 """Writing the audit trail. Call `record` inside the transaction that makes the change."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from copy import copy
 from dataclasses import dataclass
 from datetime import timedelta
@@ -24,6 +26,9 @@ from triage.models import (
 )
 
 ONE_SITTING = timedelta(minutes=5)
+
+Listener = Callable[[Action, Scan | None, Patient | None], None]
+_listeners: ContextVar[tuple[Listener, ...]] = ContextVar("listeners", default=())
 
 
 @dataclass(frozen=True)
@@ -88,10 +93,39 @@ def record(
     if entry.site_id is None and actor.user:
         # A sign-in, say, stays in a site's trail even after its user has left.
         site_ids = [*actor.user.sites.values_list("pk", flat=True)] or site_ids
-    with transaction.atomic(savepoint=False):
-        *_, entry = AuditEntry.objects.bulk_create(_copy(entry, one) for one in site_ids)
-        chain.link_soon()
+    *_, entry = _add(_copy(entry, one) for one in site_ids)
+    _tell(action, scan, patient)
     return entry
+
+
+def record_at_sites(
+    actor: Actor, action: Action, details: Iterable[tuple[int, dict[str, str]]]
+) -> list[AuditEntry]:
+    """An entry for each site id and its details, in as few queries as one."""
+    who = {"actor": actor.name, "user": actor.user, "address": actor.address}
+    return _add(AuditEntry(**who, action=action, site_id=pk, details=own) for pk, own in details)
+
+
+@contextmanager
+def listening(listener: Listener) -> Iterator[None]:
+    """Tells it whom this thread records meanwhile, also where a sitting has the entry already."""
+    token = _listeners.set((*_listeners.get(), listener))
+    try:
+        yield
+    finally:
+        _listeners.reset(token)
+
+
+def _tell(action: Action, scan: Scan | None, patient: Patient | None) -> None:
+    for listener in _listeners.get():
+        listener(action, scan, patient)
+
+
+@transaction.atomic(savepoint=False)
+def _add(entries: Iterable[AuditEntry]) -> list[AuditEntry]:
+    added = AuditEntry.objects.bulk_create(entries)
+    chain.link_soon()
+    return added
 
 
 def _copy(entry: AuditEntry, site_id: int | None) -> AuditEntry:
@@ -126,5 +160,7 @@ def record_sitting(
         address=actor.address,
         created_at__gt=timezone.now() - ONE_SITTING,
     )
-    if not recent.exists():
+    if recent.exists():
+        _tell(action, scan, patient)
+    else:
         record(actor, action, scan=scan, patient=patient, upload=upload)

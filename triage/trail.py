@@ -6,18 +6,19 @@ from dataclasses import dataclass, replace
 from datetime import date, datetime, time, tzinfo
 from itertools import islice
 
-from django.db.models import Count, Max, Min, Q, QuerySet
+from django.db.models import Count, Exists, Max, Min, OuterRef, Q, QuerySet
 from django.shortcuts import get_object_or_404
 from django.utils import timezone
 
 from triage import access, audit, paging, sight
 from triage.audit import Actor
-from triage.models import Action, AuditEntry, Patient, Site, UploadItem, User
+from triage.models import Action, AuditEntry, Patient, Scan, Sighting, Site, UploadItem, User
 
 BATCH_ROWS = 2000
 NEWEST = ("-created_at", "-pk")
 SEEN = "seen"
 SEEING = (
+    Action.LIST_VIEW,
     Action.SCAN_VIEW,
     Action.SCAN_RESERVE,
     Action.PATIENT_VIEW,
@@ -50,7 +51,7 @@ class Filters:
 
 
 def entries(user: User, filters: Filters, *, but_for: str = "") -> QuerySet[AuditEntry]:
-    """Show them only through `sight.screen_audit`, as `batches` does."""
+    """Show them only through `screened`, as `batches` does."""
     found = access.audit_entries(user).filter(days_of(filters, zone(user, filters)))
     if filters.site and but_for != "site":
         found = found.filter(site=filters.site)
@@ -59,7 +60,8 @@ def entries(user: User, filters: Filters, *, but_for: str = "") -> QuerySet[Audi
     if filters.actor and but_for != "actor":
         found = found.filter(actor=filters.actor)
     if filters.scan:
-        found = found.filter(scan_ref=filters.scan)
+        listed = _lists(Q(scan_ref=filters.scan))
+        found = found.filter(Q(scan_ref=filters.scan) | Q(pk__in=listed))
     if filters.patient:
         found = found.filter(pk__in=_about(user, filters.patient))
     return found
@@ -109,7 +111,18 @@ def batches(user: User | None, found: QuerySet[AuditEntry]) -> Iterator[list[Aud
     last = 0
     while batch := list(found.filter(pk__gt=last).order_by("pk")[:BATCH_ROWS]):
         last = batch[-1].pk
-        yield sight.screen_audit(user, batch) if user else batch
+        yield screened(user, batch) if user else batch
+
+
+def screened(user: User, found: list[AuditEntry]) -> list[AuditEntry]:
+    """Less what would unblind the user. That a scan was on Failsafe gives its decision away."""
+    lists = {entry.pk: entry for entry in found if entry.action == Action.LIST_VIEW}
+    if lists and access.may(user, access.Permission.READ):
+        blind = Scan.objects.filter(sight.blind_to(user), pk=OuterRef("scan_ref"))
+        telling = Sighting.objects.filter(Exists(blind), entry__in=lists)
+        for pk in set(telling.values_list("entry", flat=True)):
+            lists[pk].details = lists[pk].details | {"page": None, "withheld": "until read"}
+    return sight.screen_audit(user, found)
 
 
 def zone(user: User, filters: Filters) -> tzinfo:
@@ -137,11 +150,17 @@ def _about(user: User, records: Sequence[int]) -> QuerySet[AuditEntry]:
     aliases = access.patients(user).filter(merged_into__in=records).values_list("pk", flat=True)
     scans = list(access.scans(user).filter(patient__in=records).values_list("pk", flat=True))
     uploads = list(UploadItem.objects.filter(scan__in=scans).values_list("upload", flat=True))
+    theirs = Q(patient_ref__in=[*records, *aliases]) | Q(scan_ref__in=scans)
     return AuditEntry.objects.filter(
-        Q(patient_ref__in=[*records, *aliases])
-        | Q(scan_ref__in=scans)
+        theirs
+        | Q(pk__in=_lists(theirs))
         | Q(upload_ref__in=uploads, action__in=[Action.UPLOAD, Action.UPLOAD_VIEW])
     )
+
+
+def _lists(showing: Q) -> list[int]:
+    """Fetched, since PostgreSQL would read the whole trail for a subquery among alternatives."""
+    return list(Sighting.objects.filter(showing).values_list("entry", flat=True).distinct())
 
 
 def _actions(chosen: str) -> Sequence[str]:

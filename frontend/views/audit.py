@@ -7,7 +7,7 @@ from django.utils import timezone
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from frontend.views.actions import posted, reported
-from triage import access, audit, chain, erasure, sight, trail, trail_query
+from triage import access, audit, chain, erasure, trail, trail_query
 from triage.access import Permission, requires, user_of
 from triage.audit import actor_of
 from triage.models import Action, Erasure, Patient
@@ -22,7 +22,7 @@ def show(request: HttpRequest) -> HttpResponse:
     for patient in patients or [None]:
         audit.record_sitting(actor_of(request), Action.AUDIT_VIEW, patient=patient)
     entries, before = trail.page(user, filters, request.GET.get("before"))
-    entries = sight.screen_audit(user, entries)
+    entries = trail.screened(user, entries)
     erasures = Erasure.objects.in_bulk(entry.details.get("erasure") for entry in entries)
     context = {
         "entries": entries,

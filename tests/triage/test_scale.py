@@ -12,7 +12,7 @@ MOST_QUERIES = {
     "/worklist/?tier=low&overdue=1": 31,
     f"{API}?limit=10": 26,
     f"{API}?limit=10&stream=4": 32,
-    "/failsafe/?part=recall": 39,
+    "/failsafe/?part=recall": 46,
     "/programme/1/": 35,
     "/audit/": 31,
     "search": 13,
