@@ -1,16 +1,19 @@
 """The life of an export: waiting, held by a worker, kept for a day, and gone."""
 
+from contextlib import suppress
 from datetime import timedelta
 
 from django.db.models import Q, QuerySet
 from django.db.models.functions import Now
 
-from triage import storage
+from triage import exported_eyes, storage
+from triage.errors import StoreUnavailable
 from triage.models import Export, RunState
 from triage.models.learning import UNFINISHED
 
 LEASE = timedelta(seconds=15)
 KEPT = timedelta(hours=24)
+STALE = "Withdrawn: {}. Order it again."
 ERASED = "A patient of this site was erased, so it was deleted. Order it again."
 
 
@@ -46,12 +49,30 @@ def withdraw(site_id: int) -> list[str]:
     return [name for export in rows for name in export.stored_names]
 
 
+def withdraw_if_stale(export: Export) -> None:
+    """Brings `export` up to date too."""
+    if export.state != RunState.DONE:
+        return
+    change = exported_eyes.change(export)
+    same = Export.objects.filter(pk=export.pk, state=RunState.DONE)
+    if change and end(same, RunState.FAILED, message=STALE.format(change)):
+        # It cannot be downloaded now, and its file goes at the latest when it expires.
+        with suppress(StoreUnavailable):
+            delete_files(export)
+    # Another request may have withdrawn it, and so left no eyes to compare.
+    export.refresh_from_db()
+
+
 def delete_files(export: Export) -> None:
+    export.eyes.all().delete()
     for name in export.stored_names:
         storage.delete(name)
 
 
 def clear_expired() -> None:
+    """And withdraw those that no longer hold, which nobody may have asked for."""
     for export in Export.objects.exclude(state__in=UNFINISHED).filter(held_until__lt=Now()):
         delete_files(export)
         export.delete()
+    for export in Export.objects.filter(state=RunState.DONE):
+        withdraw_if_stale(export)

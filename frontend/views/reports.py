@@ -24,7 +24,7 @@ from triage.reports.period import Period
 @require_safe
 def choose(request: HttpRequest, site_id: int) -> HttpResponse:
     site = site_of(request, site_id)
-    own = orders.of(user_of(request)).filter(site=site)[: orders.MOST_LISTED]
+    own = orders.latest(user_of(request), site)
     is_awaited = not all(export.is_finished for export in own)
     since, until = programme.usual_days(site)
     return render_for_site(

@@ -40,8 +40,8 @@ class SiteExportsView(APIView):
     @requires(Permission.MONITOR)
     def get(self, request: Request, site_id: int) -> Response:
         """Your latest exports for a site, newest first."""
-        own = orders.of(user_of(request)).filter(site=site_of(request, site_id))
-        return Response(ExportSerializer(own[: orders.MOST_LISTED], many=True).data)
+        own = orders.latest(user_of(request), site_of(request, site_id))
+        return Response(ExportSerializer(own, many=True).data)
 
     @extend_schema(
         request=OrderSerializer, responses={202: ExportSerializer, 409: ProblemSerializer}
@@ -61,14 +61,15 @@ class ExportView(APIView):
     @requires(Permission.MONITOR)
     def get(self, request: Request, export_id: int) -> Response:
         """One of your exports."""
-        return Response(ExportSerializer(orders.find(user_of(request), export_id)).data)
+        (export,) = orders.up_to_date([orders.find(user_of(request), export_id)])
+        return Response(ExportSerializer(export).data)
 
 
 class ExportFileView(FileView):
     @extend_schema(responses={(200, "*/*"): OpenApiTypes.BINARY, 409: ProblemSerializer})
     @requires(Permission.MONITOR)
     def get(self, request: Request, export_id: int) -> FileResponse:
-        """The file of an export that is done."""
+        """The file of an export that is done. 409 once an eye in it has changed."""
         return orders.collect(actor_of(request), orders.find(user_of(request), export_id))
 
 

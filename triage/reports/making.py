@@ -11,10 +11,10 @@ from django.conf import settings
 from django.db.models.functions import Now
 
 from scoring.errors import InputError
-from triage import exports, jobs, storage
+from triage import audit, exported_eyes, exports, jobs, storage
 from triage.audit import Actor
 from triage.errors import cause_of
-from triage.models import Export, RunState
+from triage.models import Action, Export, Patient, RunState, Scan
 from triage.outages import outage
 from triage.reports import orders
 from triage.reports.catalogue import REPORTS
@@ -57,15 +57,28 @@ def _make(export: Export) -> None:
     user, name = export.user, export.stored_names[-1]
     if not orders.of(user).filter(pk=export.pk).exists():
         raise InputError("Its user may no longer have it.")
-    download = REPORTS[export.report].make(
-        Actor(user.username, user, export.address), Period(export.site, export.since, export.until)
-    )
-    size = storage.save(name, _watched(export, download.chunks))
-    if not exports.end(exports.held(export), RunState.DONE, size=size, file_name=download.name):
+    actor = Actor(user.username, user, export.address)
+    period = Period(export.site, export.since, export.until)
+    export.eyes.all().delete()  # Those of an earlier attempt.
+    eyes: list[Scan] = []
+
+    def note(_: Action, scan: Scan | None, __: Patient | None) -> None:
+        # A report records each scan that it takes in, as it then stands.
+        if scan:
+            eyes.append(scan)
+
+    with audit.listening(note):
+        download = REPORTS[export.report].make(actor, period)
+        size = storage.save(name, _watched(export, download.chunks, eyes))
+    exported_eyes.note(export, eyes)
+    ours = exports.held(export)
+    if change := exported_eyes.change(export):
+        exports.end(ours, RunState.FAILED, message=exports.STALE.format(change))
+    if not exports.end(ours, RunState.DONE, size=size, file_name=download.name):
         storage.delete(name)
 
 
-def _watched(export: Export, chunks: Iterable[bytes]) -> Iterator[bytes]:
+def _watched(export: Export, chunks: Iterable[bytes], eyes: list[Scan]) -> Iterator[bytes]:
     size, next_report = 0, 0.0
     for chunk in chunks:
         size += len(chunk)
@@ -77,4 +90,6 @@ def _watched(export: Export, chunks: Iterable[bytes]) -> Iterator[bytes]:
                 raise InputError("It would take over half of the free disk, which scans need.")
             if not exports.held(export).update(size=size):
                 raise Withdrawn
+            exported_eyes.note(export, eyes)
+            eyes.clear()
         yield chunk

@@ -10,7 +10,7 @@ from django.shortcuts import get_object_or_404
 from triage import access, audit, exports, registry, storage, tasks
 from triage.audit import Actor
 from triage.errors import Conflict
-from triage.models import Action, Export, RunState, User
+from triage.models import Action, Export, RunState, Site, User
 from triage.models.learning import UNFINISHED
 from triage.reports.catalogue import REPORTS
 from triage.reports.download import CHUNK_BYTES, content_type
@@ -18,6 +18,7 @@ from triage.reports.period import Period
 
 MOST_UNFINISHED = 5
 MOST_LISTED = 50
+MOST_EYES_COMPARED = 2000
 
 
 def of(user: User) -> QuerySet[Export]:
@@ -29,6 +30,23 @@ def of(user: User) -> QuerySet[Export]:
         .exclude(state=RunState.CANCELLED)
         .order_by("-pk")
     )
+
+
+def latest(user: User, site: Site) -> list[Export]:
+    return up_to_date(list(of(user).filter(site=site)[:MOST_LISTED]))
+
+
+def up_to_date(listed: list[Export]) -> list[Export]:
+    """As far as a page can wait for. Upkeep compares the rest, and so does `collect`."""
+    left = MOST_EYES_COMPARED
+    for export in listed:
+        if (
+            export.state == RunState.DONE
+            and 0 < (eyes := export.eyes.all()[: left + 1].count()) <= left
+        ):
+            exports.withdraw_if_stale(export)
+            left -= eyes
+    return listed
 
 
 def find(user: User, export_id: int) -> Export:
@@ -54,6 +72,7 @@ def order(user: User, actor: Actor, report: str, period: Period) -> Export:
 
 
 def collect(actor: Actor, export: Export) -> FileResponse:
+    exports.withdraw_if_stale(export)
     if export.state != RunState.DONE:
         raise Conflict(export.message or "This export is not ready yet.")
     try:
