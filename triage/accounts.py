@@ -4,6 +4,7 @@ import hashlib
 import secrets
 from collections.abc import Sequence
 from datetime import timedelta
+from typing import Any
 
 from allauth.mfa.models import Authenticator
 from allauth.socialaccount.models import SocialAccount
@@ -11,11 +12,11 @@ from django.conf import settings
 from django.contrib.auth.password_validation import validate_password
 from django.core.exceptions import ValidationError
 from django.db import IntegrityError, models, transaction
-from django.db.models import F
+from django.db.models import F, Max
 from django.utils import timezone
 
 from scoring.errors import InputError
-from triage import audit, registry
+from triage import audit, registry, versions
 from triage.audit import Actor
 from triage.models import Action, ApiToken, Site, User
 
@@ -35,9 +36,16 @@ def add_site(actor: Actor, name: str) -> Site:
     return site
 
 
+def site_settings(site: Site) -> dict[str, Any]:
+    return {"name": site.name, "requires_totp": site.requires_totp}
+
+
 @transaction.atomic
-def change_site(actor: Actor, site: Site, *, name: str, requires_totp: bool) -> None:
+def change_site(
+    actor: Actor, site: Site, *, name: str, requires_totp: bool, version: str | None = None
+) -> None:
     site, name = registry.lock_site(site.pk), name.strip()
+    versions.check(version, site_settings(site), {"name": name, "requires_totp": requires_totp})
     if (site.name, site.requires_totp) != (name, requires_totp):
         site.name, site.requires_totp = name, requires_totp
         _save_valid(site)
@@ -57,9 +65,25 @@ def add_user(
     return user
 
 
+def user_settings(user: User) -> dict[str, Any]:
+    authenticators = Authenticator.objects.filter(user=user).values_list("pk", flat=True)
+    return {
+        "role": user.role,
+        "sites": sorted(user.sites.values_list("pk", flat=True)),
+        "sso_id": sso_id(user),
+        "password": user.password,
+        "active": user.is_active,
+        "authenticator": sorted(authenticators),
+    }
+
+
+def token_settings(user: User) -> dict[str, Any]:
+    return user.tokens.aggregate(tokens=Max("pk"))
+
+
 @transaction.atomic
 def change_user(actor: Actor, user: User, *, role: str, sites: Sequence[Site]) -> None:
-    user = _locked(user)
+    user = locked(user)
     before = set(user.sites.all())
     if (role, set(sites)) != (user.role, before):
         _not_oneself(actor, user)
@@ -134,12 +158,15 @@ def end_sessions(user: User) -> None:
 
 
 @transaction.atomic
-def issue_token(actor: Actor, user: User, name: str = "", days: int = TOKEN_DAYS) -> str:
+def issue_token(
+    actor: Actor, user: User, name: str = "", days: int = TOKEN_DAYS, version: str | None = None
+) -> str:
     """Only a digest is kept, so the token cannot be shown again."""
     if not 1 <= days <= TOKEN_DAYS:
         raise InputError(f"A token lasts from 1 to {TOKEN_DAYS} days.")
-    if not _locked(user).is_active:
+    if not locked(user).is_active:
         raise InputError("A deactivated user cannot have a token.")
+    versions.check(version, token_settings(user))
     secret = f"oct_{secrets.token_hex(24)}"
     expires_at = timezone.now() + timedelta(days)
     token = user.tokens.create(name=name, digest=_digest(secret), expires_at=expires_at)
@@ -183,7 +210,8 @@ def _not_oneself(actor: Actor, user: User) -> None:
         raise InputError("Only another admin can change your role or sites, or deactivate you.")
 
 
-def _locked(user: User) -> User:
+def locked(user: User) -> User:
+    """The user as they are now, and ours to change until the transaction ends."""
     return User.objects.select_for_update(no_key=True).get(pk=user.pk)
 
 

@@ -6,7 +6,18 @@ from django.db import transaction
 from django.db.models import Q
 from django.shortcuts import get_object_or_404
 
-from triage import audit, drift, learning, rebanding, registry, sampling, tasks, workflows, worklist
+from triage import (
+    audit,
+    drift,
+    learning,
+    rebanding,
+    registry,
+    sampling,
+    tasks,
+    versions,
+    workflows,
+    worklist,
+)
 from triage.audit import Actor
 from triage.errors import Conflict
 from triage.models import Action, LearningRun, RunState, ScoringModel, SecondReading, Site, User
@@ -24,6 +35,10 @@ class Overview:
     runs: list[LearningRun]
     rescoring: int
     awaiting_second_reading: int
+
+    @property
+    def version(self) -> str:
+        return versions.of(_choice(self.active))
 
     @property
     def is_learning(self) -> bool:
@@ -76,10 +91,11 @@ def cancel(actor: Actor, site: Site, run_id: int) -> LearningRun:
 
 
 @transaction.atomic
-def activate(actor: Actor, site: Site, digest: str) -> ScoringModel:
+def activate(actor: Actor, site: Site, digest: str, version: str | None = None) -> ScoringModel:
     """An open scan keeps its score and that model's threshold until it is scored again."""
     registry.lock_site(site.pk)
     active = registry.active_model(site.pk)
+    versions.check(version, _choice(active))
     model = next((one for one in offered(site, active) if one.digest == digest), None)
     if model is None:
         raise Conflict("That model is active already, or is not on offer at this site.")
@@ -102,3 +118,7 @@ def activate(actor: Actor, site: Site, digest: str) -> ScoringModel:
     sampling.is_closing(workflows.of(site.pk))
     tasks.wake()
     return model
+
+
+def _choice(active: ScoringModel) -> versions.Settings:
+    return {"active_model": active.digest}

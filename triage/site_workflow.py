@@ -6,7 +6,7 @@ from zoneinfo import available_timezones
 from django.db import transaction
 
 from scoring.errors import InputError
-from triage import audit, registry, settling, streams, workflows, worklist
+from triage import audit, registry, settling, streams, versions, workflows, worklist
 from triage.audit import Actor
 from triage.models import Action, Site, Tier, Workflow
 
@@ -18,10 +18,23 @@ SETTINGS = (
 )
 
 
+def settings_of(workflow: Workflow) -> dict[str, Any]:
+    chosen = {name: getattr(workflow, name) for name in SETTINGS}
+    return chosen | {"time_zone": workflow.site.zone.key}
+
+
+def closing_of(workflow: Workflow) -> dict[str, Any]:
+    state = (workflow.closes_low, str(workflow.closing_since))
+    return {"closing_low_scans": state, "suspension": workflow.suspension}
+
+
 @transaction.atomic
-def change(actor: Actor, site: Site, time_zone: str | None = None, **settings: Any) -> Workflow:
+def change(actor: Actor, site: Site, version: str | None = None, **settings: Any) -> Workflow:
     site = registry.lock_site(site.pk)
     workflow = workflows.of(site.pk)
+    workflow.site = site
+    versions.check(version, settings_of(workflow), settings)
+    time_zone = settings.pop("time_zone", None)
     changed = {name: value for name, value in settings.items() if getattr(workflow, name) != value}
     vars(workflow).update(changed)
     if not workflow.flagged_hours <= workflow.borderline_hours <= workflow.low_hours:
@@ -42,5 +55,4 @@ def change(actor: Actor, site: Site, time_zone: str | None = None, **settings: A
         streams.note_all_days(site)
     if changed:
         audit.record(actor, Action.WORKFLOW_CHANGE, site=site, **changed)
-    workflow.site = site
     return workflow

@@ -1,5 +1,6 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Any
 
 from django import forms
@@ -8,13 +9,26 @@ from django.http import HttpRequest
 
 from scoring.errors import InputError
 from triage.errors import Conflict
+from triage.versions import Stale
+
+EDITS_KEPT = "Your own edits are still in the form."
+
+
+@dataclass
+class Outcome:
+    stale: Stale | None = None
 
 
 @contextmanager
-def reported(request: HttpRequest, success: str) -> Iterator[None]:
+def reported(request: HttpRequest, success: str, *, keeps_edits: bool = False) -> Iterator[Outcome]:
     """The next page says that the action was done, or why it was not."""
+    outcome = Outcome()
     try:
-        yield
+        yield outcome
+    except Stale as refusal:
+        outcome.stale = refusal
+        kept = f" {EDITS_KEPT}" if keeps_edits else ""
+        messages.error(request, f"Nothing was changed. {refusal}{kept}")
     except (Conflict, InputError) as refusal:
         messages.error(request, f"Nothing was changed. {refusal}")
     else:
@@ -27,3 +41,8 @@ def posted(request: HttpRequest, **fields: forms.Field) -> dict[str, Any]:
     for name, errors in form.errors.items():
         raise InputError(f"{form[name].label}: {errors[0]}")
     return form.cleaned_data
+
+
+def seen_version(request: HttpRequest) -> str | None:
+    """Of the settings that the form showed. parts/version.html sends it."""
+    return request.POST.get("version")

@@ -9,9 +9,9 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from frontend import programme_figures
-from frontend.views.actions import posted, reported
+from frontend.views.actions import EDITS_KEPT, posted, reported, seen_version
 from scoring.errors import InputError
-from triage import access, closing, programme, site_workflow, workflows
+from triage import access, closing, programme, site_workflow, versions, workflows
 from triage.access import Permission, requires, user_of
 from triage.audit import actor_of
 from triage.models import Scan, Site, Workflow
@@ -68,19 +68,32 @@ def dashboard(request: HttpRequest, site_id: int) -> HttpResponse:
 def settings(request: HttpRequest, site_id: int) -> HttpResponse:
     """Settings that are refused stay in the form."""
     site = site_of(request, site_id)
-    form = WorkflowForm(instance=workflows.of(site.pk), initial={"time_zone": site.zone.key})
-    if request.method == "POST":
-        if not access.may(request.user, Permission.TUNE):
-            raise PermissionDenied
-        form = WorkflowForm(request.POST)
-        try:
-            if form.is_valid():
-                site_workflow.change(actor_of(request), site, **form.cleaned_data)
-                messages.success(request, "The settings are saved.")
-                return redirect("workflow", site.pk)
-        except InputError as problem:
-            form.add_error(None, str(problem))
-    return render_for_site(request, "workflow", site, form=form)
+    if request.method != "POST":
+        present = _settings_of(site)
+        form = WorkflowForm(initial=present)
+        return render_for_site(request, "workflow", site, form=form, version=versions.of(present))
+    if not access.may(request.user, Permission.TUNE):
+        raise PermissionDenied
+    form, version = WorkflowForm(request.POST), seen_version(request)
+    try:
+        if form.is_valid():
+            site_workflow.change(actor_of(request), site, version, **form.cleaned_data)
+            messages.success(request, "The settings are saved.")
+            return redirect("workflow", site.pk)
+    except InputError as problem:
+        form.add_error(None, str(problem))
+    except versions.Stale as refusal:
+        form = WorkflowForm(refusal.merged(form.cleaned_data))
+        form.add_error(None, f"{refusal} {EDITS_KEPT}")
+        version = versions.of(refusal.present)
+    version = version or versions.of(_settings_of(site))
+    return render_for_site(request, "workflow", site, form=form, version=version)
+
+
+def _settings_of(site: Site) -> dict[str, object]:
+    workflow = workflows.of(site.pk)
+    workflow.site = site
+    return site_workflow.settings_of(workflow)
 
 
 @requires(Permission.MONITOR)
@@ -98,6 +111,7 @@ def closed_unread(request: HttpRequest, site_id: int) -> HttpResponse:
         scans=scans,
         before=before,
         workflow=workflow,
+        version=versions.of(site_workflow.closing_of(workflow)),
         cleared=site.streams.filter(pk__in=workflow.cleared),
         # It reads every decision, so it waits to be asked for.
         clearances=closing.clearances(site) if "measure" in request.GET else None,
@@ -110,6 +124,7 @@ def set_closing(request: HttpRequest, site_id: int) -> HttpResponse:
     site, allow = site_of(request, site_id), "allow" in request.POST
     done = "New low scans now close unread." if allow else "Every new scan will be read."
     with reported(request, done):
+        versions.check(seen_version(request), site_workflow.closing_of(workflows.of(site.pk)))
         (closing.allow if allow else closing.stop)(actor_of(request), site)
     return redirect("closed-unread", site.pk)
 

@@ -3,7 +3,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
-from frontend.views.actions import posted, reported
+from frontend.views.actions import posted, reported, seen_version
 from triage import site_models
 from triage.access import Permission, requires, user_of
 from triage.audit import actor_of
@@ -39,7 +39,7 @@ def activate(request: HttpRequest, site_id: int) -> HttpResponse:
     site = _site(request, site_id)
     with reported(request, "The model is active, and open scans are being scored again."):
         digest = posted(request, model=forms.CharField())["model"]
-        site_models.activate(actor_of(request), site, digest)
+        site_models.activate(actor_of(request), site, digest, seen_version(request))
     return redirect("models")
 
 

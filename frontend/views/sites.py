@@ -5,10 +5,11 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_http_methods, require_POST
 
-from frontend.views.actions import posted, reported
-from triage import accounts
+from frontend.views.actions import posted, reported, seen_version
+from triage import accounts, versions
 from triage.access import Permission, requires, user_of
 from triage.audit import actor_of
+from triage.versions import Settings
 
 
 @requires(Permission.MANAGE)
@@ -18,19 +19,30 @@ def show(request: HttpRequest) -> HttpResponse:
         with reported(request, "The site was added, with you as its admin."):
             accounts.add_site(actor_of(request), **posted(request, name=forms.CharField()))
         return redirect("sites")
-    context = {"sites": user_of(request).sites.order_by("name")}
-    return render(request, "frontend/sites.html", context)
+    return _page(request, {})
 
 
 @requires(Permission.MANAGE)
 @require_POST
 def change(request: HttpRequest, site_id: int) -> HttpResponse:
     site = get_object_or_404(user_of(request).sites, pk=site_id)
-    with reported(request, "Saved."):
+    with reported(request, "Saved.", keeps_edits=True) as outcome:
         fields = posted(
             request,
             name=forms.CharField(),
             requires_totp=forms.BooleanField(required=False),
         )
-        accounts.change_site(actor_of(request), site, **fields)
+        accounts.change_site(actor_of(request), site, **fields, version=seen_version(request))
+    if stale := outcome.stale:
+        return _page(request, {site.pk: (stale.merged(fields), stale.present)})
     return redirect("sites")
+
+
+def _page(request: HttpRequest, refused: dict[int, tuple[Settings, Settings]]) -> HttpResponse:
+    """`refused` has, by site, what to put in its form and the settings that this goes back to."""
+    rows = []
+    for site in user_of(request).sites.order_by("name"):
+        stored = accounts.site_settings(site)
+        entered, present = refused.get(site.pk, (stored, stored))
+        rows.append((site, entered, versions.of(present)))
+    return render(request, "frontend/sites.html", {"rows": rows})

@@ -6,16 +6,19 @@ from allauth.mfa.models import Authenticator
 from allauth.mfa.utils import is_mfa_enabled
 from django import forms
 from django.conf import settings
+from django.contrib import messages
 from django.contrib.auth import update_session_auth_hash
 from django.db import transaction
 from django.db.models import Exists, OuterRef, Prefetch
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
 from django.views.decorators.http import require_http_methods, require_POST
 
-from frontend.views.actions import posted, reported
+from frontend import handover
+from frontend.views.actions import posted, reported, seen_version
 from scoring.errors import InputError
-from triage import access, accounts
+from triage import access, accounts, versions
 from triage.access import Permission, requires, user_of
 from triage.audit import Actor, actor_of
 from triage.models import Role, Site, User
@@ -52,11 +55,15 @@ def show(request: HttpRequest) -> HttpResponse:
 def show_one(request: HttpRequest, user_id: int) -> HttpResponse:
     user = _colleague(request, user_id)
     if request.method != "POST":
-        return _page(request, user)
-    with reported(request, "Saved."), transaction.atomic():
+        return _page(request, user, secret=handover.take(request))
+    with reported(request, "Saved.", keeps_edits=True) as outcome, transaction.atomic():
         actor, fields = _manager(request, user), _posted_user(request)
-        accounts.change_user(actor, user, role=fields["role"], sites=fields["sites"])
+        edits = {"role": fields["role"], "sites": sorted(site.pk for site in fields["sites"])}
         if "sso_id" in request.POST:
+            edits["sso_id"] = fields["sso_id"]
+        user = _as_seen(request, user, None if fields["password"] else edits)
+        accounts.change_user(actor, user, role=fields["role"], sites=fields["sites"])
+        if "sso_id" in edits:
             accounts.set_sso_id(actor, user, fields["sso_id"])
         if fields["password"]:
             if user == actor.user:
@@ -64,6 +71,11 @@ def show_one(request: HttpRequest, user_id: int) -> HttpResponse:
             accounts.set_password(actor, user, fields["password"])
         if user == actor.user:
             update_session_auth_hash(request, user)
+    if stale := outcome.stale:
+        if fields["password"]:
+            messages.warning(request, "Type the new password again.")
+        form = _form(stale.merged(edits), stale.present)
+        return _page(request, _colleague(request, user_id), **form)
     return redirect("user", user_id)
 
 
@@ -72,8 +84,9 @@ def show_one(request: HttpRequest, user_id: int) -> HttpResponse:
 def set_active(request: HttpRequest, user_id: int) -> HttpResponse:
     user, active = _colleague(request, user_id), request.POST.get("active") == "yes"
     done = "Reactivated." if active else "Deactivated. Their sessions and tokens have ended."
-    with reported(request, done):
-        accounts.set_active(_manager(request, user), user, active)
+    with reported(request, done), transaction.atomic():
+        actor = _manager(request, user)
+        accounts.set_active(actor, _as_seen(request, user, {"active": active}), active)
     return redirect("user", user_id)
 
 
@@ -81,7 +94,8 @@ def set_active(request: HttpRequest, user_id: int) -> HttpResponse:
 @require_POST
 def remove_from_sites(request: HttpRequest, user_id: int) -> HttpResponse:
     user = _colleague(request, user_id)
-    with reported(request, "The user no longer belongs to your sites."):
+    with reported(request, "The user no longer belongs to your sites."), transaction.atomic():
+        user = _as_seen(request, user)
         others = user.sites.exclude(pk__in=access.site_ids(user_of(request)))
         accounts.change_user(actor_of(request), user, role=user.role, sites=list(others))
     return redirect("users")
@@ -91,20 +105,21 @@ def remove_from_sites(request: HttpRequest, user_id: int) -> HttpResponse:
 @require_POST
 def remove_totp(request: HttpRequest, user_id: int) -> HttpResponse:
     user = _colleague(request, user_id)
-    with reported(request, "The authenticator was removed."):
-        accounts.remove_totp(_manager(request, user), user)
+    with reported(request, "The authenticator was removed."), transaction.atomic():
+        accounts.remove_totp(_manager(request, user), _as_seen(request, user))
     return redirect("user", user_id)
 
 
 @requires(Permission.MANAGE)
 @require_POST
 def issue_token(request: HttpRequest, user_id: int) -> HttpResponse:
-    user, secret = _colleague(request, user_id), ""
-    with reported(request, "The token was made. Copy it now: it cannot be shown again."):
+    user, page = _colleague(request, user_id), HttpResponseRedirect(reverse("user", args=[user_id]))
+    done = "The token was made. Copy it now: it cannot be shown again."
+    with reported(request, done, keeps_edits=True) as outcome:
         fields = posted(request, name=forms.CharField(max_length=100), days=forms.IntegerField())
-        secret = accounts.issue_token(_manager(request, user), user, **fields)
-    # No redirect, which would have to store the secret somewhere.
-    return _page(request, user, secret)
+        actor, version = _manager(request, user), seen_version(request)
+        handover.give(request, page, accounts.issue_token(actor, user, **fields, version=version))
+    return _page(request, user, token_fields=fields) if outcome.stale else page
 
 
 @requires(Permission.MANAGE)
@@ -127,6 +142,13 @@ def _manager(request: HttpRequest, user: User) -> Actor:
     return actor_of(request)
 
 
+def _as_seen(request: HttpRequest, user: User, wanted: versions.Settings | None = None) -> User:
+    """Locked, and refused if their account is no longer as the page showed it."""
+    user = accounts.locked(user)
+    versions.check(seen_version(request), accounts.user_settings(user), wanted)
+    return user
+
+
 def _posted_user(request: HttpRequest, **more: forms.Field) -> dict[str, Any]:
     return posted(
         request,
@@ -146,16 +168,23 @@ def _choices(admin: User) -> dict[str, Any]:
     }
 
 
-def _page(request: HttpRequest, user: User, secret: str = "") -> HttpResponse:
-    admin = user_of(request)
+def _form(entered: versions.Settings, present: versions.Settings) -> dict[str, Any]:
+    return {
+        "entered": {name: entered[name] for name in ("role", "sso_id")},
+        "chosen_sites": [str(pk) for pk in entered["sites"]],
+        "version": versions.of(present),
+    }
+
+
+def _page(request: HttpRequest, user: User, **more: object) -> HttpResponse:
+    admin, present = user_of(request), accounts.user_settings(user)
     context = {
         "person": user,
         "may_manage": access.may_manage(admin, user),
-        "entered": {"role": user.role, "sso_id": accounts.sso_id(user)},
-        "chosen_sites": [str(pk) for pk in access.site_ids(user)],
         "has_totp": is_mfa_enabled(user),
+        "tokens_version": versions.of(accounts.token_settings(user)),
         "tokens": user.tokens.order_by("-pk"),
         "most_days": accounts.TOKEN_DAYS,
-        "secret": secret,
+        **_form(present, present),
     }
-    return render(request, "frontend/user.html", {**_choices(admin), **context})
+    return render(request, "frontend/user.html", _choices(admin) | context | more)

@@ -41,6 +41,7 @@ class OverviewSerializer(serializers.Serializer[Any]):
     site_id = serializers.IntegerField(source="site.pk")
     site = serializers.CharField(source="site.name")
     active = ModelSerializer()
+    version = serializers.CharField()
     offered = ModelSerializer(many=True)
     rescoring = serializers.IntegerField(help_text="Open scans still to be scored again")
     runs = RunSerializer(many=True)
@@ -59,6 +60,7 @@ class StartSerializer(serializers.Serializer[None]):
 
 class ActivateModelSerializer(serializers.Serializer[None]):
     model = serializers.CharField(help_text="The digest of a model on offer")
+    version = serializers.CharField(required=False, help_text="As you saw it. 409 if it is stale")
 
 
 class ModelsView(APIView):
@@ -97,5 +99,6 @@ class ActivateView(APIView):
     def post(self, request: Request, site_id: int) -> Response:
         """Score the site's scans with a model on offer, its open ones included."""
         site = site_of(request, site_id)
-        digest = valid(ActivateModelSerializer(data=request.data))["model"]
-        return Response(ModelSerializer(site_models.activate(actor_of(request), site, digest)).data)
+        fields = valid(ActivateModelSerializer(data=request.data))
+        model = site_models.activate(actor_of(request), site, fields.pop("model"), **fields)
+        return Response(ModelSerializer(model).data)

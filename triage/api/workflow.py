@@ -4,7 +4,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from triage import closing, sight, site_workflow, workflows
+from triage import closing, sight, site_workflow, versions, workflows
 from triage.access import Permission, requires, user_of
 from triage.api.base import TextOrNull, next_url, valid
 from triage.api.errors import ProblemSerializer
@@ -17,18 +17,34 @@ from triage.models import Workflow
 
 class SettingsSerializer(serializers.ModelSerializer[Workflow]):
     time_zone = serializers.CharField(required=False)
+    version = serializers.CharField(required=False, help_text="As you saw it. 409 if it is stale")
 
     class Meta:
         model = Workflow
-        fields: tuple[str, ...] = (*site_workflow.SETTINGS, "time_zone")
+        fields: tuple[str, ...] = (*site_workflow.SETTINGS, "time_zone", "version")
 
 
 class WorkflowSerializer(SettingsSerializer):
     time_zone = serializers.CharField(source="site.zone.key")
     suspension = TextOrNull()
+    version = serializers.SerializerMethodField()  # type: ignore[assignment]
+    closing_version = serializers.SerializerMethodField()
 
     class Meta(SettingsSerializer.Meta):
-        fields = ("site", *SettingsSerializer.Meta.fields, "closes_low", "suspension", "cleared")
+        fields = (
+            "site",
+            *SettingsSerializer.Meta.fields,
+            "closes_low",
+            "suspension",
+            "cleared",
+            "closing_version",
+        )
+
+    def get_version(self, workflow: Workflow) -> str:
+        return versions.of(site_workflow.settings_of(workflow))
+
+    def get_closing_version(self, workflow: Workflow) -> str:
+        return versions.of(site_workflow.closing_of(workflow))
 
 
 class ClearanceSerializer(serializers.Serializer[Clearance]):
@@ -42,6 +58,7 @@ class ClearanceSerializer(serializers.Serializer[Clearance]):
 
 class ClosingSerializer(serializers.Serializer[None]):
     allow = serializers.BooleanField()
+    version = serializers.CharField(required=False, help_text="The `closing_version` that you saw")
 
 
 class ClosedQuery(serializers.Serializer[None]):
@@ -77,7 +94,9 @@ class WorkflowsView(APIView):
 
 
 class WorkflowView(APIView):
-    @extend_schema(request=SettingsSerializer, responses=WorkflowSerializer)
+    @extend_schema(
+        request=SettingsSerializer, responses={200: WorkflowSerializer, 409: ProblemSerializer}
+    )
     @requires(Permission.TUNE)
     def post(self, request: Request, site_id: int) -> Response:
         """Change the settings that are given, and keep the rest."""
@@ -102,8 +121,9 @@ class ClosingView(APIView):
     def post(self, request: Request, site_id: int) -> Response:
         """Allow or stop closing low scans unread."""
         site = site_of(request, site_id)
-        is_allowed = valid(ClosingSerializer(data=request.data))["allow"]
-        workflow = (closing.allow if is_allowed else closing.stop)(actor_of(request), site)
+        fields = valid(ClosingSerializer(data=request.data))
+        versions.check(fields.get("version"), site_workflow.closing_of(workflows.of(site.pk)))
+        workflow = (closing.allow if fields["allow"] else closing.stop)(actor_of(request), site)
         return Response(WorkflowSerializer(workflow).data)
 
 
