@@ -11,6 +11,7 @@ from triage.models import Export, ExportedEye, Scan
 
 BATCH_ROWS = 2000
 CAUSES = {
+    ("withdrawn_at",): "scan {} was withdrawn or restored",
     ("superseded_by_id",): "scan {} was replaced by a fuller one",
     ("patient_id", "patient__identifier", "patient__name", "patient__birth_date"): (
         "the patient of scan {} was corrected"
@@ -20,7 +21,7 @@ CAUSES = {
     ("review_id",): "the decision on scan {} has changed",
     ("second_reading",): "the second reading of scan {} has changed",
     # It rises with every change to the scan itself. The others only say which.
-    ("version",): "scan {} was reopened, withdrawn or otherwise changed",
+    ("version",): "scan {} was reopened or otherwise changed",
 }
 FIELDS = [field for fields in CAUSES for field in fields]
 _values_of = attrgetter(*(field.replace("__", ".") for field in FIELDS))

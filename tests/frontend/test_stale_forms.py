@@ -4,14 +4,16 @@ from html.parser import HTMLParser
 
 import pytest
 from django.contrib.sessions.models import Session
+from django.db import transaction
 from django.test import Client
 
 from tests.factories import make_user, signed_in, with_token
 from tests.feedback import OTHER, read_scan, use_model
 from tests.programme import configure, prove
+from tests.triage.test_access import ROUTES, call  # noqa: F401
 from triage import accounts, closing, workflows
 from triage.audit import COMMAND_LINE
-from triage.models import User
+from triage.models import AuditEntry, User
 
 STALE = "Changed since you saw these settings"
 
@@ -153,3 +155,21 @@ def test_neither_a_reload_nor_a_second_press_makes_a_second_token(browser, reade
     again = browser.post(url, opened)
     assert (STALE in again.text, Form(again, url).fields["name"]) == (True, "PACS")
     assert reader.tokens.count() == 1
+
+
+def test_a_form_that_changes_something_answers_with_a_redirect(call, browser, site):  # noqa: F811
+    """Or reloading its answer would make the change again."""
+    changes = AuditEntry.objects.exclude(action__endswith=".view")
+    fields = {"name": "New", "days": 1, "role": "reader", "sites": site.pk, "reason": "Slip"}
+    fields |= {"eye": "L", "confirmed": "on", "text": "S", "report": "audit.csv"}
+    post, changing = browser.post, set()
+    browser.post = lambda url, _: post(url, fields)
+    for name, method in ROUTES:
+        if method == "post" and not name.startswith("api:") and name != "sign-out":
+            with transaction.atomic():
+                before, response = changes.count(), call(browser, name, method)
+                if changes.count() > before:
+                    assert response.status_code == 302, name
+                    changing.add(name)
+                transaction.set_rollback(True)
+    assert changing >= {"issue-token", "users", "user", "sites", "change-site", "order-export"}

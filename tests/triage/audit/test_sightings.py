@@ -30,7 +30,7 @@ def test_no_route_shows_a_patient_without_recording_it(site, admin, reader):
         return make_scan(site, score, patient_id=f"Id{kind}Z", name=f"Name{kind}Z", images=True)
 
     user = make_user("looker", "admin", site)
-    kinds = ("Open", "Referred", "Done", "Unread", "Held", "Uploaded", "Mistyped", "Own")
+    kinds = ("Open", "Referred", "Done", "Unread", "Held", "Uploaded", "Mistyped", "Own", "Gone")
     scans = {kind: patient(kind) for kind in kinds}
     for kind in ("Referred", "Done", "Mistyped"):
         decide(reader, scans[kind], "abnormal", outcome="urgent_referral")
@@ -38,6 +38,7 @@ def test_no_route_shows_a_patient_without_recording_it(site, admin, reader):
     scans["Done"].follow_ups.update(acted_at=timezone.now(), acted_by=reader)
     site.scans.filter(pk=scans["Unread"].pk).update(is_open=False, closed_unread_at=timezone.now())
     Patient.objects.filter(pk=scans["Held"].patient_id).update(held=True)
+    site.scans.filter(pk=scans["Gone"].pk).update(is_open=False, withdrawn_at=timezone.now())
     upload = receive(site, b"x")
     upload.items.create(position=0, result="imported", name="IdUploadedZ", scan=scans["Uploaded"])
     scan = scans["Mistyped"]

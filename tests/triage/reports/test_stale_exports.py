@@ -1,5 +1,7 @@
 """A kept export is withdrawn when an eye in it changes."""
 
+from datetime import date
+
 import pytest
 from django.db.models import F
 from django.utils import timezone
@@ -34,6 +36,10 @@ def merge(scan, admin):
     identities.resolve(admin, COMMAND_LINE, scan.patient_id, reason="Same", same_as=twin.pk)
 
 
+def withdraw(scan, admin):
+    with_token(admin).post(f"/api/v1/scans/{scan.pk}/withdraw/", {"reason": "Sent in error"})
+
+
 def update(scan, **fields):
     scan.site.scans.filter(pk=scan.pk).update(**fields)
 
@@ -52,6 +58,8 @@ CHANGES = {
     "held": (lambda scan, _: Patient.objects.update(held=True), "the hold on"),
     "born": (lambda scan, _: Patient.objects.update(birth_date="1950-01-01"), "the patient of"),
     "superseded": (lambda scan, _: update(scan, superseded_by=make_scan(scan.site)), "fuller"),
+    "withdrawn": (withdraw, "was withdrawn"),
+    "date": (lambda scan, admin: correct(scan, admin, acquired_date=date(2020, 1, 1)), "date of"),
     "any other": (lambda scan, _: update(scan, version=F("version") + 1), "otherwise changed"),
 }
 
