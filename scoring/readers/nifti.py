@@ -2,11 +2,9 @@
 
 import gzip
 import re
-import struct
 import zlib
 from collections.abc import Iterator
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 
@@ -21,21 +19,8 @@ from scoring.volume import Volume
 HEADER_BYTES = 540
 GZIP = b"\x1f\x8b"
 SIGNATURE = re.compile(rb"(.{4}n\+2|.{344}n\+1)\0", re.DOTALL)
-TYPES = {2: "u1", 4: "i2", 8: "i4", 16: "f4", 64: "f8", 256: "i1", 512: "u2", 768: "u4"}
-TYPES |= {1024: "i8", 1280: "u8"}
 MILLIMETRES = {1: 1000, 3: 0.001}
 """In a metre and a micrometre, by their unit codes."""
-
-
-class Header(NamedTuple):
-    order: str
-    type_code: int
-    sizes: tuple[int, ...]
-    steps: tuple[float, ...]
-    offset: float
-    slope: float
-    intercept: float
-    units: int
 
 
 def read(folder: Folder) -> Iterator[Result]:
@@ -52,37 +37,32 @@ def _start(file: File) -> bytes:
         return b""
 
 
-def _parse(start: bytes) -> Header:
-    start = start.ljust(HEADER_BYTES, b"\0")
-    order = ">" if start[0] == 0 else "<"  # it starts with its own length, 348 or 540
-
-    def fields(layout: str) -> tuple[int, ...]:
-        return struct.unpack_from(order + layout, start)
-
-    if start[4:8] == b"n+2\0":
-        [type_code, count], sizes = fields("12x h 2x q"), fields("24x 7q")
-        steps, rest = fields("112x 3d"), fields("168x q 2d 308x i")
-    else:
-        [count, type_code], sizes = fields("40x h 28x h"), fields("42x 7h")
-        steps, rest = fields("80x 3f"), fields("108x 3f 3x B")
-    return Header(order, type_code, sizes[: max(count, 0)], steps, *rest)
-
-
 def _volume(file: File) -> Volume:
-    header = _parse(_start(file))
-    if header.type_code not in TYPES:
+    from nibabel import Nifti1Header, Nifti2Header
+    from nibabel.spatialimages import HeaderDataError
+
+    start = _start(file).ljust(HEADER_BYTES, b"\0")
+    kind = Nifti2Header if start[4:8] == b"n+2\0" else Nifti1Header
+    header = kind(start[: kind.sizeof_hdr], check=False)
+    damaged = InputError(f"{file.label} is damaged or cut short. Export it again.")
+    try:
+        dtype, sizes = header.get_data_dtype(), header.get_data_shape()
+        slope, intercept = header.get_slope_inter()
+    except (HeaderDataError, KeyError) as error:
+        raise damaged from error
+    if dtype.kind not in "uif":
         raise InputError(f"{file.label} {AMBIGUOUS}")
-    if not 352 <= header.offset <= limits.FILE_BYTES:
-        raise InputError(f"{file.label} is damaged or cut short. Export it again.")
-    dtype = np.dtype(header.order + TYPES[header.type_code])
+    if not kind.single_vox_offset <= header["vox_offset"] <= limits.FILE_BYTES:
+        raise damaged
+    # nibabel's own loading would allocate whatever size the header declares.
     with file.open() as stream:
         source = gzip.GzipFile(fileobj=stream) if file.head.startswith(GZIP) else stream
-        source.seek(int(header.offset))
-        grid = voxels.read_grid(file, source.read, header.sizes, dtype)
-    if 0 < abs(header.slope) < np.inf and (header.slope, header.intercept) != (1, 0):
+        source.seek(header.get_data_offset())
+        grid = voxels.read_grid(file, source.read, sizes, dtype)
+    if slope and (slope, intercept) != (1, 0):
         with np.errstate(all="ignore"):
             grid = grid.astype(np.float32)
-            grid *= header.slope
-            grid += np.nan_to_num(header.intercept)
-    unit = MILLIMETRES.get(header.units & 0b111, 1)
-    return voxels.to_volume(file, grid, [abs(step) * unit for step in header.steps])
+            grid *= slope
+            grid += intercept
+    unit = MILLIMETRES.get(int(header["xyzt_units"]) & 0b111, 1)
+    return voxels.to_volume(file, grid, [abs(float(step)) * unit for step in header["pixdim"][1:4]])
