@@ -10,7 +10,7 @@ MULTI_VOLUME = b"E2EMultipleVolumeFile"
 MULTI_VOLUME_BYTES = 64
 FILE_HEADER_BYTES = 36
 DIRECTORY = "<36x 3I 4x"
-ENTRY = "<3I 4x 4i 4x I 4x"
+ENTRY = "<3I 4x 4i H 2x I 4x"
 RECORD_HEADER = "<32x 4i 4x I 4x"
 
 
@@ -22,6 +22,8 @@ class Record(NamedTuple):
     series: int
     slice_id: int
     """Like the three before it, -1 in a record that is not of one."""
+    channel: int
+    """0 for the fundus image, and 1 for the B-scan that was taken with it."""
     kind: int
 
 
@@ -45,7 +47,7 @@ def list_records(binary: Binary) -> Iterator[Record]:
 
 def content_at(binary: Binary, record: Record) -> int:
     """Where its content starts, provided that the record agrees on whose it is."""
-    if binary.unpack(RECORD_HEADER, record.start) != record[2:]:
+    if binary.unpack(RECORD_HEADER, record.start) != (*record[2:6], record.kind):
         raise binary.damaged()
     return record.start + struct.calcsize(RECORD_HEADER)
 

@@ -67,5 +67,19 @@ def across(lines: Sequence[Line]) -> NDArray[np.float64] | None:
     return np.asarray(starts @ (directions[0, 1], -directions[0, 0]), np.float64)
 
 
+def has_circle(lines: Sequence[Line]) -> bool:
+    """Whether circles follow radial lines, as around the optic disc.
+
+    A circle is given as its start and its centre, or as a line that ends where it starts.
+    """
+    if not lines or not _are_finite(lines):
+        return False
+    starts, ends = np.hsplit(np.array(lines), 2)
+    near = np.linalg.norm(ends[0] - starts[0]) / 50
+    is_centred = np.linalg.norm(ends - (starts[0] + ends[0]) / 2, axis=1) < near
+    is_closed = (np.linalg.norm(ends - starts, axis=1) < near) & starts.any(axis=1)
+    return bool((is_centred | is_closed).any())
+
+
 def median_gap(positions: NDArray[np.float64]) -> float:
     return round(float(np.median(np.diff(np.sort(positions)))), 6)

@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 from scoring.volume import Pixels
 
 DEVICE = "Heidelberg Spectralis"
-CIRCLE_PATTERN = 2
 NO_DATA = 1e38
 # The curve that gives the grey levels of HEYEX's own exports, which models are fitted on.
 FLOOR, LOG_BLACK, LOG_RANGE = 2.44e-4, -8.3, 8.285

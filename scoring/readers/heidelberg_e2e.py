@@ -10,21 +10,37 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from scoring.errors import InputError
-from scoring.readers import geometry, heidelberg, limits, marks
+from scoring.readers import e2e_alignment, geometry, heidelberg, limits, marks
 from scoring.readers.binary import Binary, open_binary
+from scoring.readers.companions import CompanionError, attempt_or_skip
 from scoring.readers.e2e_records import MULTI_VOLUME, Record, content_at, list_records, unpack
 from scoring.readers.files import Folder
 from scoring.readers.numbering import require_unbroken
-from scoring.readers.results import Refusal, Result, Skipped, attempt
+from scoring.readers.results import Refusal, Result
 from scoring.volume import Identity, Localizer, Pixels, Volume
 
 PATIENT, STUDY, SLICE, IMAGE, STRUCTURE, PATTERN = 9, 10, 10004, 2**30, 9005, 9006
+ALIGNMENT, FLOW = 10012, 2**30 + 10077
+SLICE_FIELDS = "<12x 4f 8x f 24x I 4x I 12x Q"
+CIRCLE = 2
 EYE_MARKS = {3: "4x c", 11: "14x c"}
 IMAGE_HEADER = "<4x I 4x 2I"
 FUNDUS, BSCAN = 0x02010201, 0x02200201
 ADVICE = "Export the scan again."
 
 Key = tuple[int, int, int]
+
+
+class Slice(NamedTuple):
+    x0: float
+    y0: float
+    x1: float
+    y1: float
+    row_mm: float
+    declared: int
+    """How many the series has; some files leave it at 0."""
+    shape: int
+    ticks: int
 
 
 class Picture(NamedTuple):
@@ -54,11 +70,7 @@ def _all_series(binary: Binary, place: str) -> Iterator[Result]:
     for count, key in enumerate(keys, 1):
         name = place if len(keys) == 1 else f"{place}#{count}"
         own = records[key[0], -1, -1] + records[key[0], key[1], -1], records[key]
-        series = _Series(binary, *own)
-        if series.is_only_fundus():
-            yield Skipped(name, "This series holds fundus images, and no OCT B-scans.")
-        else:
-            yield attempt(name, series.volume)
+        yield attempt_or_skip(name, _Series(binary, *own).volume)
 
 
 @dataclass
@@ -67,27 +79,20 @@ class _Series:
     visit_records: list[Record]
     records: list[Record]
 
-    def is_only_fundus(self) -> bool:
-        try:
-            kinds = {picture.kind for picture in self._pictures()}
-        except InputError:
-            return False
-        return kinds == {FUNDUS} and all(record.kind != SLICE for record in self.records)
-
     def volume(self) -> Volume:
         pictures = self._pictures()
         bscans = sorted(picture for picture in pictures if picture.kind == BSCAN)
-        details = {
-            record.slice_id: unpack(self.binary, record, "<12x 4f 8x f 24x I 4x I 12x Q")
-            for record in self.records
-            if record.kind == SLICE
-        }
+        if self._has_only_companions(pictures):
+            raise CompanionError("This series holds fundus or angiography images, and no scan.")
+        details = {key: Slice(*row) for key, row in self._by_slice(SLICE, SLICE_FIELDS).items()}
         if not bscans or not details:
             raise InputError(f"This series holds no OCT B-scans that can be read. {ADVICE}")
-        *_, row_mm, declared, pattern, ticks = details[min(details)]
-        declared = max(declared, len(details))
+        first = details[min(details)]
         numbers = [picture.slice_id // 2 + 1 for picture in bscans]
-        require_unbroken(numbers, ADVICE, declared=declared)
+        # Numbers start at 1 or 2, so a later start shows a loss even where no count is given.
+        is_late = not first.declared and len(numbers) > 1 and numbers[0] > 2
+        declared = max(first.declared, len(details))
+        require_unbroken(numbers, ADVICE, first=1 if is_late else None, declared=declared)
         if all(picture.slice_id in details for picture in bscans):
             order, _ = geometry.arrange([details[picture.slice_id][:4] for picture in bscans])
             bscans = [bscans[index] for index in order]
@@ -95,14 +100,27 @@ class _Series:
         return Volume(
             self._pixels(bscans),
             # Positions are in degrees, and the eye's length that would convert them is not known.
-            spacing=geometry.spacing(round(row_mm, 7), None, None),
+            spacing=geometry.spacing(round(first.row_mm, 7), None, None),
             identity=self._identity(),
             eye=marks.eye(self._eye_marks()),
-            acquired_at=heidelberg.wall_clock(visit_days, ticks),
+            acquired_at=heidelberg.wall_clock(visit_days, first.ticks),
             device=heidelberg.DEVICE,
             localizer=self._localizer(pictures),
-            non_macular=pattern == heidelberg.CIRCLE_PATTERN or self._names_other_than_macula(),
+            non_macular=any(each.shape == CIRCLE for each in details.values())
+            or self._names_other_than_macula(),
         )
+
+    def _has_only_companions(self, pictures: list[Picture]) -> bool:
+        kinds = {record.kind for record in self.records}
+        if any(picture.kind != FUNDUS for picture in pictures):
+            return False
+        return FLOW in kinds or (SLICE not in kinds and max(kinds) >= IMAGE)
+
+    def _by_slice(self, kind: int, layout: str) -> dict[int, tuple[Any, ...]]:
+        """Of a slice's several records, the B-scan's own and then the latest holds."""
+        records = [record for record in self.records if record.kind == kind]
+        records.sort(key=lambda record: (record.channel == 1, record.start))
+        return {record.slice_id: unpack(self.binary, record, layout) for record in records}
 
     def _unpacked(self, kind: int, layout: str, records: list[Record]) -> Iterator[tuple[Any, ...]]:
         return (unpack(self.binary, record, layout) for record in records if record.kind == kind)
@@ -125,9 +143,12 @@ class _Series:
             raise InputError(f"The B-scans of this series differ in size. {ADVICE}")
         self.binary.require(0, len(bscans) * shape[0] * shape[1] * 2)
         pixels = np.empty((len(bscans), *shape), np.uint8)
+        alignments = self._by_slice(ALIGNMENT, e2e_alignment.LAYOUT)
         for place, picture in enumerate(bscans):
             codes = self.binary.array(picture.start, "<u2", *shape)
             _grey_levels().take(codes, out=pixels[place], mode="wrap")
+            if alignment := alignments.get(picture.slice_id):
+                pixels[place] = e2e_alignment.align(pixels[place], *alignment)
         return pixels
 
     def _localizer(self, pictures: list[Picture]) -> Localizer | None:

@@ -3,7 +3,7 @@
 from datetime import date, datetime, time
 from xml.etree.ElementTree import Element
 
-from scoring.readers import marks
+from scoring.readers import geometry, marks
 from scoring.readers.geometry import Line
 from scoring.volume import Eye, Identity
 
@@ -64,7 +64,18 @@ def line(image: Element) -> Line | None:
 
 def is_non_macular(series: Element, bscans: list[Element]) -> bool:
     pattern = f"{text(series, 'Type')} {text(series, 'ExaminedStructure')}"
-    return marks.names_other_than_macula(pattern) or any(map(_is_circle, bscans))
+    return (
+        marks.names_other_than_macula(pattern)
+        or any(map(_is_circle, bscans))
+        or geometry.has_circle([each for each in map(line, bscans) if each])
+    )
+
+
+def is_companion(image: Element) -> bool:
+    """Angiography, or a picture of a named kind that has no place on the fundus."""
+    kind = text(image, "ImageType/Type").upper()
+    has_place = image.find(f"{CONTEXT}/Start") is not None
+    return kind.startswith(("OCTA", "ANGIO")) or (kind not in ("", "OCT") and not has_place)
 
 
 def _is_circle(image: Element) -> bool:

@@ -11,17 +11,18 @@ from defusedxml import DefusedXmlException, ElementTree
 from scoring.errors import InputError
 from scoring.readers import geometry, image_stack
 from scoring.readers import heyex_fields as fields
+from scoring.readers.companions import CompanionError, attempt_or_skip
 from scoring.readers.files import File, Folder
 from scoring.readers.heyex_fields import CONTEXT
 from scoring.readers.images import SUFFIXES, decode_slices
 from scoring.readers.numbering import describe_gap
-from scoring.readers.results import Refusal, Series, attempt
+from scoring.readers.results import Refusal, Result
 from scoring.volume import Localizer, Volume
 
 Images = dict[Element, File | None]
 
 
-def read(folder: Folder) -> Iterator[Series | Refusal]:
+def read(folder: Folder) -> Iterator[Result]:
     refusals = []
     for result in _read_exports(folder):
         if isinstance(result, Refusal):
@@ -35,7 +36,7 @@ def read(folder: Folder) -> Iterator[Series | Refusal]:
     yield from refusals
 
 
-def _read_exports(folder: Folder) -> Iterator[Series | Refusal]:
+def _read_exports(folder: Folder) -> Iterator[Result]:
     for file in folder.take(is_export):
         try:
             found = _find_series(file)
@@ -45,7 +46,7 @@ def _read_exports(folder: Folder) -> Iterator[Series | Refusal]:
         for count, (patient, study, series) in enumerate(found, 1):
             name = file.place if len(found) == 1 else f"{file.place}#{count}"
             files = {image: folder.companion(_url(image).name) for image in series.findall("Image")}
-            yield attempt(name, partial(_volume, patient, study, series, files))
+            yield attempt_or_skip(name, partial(_volume, patient, study, series, files))
 
 
 def is_export(file: File) -> bool:
@@ -105,6 +106,7 @@ def _volume(patient: Element, study: Element, series: Element, files: Images) ->
         device=fields.device(series),
         localizer=_localizer(series, files, lines),
         non_macular=fields.is_non_macular(series, bscans),
+        uncounted=len(bscans) > 1 and fields.integer(series, "NumImages") is None,
     )
 
 
@@ -112,6 +114,9 @@ def _numbered_bscans(series: Element) -> list[Element]:
     """The B-scans by their number, provided that none is missing."""
     images = series.findall("Image")
     bscans = sorted(_of_type(series, "OCT"), key=_number)
+    declared = fields.integer(series, "NumImages") or 0
+    if images and len(images) >= declared and all(map(fields.is_companion, images)):
+        raise CompanionError("This series holds fundus or angiography images, and no scan.")
     if not bscans:
         raise InputError("This series holds no OCT B-scans.")
     others = set(images) - set(bscans)
@@ -119,17 +124,17 @@ def _numbered_bscans(series: Element) -> list[Element]:
     if unscanned or not all(fields.text(each, "ImageType/Type") for each in others):
         raise InputError("The export has a slice that is not marked as an OCT image.")
     numbers = sorted({_number(image) for image in images})
-    declared = fields.integer(series, "NumImages")
-    if declared is None:
-        if gap := describe_gap(numbers):
-            raise InputError(f"{gap} Export the scan again.")
     # Image 0 is the localizer, which may be left out.
-    elif declared > len(images) + (numbers[0] > 0 and not _of_type(series, "LOCALIZER")):
+    if declared > len(images) + (numbers[0] > 0 and not _of_type(series, "LOCALIZER")):
         gap = describe_gap(sorted({0, *numbers, declared})) or "Some are missing."
         raise InputError(
             f"The export declares {declared} images but lists {len(images)}. {gap} "
             "Export the scan again."
         )
+    # An export of some chosen slices counts only those, but they keep their numbers.
+    start = numbers[0] if _of_type(series, "LOCALIZER") else 0
+    if len(bscans) > 1 and (lost := describe_gap(sorted({start, *numbers}))):
+        raise InputError(f"{lost} Export the scan again.")
     return bscans
 
 

@@ -1,8 +1,7 @@
-"""Topcon's .fda export: one capture, as a run of named chunks."""
+"""Topcon's exports of one capture: .fda with JPEG 2000 images, and .fds with plain ones."""
 
-import struct
 from collections.abc import Iterator
-from dataclasses import dataclass
+from contextlib import suppress
 from datetime import datetime
 from functools import partial
 from typing import Any
@@ -12,68 +11,46 @@ import numpy as np
 from scoring.errors import InputError
 from scoring.readers import geometry, limits, marks
 from scoring.readers.binary import Binary, open_binary
+from scoring.readers.companions import CompanionError, attempt_or_skip
 from scoring.readers.files import File, Folder
 from scoring.readers.grey import to_8_bits
-from scoring.readers.results import Result, attempt
+from scoring.readers.results import Result
 from scoring.readers.threads import in_threads
+from scoring.readers.topcon_chunks import COMPRESSED, SCAN_HEADERS, Chunks, list_chunks
 from scoring.volume import Identity, Localizer, Pixels, Spacing, Volume
 
-HEADER_BYTES = 15
-MOST_CHUNKS = 10_000
-SCAN_HEADER = "<B 8x 3I 4x"
-FUNDUS_HEADER = "<2I 9x I"
+ANTERIOR_FILE = b"FOCTFAA"
+PARAMETERS = {b"@PARAM_SCAN_04": "<3x B 8x 3d", b"@PARAM_SCAN_02": "<5x I 12x 3d"}
+CAPTURE = {b"@CAPTURE_INFO_02": "<c 105x 6H", b"@CAPTURE_INFO": "<c 6H"}
+MODEL = dict.fromkeys((b"@HW_INFO_03", b"@HW_INFO_02", b"@HW_INFO_01"), "16s")
+SCANNED_AREA = {b"@REGIST_INFO": "<57x 4I", b"@REGIST_SCAN_02": "<16x 4I"}
+INFRARED, INFRARED_HEADER = b"@IMG_TRC_02", "<3I 5x I"
+COMPANIONS = (b"@IMG_FUNDUS", b"@IMG_OBS", b"@IMG_TRC", b"@IMG_ANGIOGRAPHY")
+SIGNS_OF_A_SCAN = (b"@IMG_", b"@CONTOUR_INFO", b"@ALIGN_INFO")
 CIRCLE, HORIZONTAL_CUBE, VERTICAL_CUBE = 1, 2, 6
-DISC_FIXATION = 1
-EXTERNAL_FIXATION = b"FOCTFAA"
+DISC_FIXATION, EXTERNAL_FIXATION = 1, 15
 EYES = {b"\0": "R", b"\1": "L"}
+
+Shape = tuple[int, int, int]
 
 
 def read(folder: Folder) -> Iterator[Result]:
-    for file in folder.take(lambda file: file.head.startswith((b"FOCTFDA", EXTERNAL_FIXATION))):
-        yield attempt(file.place, partial(_volume, file))
-
-
-@dataclass
-class _Chunks:
-    binary: Binary
-    spans: dict[bytes, range]
-
-    def unpack(self, name: bytes, layout: str) -> tuple[Any, ...] | None:
-        span = self.spans.get(name, range(0))
-        fits = len(span) >= struct.calcsize(layout)
-        return self.binary.unpack(layout, span.start) if fits else None
-
-
-def _list_chunks(binary: Binary) -> _Chunks:
-    spans: dict[bytes, range] = {}
-    position = HEADER_BYTES
-    for _ in range(MOST_CHUNKS):
-        [name_length] = binary.read(position, 1)
-        if not name_length:
-            return _Chunks(binary, spans)
-        name, size = binary.unpack(f"<{name_length}s I", position + 1)
-        if name == b"@IMG_JPEG" and name in spans:
-            raise InputError("The file holds several scans. Export each on its own.")
-        start = position + name_length + 5
-        position = start + size
-        spans[name] = range(start, position)
-    raise binary.damaged()
+    for file in folder.take(lambda file: file.head.startswith(b"FOCT")):
+        yield attempt_or_skip(file.place, partial(_volume, file))
 
 
 def _volume(file: File) -> Volume:
     with open_binary(file) as binary:
-        chunks = _list_chunks(binary)
-        # @IMG_MOT_COMP_03 also holds B-scans, but only the few that correct for eye motion.
-        if not (scan := chunks.unpack(b"@IMG_JPEG", SCAN_HEADER)):
+        chunks = list_chunks(binary)
+        if _has_only_companions(chunks):
+            raise CompanionError(f"{file.label} holds fundus or angiography images, and no scan.")
+        if not (scan := chunks.unpack(SCAN_HEADERS)):
             raise InputError(f"{file.label} holds no OCT B-scans that can be read.")
         mode, columns, rows, slices = scan
-        pixels = _pixels(binary, chunks.spans[b"@IMG_JPEG"], (slices, rows, columns))
-        parameters = chunks.unpack(b"@PARAM_SCAN_04", "<I 8x 3d")
-        parameters = parameters or chunks.unpack(b"@PARAM_SCAN_02", "<5x I 12x 3d")
-        fixation, *sizes = parameters or (None, 0, 0, 0)
-        eye, *clock = chunks.unpack(b"@CAPTURE_INFO_02", "<c 105x 6H") or (b"", 0, 0, 0)
-        [model] = chunks.unpack(b"@HW_INFO_03", "16s") or (b"",)
-        is_external = file.head.startswith(EXTERNAL_FIXATION)
+        pixels = _pixels(chunks, (slices, rows, columns))
+        fixation, *sizes = chunks.unpack(PARAMETERS) or (None, 0, 0, 0)
+        eye, *clock = chunks.unpack(CAPTURE) or (b"", 0, 0, 0)
+        [model] = chunks.unpack(MODEL) or (b"",)
         return Volume(
             pixels,
             spacing=_spacing(mode, slices, columns, *sizes),
@@ -82,13 +59,40 @@ def _volume(file: File) -> Volume:
             acquired_at=_time(*clock),
             device=f"Topcon {marks.undeclared_text(model)}".strip(),
             localizer=_localizer(chunks, slices if mode == HORIZONTAL_CUBE else 0),
-            non_macular=is_external or mode == CIRCLE or fixation == DISC_FIXATION,
+            non_macular=file.head.startswith(ANTERIOR_FILE)
+            or mode == CIRCLE
+            or fixation in (DISC_FIXATION, EXTERNAL_FIXATION),
         )
 
 
-def _pixels(binary: Binary, span: range, shape: tuple[int, int, int]) -> Pixels:
+def _has_only_companions(chunks: Chunks) -> bool:
+    names = {name for name in chunks.spans if name.startswith(SIGNS_OF_A_SCAN)}
+    # A photograph taken alone may come with a scan header that declares no slices.
+    if (scan := chunks.unpack(SCAN_HEADERS)) and not scan[-1] and not _scan_data(chunks):
+        names -= SCAN_HEADERS.keys()
+    return bool(names) and all(name.startswith(COMPANIONS) for name in names)
+
+
+def _scan_data(chunks: Chunks) -> range:
+    [name] = chunks.spans.keys() & SCAN_HEADERS
+    return chunks.after(name, SCAN_HEADERS[name])
+
+
+def _pixels(chunks: Chunks, shape: Shape) -> Pixels:
     limits.check_volume(*shape)
-    position = span.start + struct.calcsize(SCAN_HEADER)
+    load = _compressed_slices if COMPRESSED in chunks.spans else _plain_slices
+    return to_8_bits(load(chunks.binary, _scan_data(chunks), shape))
+
+
+def _plain_slices(binary: Binary, span: range, shape: Shape) -> Any:
+    held = len(span) // (shape[1] * shape[2] * 2)
+    if held != shape[0]:
+        raise binary.wrong_count(shape[0], held)
+    return binary.array(span.start, "<u2", *shape)
+
+
+def _compressed_slices(binary: Binary, span: range, shape: Shape) -> Any:
+    position = span.start
     packed: list[bytes] = []
     while position < span.stop and len(packed) <= shape[0]:
         [size] = binary.unpack("<I", position)
@@ -96,22 +100,23 @@ def _pixels(binary: Binary, span: range, shape: tuple[int, int, int]) -> Pixels:
         position += 4 + size
     if len(packed) != shape[0]:
         raise binary.wrong_count(shape[0], len(packed))
-    first = _decode(packed[0], *shape[1:], "Slice 1")
+    first = _decode(packed[0], (*shape[1:], 1), "Slice 1")
     stack = np.empty(shape, first.dtype)
     stack[0] = first
 
     def fill(index: int) -> None:
-        stack[index] = _decode(packed[index], *shape[1:], f"Slice {index + 1}")
+        stack[index] = _decode(packed[index], (*shape[1:], 1), f"Slice {index + 1}")
 
     in_threads(fill, range(1, len(packed)))
-    return to_8_bits(stack)
+    return stack
 
 
-def _decode(content: bytes, rows: int, columns: int, label: str) -> Any:
+def _decode(content: bytes, shape: Shape, label: str) -> Any:
+    """The first sample of each pixel. `shape` is rows, columns and samples."""
     from scoring.readers import codecs
 
     try:
-        return codecs.decode_jpeg(content, (rows, columns, 1))[:, :, 0]
+        return codecs.decode_jpeg(content, shape)[:, :, 0]
     except codecs.ERRORS as error:
         raise InputError(f"{label} is damaged. Export the scan again.") from error
 
@@ -125,9 +130,9 @@ def _spacing(
     return geometry.spacing(row_um / 1000, None if mode == CIRCLE else width_mm / columns, slice_mm)
 
 
-def _identity(chunks: _Chunks) -> Identity:
+def _identity(chunks: Chunks) -> Identity:
     """Newer software encrypts these in another chunk, and they stay unknown."""
-    if not (found := chunks.unpack(b"@PATIENT_INFO_02", "<32s 32s 32s 9x 3H")):
+    if not (found := chunks.unpack({b"@PATIENT_INFO_02": "<32s 32s 32s 9x 3H"})):
         return Identity()
     patient_id, first, last = map(marks.undeclared_text, found[:3])
     return marks.identity(patient_id, last, first, marks.day(*found[3:]))
@@ -140,17 +145,21 @@ def _time(*fields: Any) -> datetime | None:
         return None
 
 
-def _localizer(chunks: _Chunks, lines: int) -> Localizer | None:
+def _localizer(chunks: Chunks, lines: int) -> Localizer | None:
     """The scan is still worth scoring if this is missing or damaged."""
-    if not (found := chunks.unpack(b"@IMG_TRC_02", FUNDUS_HEADER)):
+    if not (found := chunks.unpack({INFRARED: INFRARED_HEADER})):
         return None
-    columns, rows, size = found
-    start = chunks.spans[b"@IMG_TRC_02"].start + struct.calcsize(FUNDUS_HEADER)
-    try:
+    columns, rows, bits, size = found
+    shape = rows, columns, 3 if bits == 24 else 1  # grey, but often stored as colour
+    start = chunks.after(INFRARED, INFRARED_HEADER).start
+    with suppress(InputError):
         limits.check_volume(1, rows, columns)
-        pixels = to_8_bits(_decode(chunks.binary.read(start, size), rows, columns, "It"))
-    except InputError:
-        return None
-    left, top, right, bottom = chunks.unpack(b"@REGIST_INFO", "<57x 4I") or (0, 0, 0, 0)
-    heights = np.linspace(top, bottom, lines if left < right and top < bottom else 0).tolist()
-    return Localizer(pixels, tuple((left, y, right, y) for y in heights))
+        if COMPRESSED in chunks.spans:
+            pixels = to_8_bits(_decode(chunks.binary.read(start, size), shape, "It"))
+        else:
+            pixels = chunks.binary.array(start, np.uint8, *shape)[:, :, 0]
+        left, top, right, bottom = chunks.unpack(SCANNED_AREA) or (0, 0, 0, 0)
+        is_inside = left < right <= columns and top < bottom <= rows
+        heights = np.linspace(top, bottom, lines if is_inside else 0).tolist()
+        return Localizer(np.ascontiguousarray(pixels), tuple((left, y, right, y) for y in heights))
+    return None

@@ -8,11 +8,17 @@ from scoring.readers.archive import is_office_document
 from scoring.readers.files import File, Folder
 from scoring.readers.results import Refusal, Skipped
 
-ADVICE = "Export the scan as DICOM, HEYEX XML, .vol, E2E, .fda, or an image for each B-scan."
+ADVICE = (
+    "Export the scan as DICOM, HEYEX XML, .vol, E2E, .fda, .fds, a Cirrus .img cube, "
+    "or an image for each B-scan."
+)
+RENAMED_CUBE = (
+    "may be a Zeiss Cirrus cube, but only the name that the device gave it says its size and "
+    "what it shows. Send it under that name."
+)
 TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".md", ".json", ".yaml", ".yml", ".log", ".htm", ".html")
 UTF_16_MARKS = (b"\xff\xfe", b"\xfe\xff")
 SIGNATURES = {
-    rb"FOCT": "a Topcon .fds file",
     rb".{344}ni1\0": "the header of a NIfTI pair",
     rb"\x89PNG.*acTL.*IDAT": "an animated PNG",
     rb"\x1f\x8b|7z\xbc\xaf|Rar!|.{257}ustar": "an archive other than a zip",
@@ -33,10 +39,15 @@ def account_for_rest(folder: Folder) -> Iterator[Refusal | Skipped]:
             continue
         try:
             with file.open() as stream:
-                fault = f"is not in a known format. {ADVICE}" if stream.read(1) else "is empty."
+                fault = _unknown(file) if stream.read(1) else "is empty."
             yield Refusal(file.place, f"{file.label} {fault}")
         except InputError as error:
             yield Refusal(file.place, str(error))
+
+
+def _unknown(file: File) -> str:
+    is_cube = file.name.lower().endswith(".img")
+    return RENAMED_CUBE if is_cube else f"is not in a known format. {ADVICE}"
 
 
 def _document(file: File) -> str | None:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from scoring.errors import InputError
 from scoring.readers import (
+    cirrus,
     dicom,
     heidelberg_e2e,
     heidelberg_vol,
@@ -136,7 +137,9 @@ class _Walk:
             if isinstance(folder, Refusal):
                 yield folder
                 continue
-            yield from metaimage.read(folder)  # first, as its raw data may look like anything
+            # These come first, as their raw data may look like anything.
+            yield from metaimage.read(folder)
+            yield from cirrus.read(folder)
             archives = folder.take(is_zip)
             for read_format in (studies.read, *FORMATS):
                 yield from read_format(folder)

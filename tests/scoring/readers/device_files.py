@@ -1,4 +1,4 @@
-"""Generated Heidelberg .vol and E2E files, and Topcon .fda files."""
+"""Generated Heidelberg .vol and E2E files, Topcon .fda and .fds files, and Cirrus cubes."""
 
 import struct
 
@@ -69,7 +69,7 @@ def e2e_series(
     patient=1,
     series=1,
     eye=b"R",
-    pattern=3,
+    circles=(),
     structure="Retina",
     declared=None,
     row_mm=0.0039,
@@ -92,7 +92,7 @@ def e2e_series(
         details = struct.pack(
             "<4x2I4f8xf20x4I12xQ332x",
             *(rows, columns, *place(number), row_mm),
-            *(columns, slices, number - 1, pattern, SCAN_TICKS),
+            *(columns, slices, number - 1, 2 if number in circles else 1, SCAN_TICKS),
         )
         codes = half_floats(image) if image.dtype == np.uint8 else image
         records.append(((*key, 2 * number - 2), 10004, details))
@@ -100,6 +100,17 @@ def e2e_series(
             ((*key, 2 * number - 2), 2**30, _e2e_image(35652097, codes, (rows, columns)))
         )
     return records
+
+
+def e2e_alignment(number, *, scale=1, x_shift=0, shear=0, y_shift=0):
+    forward = scale, 0, x_shift, 0, 0, 0, shear, 1, y_shift, 0, 0, 0
+    back = 1 / (scale or 1), 0, -x_shift, 0, 0, 0, -shear, 1, -y_shift, 0, 0, 0
+    return [((1, 1, 1, 2 * number - 2), 10012, struct.pack("<I24f", number, *forward, *back))]
+
+
+def e2e_flow(numbers=(1, 2, 3), series=1):
+    image = _e2e_image(35652097, indexed([200])[0], (12, 16))
+    return [((1, 1, series, 2 * number - 2), 0x4000275D, image) for number in numbers]
 
 
 def _e2e_image(kind, values, shape):
@@ -137,6 +148,8 @@ def fda(
     declared=None,
     fundus=FUNDUS,
     without=(),
+    more=None,
+    kind=b"FDA",
 ):
     pixels = indexed() if pixels is None else pixels
     slices, rows, columns = declared or pixels.shape
@@ -150,18 +163,42 @@ def fda(
         b"@CAPTURE_INFO_02": struct.pack("<B105x6H", eye, 2024, 3, 4, 9, 5, 7),
         b"@IMG_JPEG": struct.pack("<B8x4I", mode, columns, rows, slices, 0xA02)
         + b"".join(map(_sized_jpeg_2000, pixels)),
-        b"@PARAM_SCAN_04": struct.pack("<I8x3d18x", fixation, *sizes),
-        b"@IMG_TRC_02": struct.pack("<4IB", *fundus.shape[::-1], 8, 2, 1)
+        b"@PARAM_SCAN_04": struct.pack("<4B8x3d25x", 3, 26, 10, fixation, *sizes),
+        b"@IMG_TRC_02": struct.pack("<4IB", *fundus.shape[1::-1], 8 * fundus[0, 0].size, 2, 1)
         + _sized_jpeg_2000(fundus) * 2,
         b"@IMG_MOT_COMP_03": struct.pack("<B4IBI2x", 0, 1, 1, 16, 1, 0, 2),
         b"@REGIST_INFO": struct.pack("<57x4I80x", 2, 4, 18, 16),
     }
     body = b"".join(
         bytes([len(name)]) + name + struct.pack("<I", len(content)) + content
-        for name, content in chunks.items()
+        for name, content in (chunks | (more or {})).items()
         if name not in without
     )
-    return struct.pack("<7s2I", b"FOCTFDA", 2, 1000) + body + b"\0"
+    return struct.pack("<7s2I", b"FOCT" + kind, 2, 1000) + body + b"\0"
+
+
+def fds(pixels=None, *, declared=None, version=3, **options):
+    pixels = indexed() if pixels is None else pixels
+    slices, rows, columns = declared or pixels.shape
+    deep = (pixels.astype("<u2") * 257).tobytes()
+    layout = {2: "<B4I8xBI", 3: "<B4IBI"}[version]
+    colour = np.repeat(FUNDUS, 3).tobytes()
+    chunks = {
+        b"@IMG_SCAN_0%d" % version: struct.pack(layout, 2, columns, rows, 16, slices, 0, len(deep))
+        + deep,
+        b"@REGIST_SCAN_02": struct.pack("<16x4I", 2, 4, 18, 16),
+        b"@IMG_TRC_02": struct.pack("<4IBI", *FUNDUS.shape, 24, 1, 0, len(colour)) + colour,
+    }
+    without = [b"@IMG_JPEG", b"@REGIST_INFO"]
+    shape = slices, rows, columns
+    return fda(pixels[:0], declared=shape, without=without, more=chunks, kind=b"FDS", **options)
+
+
+def cirrus(pixels, *, patient="P007_", region="Macular", content="cube_z.img", eye="OD"):
+    """`pixels` must have 1,024 rows."""
+    pattern = f"{region} Cube {pixels.shape[2]}x{len(pixels)}"
+    name = f"{patient}{pattern}_3-4-2024_9-5-7_{eye}_sn0123_{content}"
+    return {name: np.rot90(pixels, 2, axes=(1, 2)).tobytes()}
 
 
 def _sized_jpeg_2000(image):

@@ -7,7 +7,7 @@ from pydicom import uid
 
 from tests.scoring.readers import dicom_files as dicom
 from tests.scoring.readers.build import image_bytes
-from tests.scoring.readers.device_files import SPACING, e2e, e2e_patient, e2e_series, fda, vol
+from tests.scoring.readers.device_files import SPACING, e2e, e2e_patient, e2e_series, fda, fds, vol
 from tests.scoring.readers.research_files import metaimage, nifti, tiff
 
 
@@ -48,6 +48,7 @@ FORMS = {
     ".vol": lambda pixels, spacing=SPACING: {"scan": vol(pixels, spacing=spacing)},
     "E2E": _e2e,
     ".fda": lambda pixels, spacing=SPACING: {"scan": fda(pixels, spacing=spacing)},
+    ".fds": lambda pixels, spacing=SPACING: {"scan": fds(pixels, spacing=spacing)},
     "TIFF pages": lambda pixels, spacing=None: {"scan": tiff(pixels)},
     "TIFF pages, LZW": lambda pixels, spacing=None: {"scan": tiff(pixels, compression="tiff_lzw")},
     "PNG stack": lambda pixels, spacing=None: {

@@ -1,4 +1,4 @@
-"""Heidelberg .vol and E2E, and Topcon .fda."""
+"""Heidelberg .vol and E2E, and Topcon .fda and .fds."""
 
 import struct
 from datetime import datetime
@@ -6,10 +6,25 @@ from datetime import datetime
 import numpy as np
 import pytest
 
+from scoring.phantom import Finding, generate_eye
 from scoring.readers import read
 from scoring.volume import Spacing
 from tests.scoring.readers.build import indexed, only_error, only_volume, outcomes, values, write
-from tests.scoring.readers.device_files import e2e, e2e_patient, e2e_series, fda, raster, vol
+from tests.scoring.readers.device_files import (
+    FUNDUS,
+    e2e,
+    e2e_alignment,
+    e2e_flow,
+    e2e_patient,
+    e2e_series,
+    fda,
+    fds,
+    linear,
+    raster,
+    vol,
+)
+
+RADIALS = [(0, 3, 6, 3), (1, 1, 5, 5)]
 
 
 @pytest.fixture
@@ -55,7 +70,7 @@ def test_a_radial_scan_has_no_slice_spacing(saved):
 
 
 def test_slices_beyond_those_declared_are_not_dropped(saved):
-    for build in (vol, fda):
+    for build in (vol, fda, fds):
         assert "holds more" in only_error(saved(build(declared=(2, 12, 16))))
 
 
@@ -63,13 +78,19 @@ def test_slices_beyond_those_declared_are_not_dropped(saved):
     "content",
     [
         vol(pattern=2),
-        e2e(e2e_series(pattern=2)),
+        vol(pattern=6),
+        vol(lines=[*RADIALS, (1, 3, 3, 3)], pattern=5),
+        vol(lines=[*RADIALS, (1, 3, 1, 3)], pattern=0),
+        e2e(e2e_series(circles=[1])),
+        e2e(e2e_series(circles=[3])),
         e2e(e2e_series(structure="Cornea")),
         fda(mode=1),
         fda(fixation=1),
-        fda().replace(b"FOCTFDA", b"FOCTFAA"),
+        fda(fixation=15),
+        fds(fixation=1),
+        fda(kind=b"FAA"),
     ],
-    ids=range(6),
+    ids=lambda _: "",
 )
 def test_other_than_the_macula(saved, content):
     assert only_volume(saved(content)).non_macular
@@ -138,3 +159,136 @@ def test_an_fda_file_without_its_details(saved):
 def test_a_vol_raster_without_lines_has_the_headers_spacing(saved):
     volume = only_volume(saved(vol(lines=[(0, 0, 0, 0)] * 3)))
     assert (values(volume), volume.spacing.slice_mm) == ([1, 2, 3], 0.125)
+
+
+@pytest.mark.parametrize("fixation", [0, 2, 3], ids=["centre", "macula", "wide"])
+def test_topcon_fixations_that_show_the_macula(saved, fixation):
+    assert not only_volume(saved(fda(fixation=fixation))).non_macular
+
+
+def test_real_topcon_files(data):
+    compressed, plain = (each.volume for each in read(data / "device-files"))
+    assert (compressed.pixels.shape, plain.pixels.shape) == ((1, 650, 512), (4, 3, 2))
+    assert plain.pixels[0, 0].tolist() == [18417 >> 8, 18857 >> 8]
+    assert plain.localizer.pixels.shape == (3, 2)
+    for volume in (compressed, plain):
+        assert (volume.eye, volume.identity.patient_id, volume.non_macular) == ("L", "1", False)
+        assert volume.acquired_at == datetime(2010, 7, 9, 9, 23, 36)
+        assert (volume.device, volume.spacing.row_mm) == ("Topcon 3DOCT-1000MK2", 0.0035)
+
+
+@pytest.mark.parametrize("name", ["fda_minimized.fda", "fds_minimized.fds"])
+def test_a_real_topcon_file_with_its_fixation_moved_to_the_disc(saved, data, name):
+    content = (data / "device-files" / name).read_bytes()
+    assert only_volume(saved(content.replace(b"\3\x1a\n\2", b"\3\x1a\n\1"))).non_macular
+
+
+def test_older_topcon_chunks(saved):
+    older = {
+        b"@HW_INFO_01": struct.pack("16s60x", b"3D OCT-1000"),
+        b"@CAPTURE_INFO": struct.pack("<B6H", 1, 2008, 3, 4, 9, 5, 7),
+        b"@PARAM_SCAN_02": struct.pack("<B5I7dB", 2, 9, 2, 0, 0, 0, 0.2, 0.375, 3.9, *[0] * 5),
+    }
+    newer = [b"@HW_INFO_03", b"@CAPTURE_INFO_02", b"@PARAM_SCAN_04"]
+    volume = only_volume(saved(fda(without=newer, more=older)))
+    assert (volume.eye, volume.acquired_at) == ("L", datetime(2008, 3, 4, 9, 5, 7))
+    assert (volume.device, volume.spacing) == ("Topcon 3D OCT-1000", Spacing(0.0039, 0.0125, 0.125))
+    assert values(only_volume(saved(fds(indexed([1, 255]), version=2)))) == [1, 255]
+
+
+@pytest.mark.parametrize("content", [fds(), fda(fundus=np.dstack([FUNDUS] * 3))], ids=len)
+def test_a_topcon_localizer_that_is_stored_as_colour(saved, content):
+    localizer = only_volume(saved(content)).localizer
+    assert np.array_equal(localizer.pixels, FUNDUS)
+    assert localizer.slice_lines[1] == (2, 10, 18, 10)
+
+
+NO_SLICES = indexed([1])[:0]
+TOPCON_FLOW = {b"@IMG_ANGIOGRAPHY_02": bytes(99)}
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        fda(without=[b"@IMG_JPEG", b"@IMG_MOT_COMP_03"]),
+        fda(NO_SLICES, without=[b"@IMG_MOT_COMP_03"]),
+        fda(without=[b"@IMG_JPEG", b"@IMG_MOT_COMP_03"], more=TOPCON_FLOW),
+        e2e(e2e_series(NO_SLICES), e2e_flow()),
+    ],
+    ids=lambda _: "",
+)
+def test_photographs_and_angiography_alone_are_skipped(saved, content):
+    assert outcomes(saved(content))[""].startswith("Skipped")
+
+
+def test_angiography_inside_a_scans_file_is_left_out(saved):
+    for content in (fda(more=TOPCON_FLOW), e2e(e2e_series(), e2e_flow())):
+        assert values(only_volume(saved(content))) == [1, 2, 3]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        fda(without=[b"@IMG_MOT_COMP_03"]).replace(b"@IMG_JPEG", b"@IMG_NEXT"),
+        fda(declared=(0, 12, 16), without=[b"@IMG_MOT_COMP_03"]),
+        e2e([record for record in e2e_series() if record[1] != 2**30 or record[0][3] < 0]),
+    ],
+    ids=lambda _: "",
+)
+def test_a_scan_whose_slices_cannot_be_read_is_not_skipped(saved, content):
+    assert only_error(saved(content))
+
+
+@pytest.fixture(scope="module")
+def structure_and_flow():
+    pixels = generate_eye(1, Finding.CYSTS, slices=3).pixels
+    speckle = np.random.default_rng(0).random(pixels.shape, np.float32)
+    return pixels, speckle**8 * (pixels > np.percentile(pixels, 75))
+
+
+def test_an_angiography_vol_is_skipped_under_any_name(given_files, structure_and_flow):
+    pixels, flow = structure_and_flow
+    found = outcomes(given_files({"a.vol": vol(pixels), "b.vol": vol(flow), "c_Angio": vol(flow)}))
+    assert len(found.pop("a.vol")) == 3
+    assert [each[:7] for each in found.values()] == ["Skipped"] * 2
+
+
+def test_an_angiography_vol_is_known_by_its_name_beside_its_scan(given_files):
+    found = outcomes(given_files({"7_0.vol": vol(), "7_0_Angio.vol": vol(indexed([7, 8, 9]))}))
+    assert (found["7_0.vol"], found["7_0_Angio.vol"][:7]) == ([1, 2, 3], "Skipped")
+
+
+def test_a_structural_vol_is_never_taken_for_angiography(tmp_path, structure_and_flow):
+    pixels, _ = structure_and_flow
+    noise = np.random.default_rng(0).integers(0, 256, pixels.shape, np.uint8)
+    files = {"Di_Angio.vol": vol(pixels), "blink": vol(linear(pixels) * 0), "noise": vol(noise)}
+    files["Di.vol"] = vol(pixels, eye=b"OS")
+    assert [len(each) for each in outcomes(write(tmp_path, files)).values()] == [3] * 4
+
+
+@pytest.mark.parametrize(
+    ("alignment", "spot"),
+    [
+        ({"y_shift": 3}, (3, 12)),
+        ({"x_shift": -2, "y_shift": -1}, (7, 14)),
+        ({"shear": np.arctan(2 / 4.5)}, (4, 12)),
+        ({"scale": 4.5 / 3.5}, (6, 11)),
+        ({"y_shift": np.nan}, (6, 12)),
+        ({"y_shift": 1e9}, (6, 12)),
+    ],
+)
+def test_each_e2e_slice_is_aligned_by_its_own_record(saved, alignment, spot):
+    pixels = indexed([0, 0, 0])
+    pixels[:, 6, 12] = 200
+    content = e2e(e2e_alignment(2, y_shift=5), e2e_series(pixels), e2e_alignment(2, **alignment))
+    first, second, third = only_volume(saved(content)).pixels
+    assert np.array_equal([first, third], pixels[:2])
+    assert second[spot] == pytest.approx(200, abs=1)
+
+
+def test_e2e_slices_that_start_late_with_no_count(saved):
+    def from_number(first):
+        return saved(e2e(e2e_series(numbers=[first, first + 1], declared=(0, 12, 16))))
+
+    assert values(only_volume(from_number(2))) == [2, 3]
+    assert "between 0 and 44 are missing" in only_error(from_number(44))

@@ -23,7 +23,7 @@ from tests.scoring.readers.build import (
     values,
     write,
 )
-from tests.scoring.readers.device_files import SPACING, e2e, e2e_patient, e2e_series, fda, vol
+from tests.scoring.readers.device_files import SPACING, e2e, e2e_patient, e2e_series, fda, fds, vol
 from tests.scoring.readers.forms import FORMS, WITH_SPACING
 from tests.scoring.readers.research_files import metaimage, nifti, tiff
 
@@ -39,11 +39,11 @@ def test_every_form_gives_the_same_slices_in_the_same_order(given_files, form):
 def test_every_form_in_one_folder_under_the_wrong_extension(given_files):
     files = {}
     for number, form in enumerate(FORMS):
-        if list(own := FORMS[form](indexed([number, number + 1]))) in (["scan"], ["oct.mha"]):
+        if list(own := FORMS[form](indexed([number, number + 1, 255]))) in (["scan"], ["oct.mha"]):
             files[f"{number}.{('png', 'xml', 'dcm', 'zip')[number % 4]}"] = own.popitem()[1]
     numbers = {name: int(name.split(".")[0]) for name in files}
     assert len(files) > 12
-    assert outcomes(given_files(files)) == {name: [n, n + 1] for name, n in numbers.items()}
+    assert outcomes(given_files(files)) == {name: [n, n + 1, 255] for name, n in numbers.items()}
 
 
 @pytest.fixture(scope="module")
@@ -84,7 +84,7 @@ def test_spacing_is_read_unless_it_is_absurd(tmp_path, form):
     assert only_volume(write(tmp_path, FORMS[form](NOISE, (50, 50, 900)))).spacing == Spacing()
 
 
-@pytest.mark.parametrize("form", ["DICOM", "DICOM, a file a slice", ".vol", "E2E", ".fda"])
+@pytest.mark.parametrize("form", ["DICOM", "DICOM, a file a slice", ".vol", "E2E", ".fda", ".fds"])
 def test_patient_eye_and_time(tmp_path, form):
     volume = only_volume(write(tmp_path, FORMS[form](indexed())))
     name = None if form == ".vol" else "Doe, Jo"
@@ -141,6 +141,7 @@ GAPS = {
     "E2E, the first": ({"a": e2e(e2e_series(numbers=range(2, 32), declared=DECLARED))}, 1),
     "E2E, the last": ({"a": e2e(e2e_series(THIRTY, declared=DECLARED))}, 31),
     ".fda": ({"a": fda(THIRTY, declared=DECLARED)}, 31),
+    ".fds": ({"a": fds(THIRTY, declared=DECLARED)}, 31),
     "TIFF": ({"a": tiff(THIRTY, description="ImageJ=1.54\nimages=31\n")}, 31),
     "NIfTI": ({"a": nifti(indexed(range(31)))[: -12 * 16]}, 31),
     "MetaImage": (metaimage(THIRTY, DimSize="16 12 31"), 31),
@@ -177,6 +178,7 @@ def declaring(shape):
         "vol": vol(declared=shape),
         "e2e": e2e(e2e_series(declared=shape)),
         "fda": fda(declared=shape),
+        "fds": fds(declared=shape),
         "nifti": bytes(header),
     }
 
@@ -238,7 +240,8 @@ def test_reading_an_xml_export_imports_no_other_formats_library(tmp_path):
     script = (
         "import sys, pathlib, scoring.readers as readers;"
         "[found] = readers.read(pathlib.Path(sys.argv[1]));"
-        "print(len(found.volume.pixels), {'pydicom', 'imagecodecs'} & set(sys.modules))"
+        "print(len(found.volume.pixels),"
+        "{'pydicom', 'imagecodecs', 'nibabel'} & set(sys.modules))"
     )
     command = [sys.executable, "-c", script, write(tmp_path, export())]
     assert subprocess.check_output(command, text=True) == "3 set()\n"

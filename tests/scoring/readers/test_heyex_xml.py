@@ -21,6 +21,12 @@ from tests.scoring.readers.build import (
     write,
 )
 
+RADIALS_AND_CIRCLE = [(1, 4, 7, 4), (4, 1, 4, 7), (2, 4, 4, 4)]
+
+
+def ends(x0, y0, x1, y1):
+    return point("Start", x0, y0) + point("End", x1, y1)
+
 
 def test_reads_everything_that_an_export_says(given_files):
     volume = only_volume(given_files(export()))
@@ -64,12 +70,40 @@ def test_two_exports_share_a_folder(given_files):
     }
 
 
+@pytest.mark.parametrize(
+    "files",
+    [
+        export(patient(series([], declared=4))),
+        edited(export(), "<Type>OCT</Type>", "<Type>?CT</Type>"),
+    ],
+)
+def test_a_series_that_lost_its_slices_is_not_taken_for_a_photograph(tmp_path, files):
+    assert "no OCT B-scans" in only_error(write(tmp_path, files))
+
+
+def test_a_series_of_angiography_is_skipped(given_files):
+    found = outcomes(given_files(edited(export(), "<Type>OCT</Type>", "<Type>OCTA</Type>")))
+    assert [each[:7] for each in found.values()] == ["Skipped"]
+
+
+@pytest.mark.parametrize("localizer", [True, False])
+@pytest.mark.parametrize("numbers", [[44, 45, 46], [1, 2, 4]])
+def test_an_export_of_chosen_slices_is_refused(tmp_path, numbers, localizer):
+    files = export(patient(series(numbers, localizer=localizer)))
+    assert "missing" in only_error(write(tmp_path, files))
+
+
+def test_an_export_with_no_count_says_so(tmp_path):
+    assert not only_volume(write(tmp_path, export())).uncounted
+    assert only_volume(write(tmp_path, edited(export(), "NumImages", "Other"))).uncounted
+
+
 def test_a_bad_series_does_not_stop_the_next(given_files):
     files = export(patient(series(), series([], key=1), series(key=2)))
     del files[image_name(2)]
-    whole, missing, fundus_only = outcomes(given_files(files)).values()
+    fundus_only, whole, missing = outcomes(given_files(files)).values()
     assert f"Slice 2 is missing: {image_name(2)}" in missing
-    assert "no OCT B-scans" in fundus_only
+    assert fundus_only.startswith("Skipped")
     assert whole == [101, 102, 103]
 
 
@@ -125,6 +159,7 @@ def test_a_radial_scan_has_no_slice_spacing(tmp_path):
     [
         export(patient(series([1], place=lambda _: point("Start", 1, 4) + point("Center", 3, 4)))),
         edited(export(), "<Type>Volume", "<Type>ONH-RC"),
+        export(patient(series(place=lambda number: ends(*RADIALS_AND_CIRCLE[number - 1])))),
     ],
 )
 def test_scans_of_the_disc_are_not_macular(tmp_path, files):

@@ -42,7 +42,7 @@ def test_nested_folders_and_zips_without_their_litter(given_files):
         (image_bytes(1, "TIFF")[:128] + b"DICM", "DICOM"),
         (b"HSF-OCT-103", "cut short"),
         (b"E2EMultipleVolumeFile", "cut short"),
-        (b"FOCT", "Topcon"),
+        (b"FOCT", "cut short"),
         (b"%PDF-1.7", "Skipped: other is a PDF"),
         (b"\x1f\x8b\x08", "archive other than a zip"),
         (zipped({"[Content_Types].xml": b""}), "Skipped: other is an office"),
