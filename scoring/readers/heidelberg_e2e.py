@@ -17,6 +17,7 @@ from scoring.readers.e2e_records import MULTI_VOLUME, Record, content_at, list_r
 from scoring.readers.files import Folder
 from scoring.readers.numbering import require_unbroken
 from scoring.readers.results import Refusal, Result
+from scoring.readers.threads import in_threads
 from scoring.volume import Identity, Localizer, Pixels, Volume
 
 PATIENT, STUDY, SLICE, IMAGE, STRUCTURE, PATTERN = 9, 10, 10004, 2**30, 9005, 9006
@@ -147,8 +148,12 @@ class _Series:
         for place, picture in enumerate(bscans):
             codes = self.binary.array(picture.start, "<u2", *shape)
             _grey_levels().take(codes, out=pixels[place], mode="wrap")
-            if alignment := alignments.get(picture.slice_id):
+
+        def align(place: int) -> None:
+            if alignment := alignments.get(bscans[place].slice_id):
                 pixels[place] = e2e_alignment.align(pixels[place], *alignment)
+
+        in_threads(align, range(len(bscans)) if alignments else ())
         return pixels
 
     def _localizer(self, pictures: list[Picture]) -> Localizer | None:

@@ -43,7 +43,7 @@ def _volume(file: File) -> Volume:
 
     start = _start(file).ljust(HEADER_BYTES, b"\0")
     kind = Nifti2Header if start[4:8] == b"n+2\0" else Nifti1Header
-    header = kind(start[: kind.sizeof_hdr], check=False)
+    header = kind(start[: kind.sizeof_hdr], check=False)  # type: ignore[no-untyped-call]
     damaged = InputError(f"{file.label} is damaged or cut short. Export it again.")
     try:
         dtype, sizes = header.get_data_dtype(), header.get_data_shape()
