@@ -1,0 +1,25 @@
+"""Exports whose file names matter, sent as uploads."""
+
+import numpy as np
+import pytest
+
+from tests.factories import receive
+from tests.scoring.readers.build import zipped
+from tests.scoring.readers.device_files import cirrus
+from triage import assessing, pipeline
+from triage.models import Scan
+
+CUBE = np.random.default_rng(0).integers(0, 256, (3, 1024, 200), np.uint8)
+EXPORT = cirrus(CUBE) | cirrus(CUBE, content="cube_raw.img") | cirrus(CUBE, content="lslo.bin")
+
+
+@pytest.mark.parametrize(
+    ("name", "content"), [*cirrus(CUBE).items(), ("visit.zip", zipped(EXPORT))], ids=["file", "zip"]
+)
+def test_a_cirrus_cube_is_filed_by_its_name(site, name, content):
+    upload = receive(site, content, name=name)
+    pipeline.run_next(upload=upload)
+    upload.refresh_from_db()
+    scan = Scan.objects.get()
+    assert (scan.patient.identifier, scan.eye, upload.needs_attention) == ("007", "R", False)
+    assert np.array_equal(assessing.load_volume(scan).pixels, CUBE)
