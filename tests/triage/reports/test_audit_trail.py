@@ -17,7 +17,7 @@ from tests.programme import configure
 from tests.reports import fetch, report
 from triage import audit, trail
 from triage.models import Action, AuditEntry
-from triage.reports import tables
+from triage.reports import tables, xlsx
 
 
 def sheets(content):
@@ -94,9 +94,21 @@ def test_any_text_comes_back_as_text(cells):
         assert not written.lstrip().startswith(("=", "+", "-", "@"))
 
 
+def test_a_workbook_is_sent_as_it_is_written_and_holds_no_formula_or_error():
+    def batches():
+        yield [["=1+1", "#N/A", 3, "007"]]
+        assert sent
+
+    sent = bytearray()
+    for chunk in tables.as_xlsx(["a"], batches()):
+        sent += chunk
+    row = openpyxl.load_workbook(io.BytesIO(sent)).active[2]
+    assert [cell.data_type for cell in row] == ["s", "s", "n", "s"]
+
+
 @pytest.mark.parametrize(("count", "sizes"), [(0, [0]), (3, [3]), (7, [3, 3, 1])])
 def test_rows_past_a_sheets_limit_go_on_the_next(monkeypatch, count, sizes):
-    monkeypatch.setattr(tables, "SHEET_ROWS", 3)
+    monkeypatch.setattr(xlsx, "SHEET_ROWS", 3)
     found = sheets(b"".join(tables.as_xlsx(["n"], [[[n] for n in range(count)]])))
     assert [len(sheet) - 1 for sheet in found] == sizes
     assert [row[0] for sheet in found for row in sheet[1:]] == list(range(count))
@@ -105,7 +117,7 @@ def test_rows_past_a_sheets_limit_go_on_the_next(monkeypatch, count, sizes):
 @pytest.mark.parametrize("form", ["csv", "xlsx", "ndjson"])
 def test_memory_does_not_grow_with_the_trail(site, admin, monkeypatch, form):
     monkeypatch.setattr(trail, "BATCH_ROWS", 50)
-    monkeypatch.setattr(tables, "FLUSH_ROWS", 50)
+    monkeypatch.setattr(xlsx, "FLUSH_ROWS", 50)
 
     def peak(more):
         AuditEntry.objects.bulk_create(AuditEntry(site=site, action="x") for _ in range(more))
