@@ -10,6 +10,7 @@ ADVICE = "Write it as YYYY-MM-DD"
 TIME = re.compile(r"(T|,?\s+)\d{1,2}:\d\d.*")
 YEAR_FIRST = re.compile(r"(\d{4})([-/.])(\d\d?)\2(\d\d?)|(\d{4})(\d\d)(\d\d)")
 YEAR_LAST = re.compile(r"(\d\d?)[-/. ]+(\d\d?)[-/. ]+(\d{4})")
+DAY_NUMBER = re.compile(r"[2-7]\d{4}([.,]\d+)?")
 WITH_MONTH_NAME = ("%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%Y %b %d")
 
 
@@ -26,6 +27,10 @@ def read_column(cells: dict[int, str], today: date) -> dict[int, str]:
         if len(readings) > 1:
             one, other = (f"{day.day} {day:%B}" for day in sorted(readings))
             raise InputError(f"{problem} could be {one} or {other}. {ADVICE}.")
+        if DAY_NUMBER.fullmatch(text):
+            raise InputError(
+                f"{problem} is a spreadsheet's day number. Format the column as dates."
+            )
         if not readings or not 1900 < min(readings).year < 2200:
             raise InputError(f"{problem} is not a day with a four-digit year. {ADVICE}.")
         if min(readings) > today:

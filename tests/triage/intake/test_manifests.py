@@ -69,6 +69,7 @@ def test_a_row_reads_the_same_however_it_was_saved(content):
         ("patient_id,eye\n1,R", "no file column"),
         (workbook(list(ROW), ["a", 12345678901234567]), "rounded by a spreadsheet"),
         (HEADER + "a,1,R,2050-01-02,", "Line 2.*in the future"),
+        (HEADER + "a,1,R,45376,", "day number. Format the column as dates"),
         (HEADER + "a,#REF!,,,", "spreadsheet's error"),
         ("file,patient_id,Patient ID\na,1,2", "more than one patient_id"),
         (workbook(list(ROW), ["a", datetime(2024, 3, 12)], id_format="d-mmm"), "stored as a date"),
@@ -78,7 +79,7 @@ def test_a_row_reads_the_same_however_it_was_saved(content):
         (workbook(["notes"], second_sheet="more"), "Sheet 1: No header.*Sheet 2: No header"),
         (workbook(list(ROW), ["a", "1"])[:900], "damaged"),
     ],
-    ids=range(19),
+    ids=range(20),
 )
 def test_what_cannot_be_read_in_one_way_is_named(content, message):
     with pytest.raises(InputError, match=message):
