@@ -168,10 +168,11 @@ def _apply(entries: list[Entry], scan: Scan) -> list[str]:
     """Fill in what the file lacks. Rows that contradict it may be of another scan: use none."""
     values, differing = _values(entries)
     lines = summary(list(map(line_of, entries)), ", ")
+    day = None if patients.is_future(scan.acquired_date) else scan.acquired_date
     own = {
         "patient_id": _real(scan.patient.identifier),
         "eye": scan.eye,
-        "date": scan.acquired_date.isoformat() if scan.acquired_date else "",
+        "date": day.isoformat() if day else "",
     }
     clashes = [
         f"Manifest line {lines} gives the {column} {values[column]!r}, but the file has {value!r}."

@@ -20,6 +20,7 @@ class Quality(TextChoices):
     RESEND = "resend", "Send again"
     FAILED = "failed", "Not scored"
     SUPERSEDED = "superseded", "Replaced"
+    WITHDRAWN = "withdrawn"
     HIDDEN = "hidden"
 
 
@@ -35,8 +36,9 @@ class Advice:
 
 
 def advice(scan: Scan, *, sees_model: bool = True) -> Advice:
-    if scan.superseded_by_id:
-        return Advice(Quality.SUPERSEDED, f"Scan {scan.superseded_by_id} has all of its slices.")
+    if scan.set_aside:
+        quality = Quality.SUPERSEDED if scan.superseded_by_id else Quality.WITHDRAWN
+        return Advice(quality, scan.set_aside)
     if scan.interruption:
         return Advice(Quality.RESEND, scan.interruption)
     if scan.score is None:
@@ -69,7 +71,9 @@ def attach(user: User, uploads: Sequence[Upload], most_items: int | None = None)
     Where the items were cut to `most_items`, ungradable scans are fetched from among the rest.
     """
     cut = [upload for upload in uploads if len(vars(upload)["listed_items"]) == most_items]
-    ungradable = UploadItem.objects.filter(scan__score__reason__gt="", scan__superseded_by=None)
+    ungradable = UploadItem.objects.filter(
+        scan__score__reason__gt="", scan__superseded_by=None, scan__withdrawn_at=None
+    )
     ungradable = ungradable.prefetch_related("scan__patient", "scan__score")
     prefetch_related_objects(cut, Prefetch("items", ungradable[:most_items], "ungradable_items"))
     found = {

@@ -287,3 +287,9 @@ def test_the_future_is_by_the_sites_clock(admin, site, monkeypatch, zone, is_acc
     monkeypatch.setattr(timezone, "now", lambda: datetime(2024, 3, 24, 20, tzinfo=UTC))
     upload(admin, {"a.png": image_bytes(1)}, "a,1,R,2024-03-25,")
     assert Upload.objects.exists() == is_accepted
+
+
+def test_a_row_replaces_a_files_date_that_is_in_the_future(admin):
+    files = {"a.dcm": dicom.encoded(dicom.tomography(AcquisitionDateTime="20990101120000"))}
+    assert not upload(admin, files, "a.dcm,,,2024-03-25,")["needs_attention"]
+    assert Scan.objects.get().acquired_date == date(2024, 3, 25)

@@ -1,6 +1,7 @@
 import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
+from django.utils import timezone
 
 from frontend.views.uploads import ITEMS_SHOWN
 from scoring.assessment import Fault
@@ -49,6 +50,7 @@ def pages(user, upload):
             "a macular scan",
         ),
         ({"completeness": "interrupted"}, "resend", "Send again", "broke off"),
+        ({"withdrawn_at": timezone.now()}, "withdrawn", "Withdrawn", "was withdrawn"),
         ({"failure": "Scoring failed: no memory."}, "failed", "Not scored", "no memory"),
     ],
 )
