@@ -8,7 +8,7 @@ from functools import partial
 from django.db import transaction
 
 from scoring.volume import Eye, Spacing, Volume
-from triage import audit, bundles, jobs, loading, registry, storage, worklist
+from triage import audit, bundles, erased_files, jobs, loading, registry, storage, worklist
 from triage.audit import WORKER
 from triage.models import Action, Job, Priority, Scan, Score, ScoringModel
 
@@ -25,8 +25,8 @@ def assess(*group: Job) -> None:
     scored = set(stored.values_list("scan", flat=True))
     loading.load(model, site_id, *group)
     # One scan's files are read and written while another is in the model.
-    with ThreadPoolExecutor(2) as pool:
-        unscored = [scan for scan in scans.values() if scan.pk not in scored]
+    unscored = [scan for scan in scans.values() if scan.pk not in scored]
+    with erased_files.deriving(unscored), ThreadPoolExecutor(2) as pool:
         each = pool.map if len(unscored) > 1 else map
         new = list(each(partial(_score, model=model), unscored))
     for score in new:
@@ -53,7 +53,10 @@ def queue_rescoring() -> bool:
 
 def score_by(model: ScoringModel, scan: Scan) -> Score:
     """The stored score, or else a new one that is not yet saved."""
-    return scan.scores.filter(model=model).first() or _score(scan, model)
+    if stored := scan.scores.filter(model=model).first():
+        return stored
+    with erased_files.deriving([scan]):
+        return _score(scan, model)
 
 
 def keep(score: Score) -> Score:

@@ -1,13 +1,14 @@
 """Deleting rows with all that belongs to them, past the protection that they usually have."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from django.apps import apps
 from django.db.models import CASCADE, ForeignKey, Model, QuerySet
 
 BATCH_ROWS = 500
+Doomed = dict[type[Model], set[int]]
 
 
 def references(target: type[Model]) -> list[ForeignKey[Any, Any]]:
@@ -20,26 +21,31 @@ def is_owned(key: ForeignKey[Any, Any]) -> bool:
     return not key.null or key.remote_field.on_delete is CASCADE
 
 
-def delete(roots: dict[type[Model], Iterable[int]]) -> None:
-    """Call in a transaction, at whose end the database checks that nothing dangles."""
-    doomed: dict[type[Model], set[int]] = defaultdict(set)
+def detach(roots: Mapping[type[Model], Iterable[int]]) -> Doomed:
+    """These rows and all that they own. Other rows' keys to them are emptied."""
+    doomed: Doomed = defaultdict(set)
     waiting = [(model, set(ids)) for model, ids in roots.items()]
     while waiting:
         model, ids = waiting.pop()
         new = ids - doomed[model]
         doomed[model] |= new
         for key in references(model):
-            for rows in _rows(key.model, key.name, new):
+            for rows in batches(key.model._base_manager.all(), key.name, new):
                 if is_owned(key):
                     waiting.append((key.model, set(rows.values_list("pk", flat=True))))
                 else:
                     rows.update(**{key.name: None})
+    return doomed
+
+
+def delete(doomed: Doomed) -> None:
+    """Call in a transaction, at whose end the database checks that nothing dangles."""
     for model, ids in doomed.items():
-        for rows in _rows(model, "pk", ids):
+        for rows in batches(model._base_manager.all(), "pk", ids):
             rows._raw_delete(rows.db)
 
 
-def _rows(model: type[Model], field: str, ids: set[int]) -> Iterator[QuerySet[Any]]:
+def batches(rows: QuerySet[Any], field: str, ids: Iterable[int]) -> Iterator[QuerySet[Any]]:
     ordered = sorted(ids)
     for start in range(0, len(ordered), BATCH_ROWS):
-        yield model._base_manager.filter(**{f"{field}__in": ordered[start : start + BATCH_ROWS]})
+        yield rows.filter(**{f"{field}__in": ordered[start : start + BATCH_ROWS]})

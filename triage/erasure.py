@@ -1,6 +1,6 @@
 """Erasing a patient. The audit trail holds only their row numbers, so it stays as it is."""
 
-import re
+from datetime import datetime, timedelta
 
 from django.db import transaction
 from django.shortcuts import get_object_or_404
@@ -13,17 +13,20 @@ from triage import (
     erased_files,
     exports,
     jobs,
+    mentions,
     patients,
+    redaction,
     registry,
     storage,
     streams,
 )
 from triage.audit import Actor
 from triage.errors import Conflict, StoreUnavailable
+from triage.mentions import Naming
 from triage.models import (
     Action,
+    AuditEntry,
     Erasure,
-    ItemResult,
     Job,
     Patient,
     ReceivedObject,
@@ -38,7 +41,8 @@ from triage.models import (
 from triage.traces import Traces
 
 REASON_LENGTH = 1000
-ERASED = "(erased)"
+CLOCK_SLACK = timedelta(seconds=30)
+"""For an erasure's commit, and for hosts whose clocks differ."""
 
 
 def find(user: User, record_id: int) -> Patient:
@@ -54,14 +58,14 @@ def erase(actor: Actor, patient: Patient, reason: str) -> None:
         registry.lock_site(patient.site_id)
         patient = get_object_or_404(Patient, pk=patient.pk)
         traces = Traces.of(patient)
-        if word := traces.mention.search(reason):
+        if word := mentions.any_word(traces.records).search(reason):
             raise InputError(
                 f"The reason is kept, so leave out “{word[0]}”: it is in the patient's name or id."
             )
         _lock_unused(patient, traces)
-        erasure = Erasure.objects.create(
-            reason=reason, files=_files(traces, exports.withdraw(patient.site_id))
-        )
+        erasure = Erasure.objects.create(reason=reason, files=_delete_rows(traces))
+        patients.release_last(patient)
+        # Last, so that its time is near the commit's: see `was_recent`.
         audit.record(
             actor,
             Action.PATIENT_ERASE,
@@ -71,13 +75,17 @@ def erase(actor: Actor, patient: Patient, reason: str) -> None:
             originals=len(traces.uploads),
             shared=len(traces.shared),
         )
-        _delete_rows(traces)
-        patients.release_last(patient)
     try:
         erased_files.remove()
     except StoreUnavailable as error:
         later = "The patient is erased, and their files will go as soon as the store answers."
         raise StoreUnavailable(f"{error} {later}") from error
+
+
+def was_recent(since: datetime) -> bool:
+    """Whether one may have ended since then."""
+    erasures = AuditEntry.objects.filter(action=Action.PATIENT_ERASE)
+    return erasures.filter(created_at__gt=since - CLOCK_SLACK).exists()
 
 
 def _lock_unused(patient: Patient, traces: Traces) -> None:
@@ -89,37 +97,22 @@ def _lock_unused(patient: Patient, traces: Traces) -> None:
         raise Conflict("An upload with this patient is still to be read. Try again once it is.")
     if patient.site.runs.filter(state=RunState.RUNNING).exists():
         raise Conflict("This site is learning a model. Wait for that, or cancel it.")
-    list(Scan.objects.filter(patient__in=traces.records).order_by("pk").select_for_update())
+    changing = [scan.pk for scan in traces.scans + traces.moved]
+    list(Scan.objects.filter(pk__in=changing).order_by("pk").select_for_update())
 
 
-def _files(traces: Traces, exported: list[str]) -> dict[str, list[str]]:
-    # With any maps whose score was never stored.
-    own = [name for scan in traces.scans for name in storage.names(storage.maps_prefix(scan.pk))]
-    own += [storage.spool_name(row.file) for row in traces.spooled]
-    copies = UploadItem.objects.filter(scan__in=traces.scans).values_list("checksums", flat=True)
-    filed = ((scan.pixels_checksum, scan.localizer_checksum) for scan in traces.scans)
-    pixels = set[str]().union(*copies, *filed)
-    return {
-        "originals": [upload.checksum for upload in traces.uploads],
-        "pixels": sorted(pixels - {""}),
-        "own": own + exported,
-    }
-
-
-def _delete_rows(traces: Traces) -> None:
-    # An upload with parts that nobody has dealt with stays in sight: they may be another's.
-    kept = [
-        upload
-        for upload in traces.uploads
-        if upload in traces.shared or (upload.needs_attention and not upload.patient_identifier)
-    ]
-    for upload in kept + traces.listing:
-        _redact(upload, traces, loses_file=upload in kept)
+def _delete_rows(traces: Traces) -> dict[str, list[str]]:
+    """Returns the files to delete."""
+    kept = [upload for upload in traces.uploads if _stays_listed(upload, traces)]
+    items = UploadItem.objects.filter(scan__in=traces.scans)
+    for scan in traces.moved:
+        redaction.redact_moved(scan, traces)
     for scan in traces.scans:
         streams.note_change(scan)
-    items = UploadItem.objects.filter(scan__in=traces.scans)
     resolutions = Resolution.objects.filter(became__in=traces.records)
-    cascade.delete(
+    # A duplicate's pixels may be no scan's.
+    copies = {one for sums in items.values_list("checksums", flat=True) for one in sums if one}
+    doomed = cascade.detach(
         {
             Patient: [record.pk for record in traces.records],
             Upload: [upload.pk for upload in traces.uploads if upload not in kept],
@@ -128,30 +121,27 @@ def _delete_rows(traces: Traces) -> None:
             ReceivedObject: [row.pk for row in traces.spooled],
         }
     )
+    files = erased_files.of_rows(doomed | {Upload: {upload.pk for upload in traces.uploads}})
+    files["pixels"] += copies
+    # A receiver that died after handing a study over may have left its objects in the spool.
+    files["own"] += [storage.spool_name(row.file) for row in traces.spooled if row.upload_id]
+    files["own"] += exports.withdraw(traces.records[0].site_id)
+    cascade.delete(doomed)
+    for upload in kept + traces.listing:
+        redaction.redact_upload(upload, traces, loses_file=upload in kept)
+    return files
 
 
-def _redact(upload: Upload, traces: Traces, *, loses_file: bool) -> None:
-    mention = traces.mention
-    upload.manifest = [
-        entry
-        for entry in upload.manifest
-        if not loses_file and entry["patient_id"] not in traces.identifiers
-    ]
-    for field in ("file_name", "place", "patient_identifier", "warning", "error"):
-        setattr(upload, field, mention.sub(ERASED, getattr(upload, field)))
-    _redact_items(upload, mention)
-    if loses_file:
-        upload.is_erased, upload.completeness = True, {}
-        if upload.state == UploadState.FAILED or upload.items.filter(result=ItemResult.REFUSED):
-            # It cannot be tried again, so the same folder must be taken in afresh.
-            upload.state, upload.fingerprint = UploadState.DONE, ""
-        notice = "The original file was erased with one of its patients."
-        upload.warning = f"{upload.warning.removesuffix(notice)} {notice}".strip()
-    upload.save()
-
-
-def _redact_items(upload: Upload, mention: re.Pattern[str]) -> None:
-    for pk, *texts in upload.items.values_list("pk", "name", "message"):
-        name, message = (mention.sub(ERASED, text) for text in texts)
-        if [name, message] != texts:
-            UploadItem.objects.filter(pk=pk).update(name=name, message=message)
+def _stays_listed(upload: Upload, traces: Traces) -> bool:
+    """Parts that nobody has dealt with stay in sight, if they may be another's."""
+    if upload in traces.shared:
+        return True
+    sent_as, naming = upload.patient_identifier, traces.mentions.naming
+    if not upload.needs_attention or sent_as in {one.identifier for one in traces.records} - {""}:
+        return False
+    named = naming(upload.file_name, upload.place)
+    unread = list(upload.items.filter(scan=None).values_list("name", flat=True))
+    if named == Naming.ALONE or (named > Naming.UNSURE and len(unread) <= 1):
+        return False
+    is_read = upload.state == UploadState.DONE
+    return not (is_read and unread and all(naming(name) > Naming.UNSURE for name in unread))

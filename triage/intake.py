@@ -1,13 +1,14 @@
 """The one way in for scans."""
 
 from collections.abc import Iterable
+from contextlib import ExitStack
 from typing import Any
 
 from django.db import transaction
 from django.db.models import Case, Prefetch, Q, QuerySet, When
 from django.shortcuts import get_object_or_404
 
-from triage import access, audit, registry, storage, tasks, worklist
+from triage import access, audit, erased_files, registry, storage, tasks, worklist
 from triage.audit import Actor
 from triage.errors import Conflict
 from triage.manifests import Entry
@@ -43,8 +44,10 @@ def receive(
     An upload in a `batch` waits behind the clinic's. `details` are further fields of the upload.
     """
     storage.check_once()
-    checksum, size = storage.save_original(file)
-    with transaction.atomic():
+    with ExitStack() as stack:
+        stack.enter_context(erased_files.storing())
+        checksum, size = storage.save_original(file)
+        stack.enter_context(transaction.atomic(durable=True))
         upload = Upload.objects.create(
             site=site,
             uploaded_by=actor.user,
@@ -65,6 +68,8 @@ def receive(
 @transaction.atomic
 def retry_upload(actor: Actor, upload: Upload, batch: str = "") -> None:
     """Carry on with a failed upload from the series at which it stopped."""
+    # So that it comes wholly before or after an erasure.
+    registry.lock_site(upload.site_id)
     still_wrong = upload.items.filter(Q(result=ItemResult.REFUSED) | Q(conflicts=True)).exists()
     failed = Upload.objects.filter(pk=upload.pk, state=UploadState.FAILED)
     if not failed.update(state=UploadState.WAITING, error="", needs_attention=still_wrong):

@@ -1,17 +1,14 @@
 """Checking each stored file against what the database says of it."""
 
-import hashlib
 from collections.abc import Callable, Iterator
 from functools import partial
-from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
 from django.db.models import QuerySet
 
-from triage import bundles, storage
+from triage import storage
 from triage.errors import StoreUnavailable
-from triage.models import ReceivedObject, Scan, Score, ScoringModel, Upload
-from triage.stores.base import CHUNK_BYTES
+from triage.stored_files import KINDS
 
 BATCH_ROWS = 1000
 
@@ -20,7 +17,7 @@ class Stored(NamedTuple):
     what: str
     name: str
     """A model's is that of its folder, and ends with a slash."""
-    is_whole: Callable[[str], bool]
+    is_whole: Callable[[], bool]
     is_listed: Callable[[], bool]
     """False if the file has rightly gone since it was listed."""
 
@@ -38,7 +35,7 @@ class Stored(NamedTuple):
         """None if it is whole. Raises StoreUnavailable if there is no telling."""
         state = "damaged"
         try:
-            if self.is_whole(self.name):
+            if self.is_whole():
                 return None
         except StoreUnavailable:
             raise
@@ -53,24 +50,13 @@ class Stored(NamedTuple):
 
 
 def stored_files() -> Iterator[Stored]:
-    """A backup copies these, also before migrating, and needs the short-lived ones first."""
-    for row, pk, file in _each(ReceivedObject.objects.filter(upload=None), "file"):
-        yield Stored(f"Received DICOM object {pk}", storage.spool_name(file), _has_its_name, row)
-    for row, pk, checksum in _each(Upload.objects.filter(is_erased=False), "checksum"):
-        name = storage.original_name(checksum)
-        yield Stored(f"The original of upload {pk}", name, _has_its_name, row)
-    for row, pk, *sums in _each(Scan.objects.all(), "pixels_checksum", "localizer_checksum"):
-        for what, checksum in zip(("volume", "localizer"), sums, strict=True):
-            if checksum:
-                name = storage.pixels_name(checksum)
-                yield Stored(f"The {what} of scan {pk}", name, _has_its_pixels, row)
-    models = ScoringModel.objects.in_bulk()
-    for row, _, scan, model, slices in _each(Score.objects.all(), "scan", "model", "scan__slices"):
-        score = Score(scan_id=scan, model=models.get(model) or ScoringModel.objects.get(pk=model))
-        is_whole = partial(_has_its_slices, slices=slices)
-        yield Stored(f"The heatmap of scan {scan}", storage.maps_name(score), is_whole, row)
-    for row, pk, digest in _each(ScoringModel.objects.all(), "digest"):
-        yield Stored(f"Model {pk}", bundles.name(digest), _is_that_model, row)
+    for kind in KINDS:
+        for is_listed, _, number, *values in _each(
+            kind.rows, kind.number, *kind.fields, *kind.facts
+        ):
+            name, facts = kind.name(*values[: len(kind.fields)]), values[len(kind.fields) :]
+            is_whole = partial(kind.is_whole, name, *facts)
+            yield Stored(kind.what.format(number), name, is_whole, is_listed)
 
 
 def _each(rows: QuerySet[Any], *fields: str) -> Iterator[tuple[Any, ...]]:
@@ -83,26 +69,3 @@ def _each(rows: QuerySet[Any], *fields: str) -> Iterator[tuple[Any, ...]]:
 
 def _is_among(rows: QuerySet[Any], pk: int) -> bool:
     return rows.filter(pk=pk).exists()
-
-
-def _has_its_name(name: str) -> bool:
-    digest = hashlib.sha256()
-    with storage.open(name) as file:
-        while chunk := file.read(CHUNK_BYTES):
-            digest.update(chunk)
-    return digest.hexdigest() == PurePosixPath(name).stem
-
-
-def _has_its_pixels(name: str) -> bool:
-    return storage.pixels_checksum(storage.load_stack(name)) == PurePosixPath(name).stem
-
-
-def _has_its_slices(name: str, slices: int) -> bool:
-    """Heatmaps have no digest, only the zip's own checksums."""
-    with storage.open_zip(name) as stack:
-        numbers = [member.partition(".")[0] for member in stack.namelist()]
-        return numbers == [str(index) for index in range(slices)] and stack.testzip() is None
-
-
-def _is_that_model(name: str) -> bool:
-    return bundles.is_whole(PurePosixPath(name).name)

@@ -2,12 +2,13 @@
 
 import logging
 import traceback
+from collections.abc import Iterator
 from contextlib import closing, suppress
 
 from django.db import Error, connection, transaction
 from django.db.models import Q
 
-from triage import assessing, decoding, jobs, loading, measuring, registry
+from triage import assessing, decoding, erased_files, jobs, loading, measuring, registry
 from triage.errors import cause_of
 from triage.models import ItemResult, Job, Priority, Upload, UploadItem
 from triage.outages import OutageError, outage
@@ -94,7 +95,7 @@ def _attempt(job: Job, *companions: Job, gives_way: bool) -> None:
 def _decode(job: Job, upload: Upload, *, gives_way: bool) -> None:
     filed_before = upload.items.count() if job.attempts > 1 else 0
     with closing(decoding.steps(job, upload)) as steps:
-        for filed in steps:
+        while (filed := _step(steps)) is not None:
             if job.priority == Priority.CLINIC and filed >= CLINIC_SCANS:
                 _send_to_the_back(job)
                 return
@@ -104,6 +105,11 @@ def _decode(job: Job, upload: Upload, *, gives_way: bool) -> None:
                 pass
             if filed and not jobs.is_held(job):
                 return
+
+
+def _step(steps: Iterator[int]) -> int | None:
+    with erased_files.storing():
+        return next(steps, None)
 
 
 def _send_to_the_back(job: Job) -> None:

@@ -3,6 +3,8 @@
 A stack of slices or maps is a zip with one member a slice, `N.npy.zst`, so that one slice can be
 read without the rest.
 
+Store originals and pixels within `erased_files.storing`, and maps within `erased_files.deriving`.
+
 Any function here may raise `StoreUnavailable`, which says nothing about the file.
 """
 
@@ -23,7 +25,7 @@ from django.conf import settings
 from numpy.typing import NDArray
 
 from scoring.volume import Pixels
-from triage import stores
+from triage import file_locks, stores
 from triage.models import Score
 from triage.stores import ownership
 from triage.stores.base import CHUNK_BYTES
@@ -36,6 +38,7 @@ LOCKING_SECONDS = 60
 """Time enough for a new draft to be locked."""
 # Speckle never repeats, so searching it for matches only costs time.
 PACKING = zstandard.ZstdCompressionParameters.from_level(1, hash_log=8, min_match=7)
+UNSEEN = np.float16(-np.inf)
 
 Opener = Callable[[], AbstractContextManager[IO[bytes]]]
 Content = IO[bytes] | Mapping[str, Opener]
@@ -56,7 +59,11 @@ def pixels_name(checksum: str) -> str:
 
 
 def maps_name(score: Score) -> str:
-    return f"{maps_prefix(score.scan_id)}{score.model.digest}.zip"
+    return maps_name_for(score.scan_id, score.model.digest)
+
+
+def maps_name_for(scan_id: int, model_digest: str) -> str:
+    return f"{maps_prefix(scan_id)}{model_digest}.zip"
 
 
 def maps_prefix(scan_id: int) -> str:
@@ -136,6 +143,7 @@ def save_original(content: Content, where: Callable[[str], str] = original_name)
         else:
             shutil.copyfileobj(content, hashing, CHUNK_BYTES)
         name, written = where(hashing.digest.hexdigest()), draft.tell()
+        file_locks.protect(name)
         store.save(name, draft)
     return name.rpartition("/")[2], written
 
@@ -160,6 +168,7 @@ def pixels_checksum(pixels: Pixels) -> str:
 
 def save_pixels(pixels: Pixels) -> str:
     checksum = pixels_checksum(pixels)
+    file_locks.protect(pixels_name(checksum))
     _save_stack(map(_packed, pixels), pixels_name(checksum))
     return checksum
 
@@ -167,16 +176,24 @@ def save_pixels(pixels: Pixels) -> str:
 def save_maps(score: Score, maps: NDArray[np.float16]) -> None:
     """Values too cold ever to be shown are stored as -inf, which takes almost no room."""
     cold = np.float16(score.model.map_cold)
-    # Half precision is slow on a CPU, and above zero its bits are in the order of its values.
-    kind = np.int16 if cold > 0 else np.float16
-    unseen, least = np.float16(-np.inf).view(kind), cold.view(kind)
 
-    def packed(one: NDArray[Any]) -> bytes:
-        if one.max() < least:
+    def packed(one: NDArray[np.float16]) -> bytes:
+        is_cold = _is_below(one, cold)
+        if is_cold.all():
             return _packed_cold(one.shape)
-        return _packed(np.where(one < least, unseen, one).view(np.float16))
+        return _packed(np.where(is_cold, UNSEEN, one))
 
-    _save_stack(map(packed, maps.view(kind)), maps_name(score))
+    _save_stack(map(packed, maps), maps_name(score))
+
+
+def _is_below(values: NDArray[np.float16], limit: np.float16) -> NDArray[np.bool_]:
+    """As `values < limit`, which in half precision takes a tenth of a second for a volume."""
+    if limit <= 0:
+        return values < limit
+    # As integers, positive values keep their order and negative ones stay negative.
+    is_below = values.view(np.int16) < limit.view(np.int16)
+    # A NaN with its sign set, as 0/0 gives, has bits beyond those of -inf.
+    return is_below & (values.view(np.uint16) <= UNSEEN.view(np.uint16))
 
 
 def load_slice(name: str, index: int) -> NDArray[Any]:
@@ -194,11 +211,7 @@ def load_stack(name: str) -> NDArray[Any]:
         whole = np.empty((len(stack.infolist()), *first.shape), first.dtype)
         whole[0] = first
         for index in range(1, len(whole)):
-            # Every member has the first one's header, which is slow to parse.
-            plain = zstandard.decompress(stack.read(_member(index)))
-            whole[index].reshape(-1)[:] = np.frombuffer(
-                plain, first.dtype, offset=len(plain) - first.nbytes
-            )
+            whole[index] = _read(stack, index)
         return whole
 
 
@@ -225,7 +238,7 @@ def _packed(array: NDArray[Any]) -> bytes:
 @lru_cache(maxsize=16)
 def _packed_cold(shape: tuple[int, ...]) -> bytes:
     """Most slices of most eyes."""
-    return _packed(np.full(shape, -np.inf, np.float16))
+    return _packed(np.full(shape, UNSEEN))
 
 
 def _save_stack(members: Iterable[bytes], name: str) -> None:

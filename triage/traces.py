@@ -1,69 +1,79 @@
 """Everywhere that one patient appears."""
 
 import json
-import re
 from dataclasses import dataclass
 
 from django.db.models import Q
 
+from triage import patients
+from triage.mentions import Mentions, Naming
 from triage.models import (
     Correction,
     ItemResult,
     Patient,
     ReceivedObject,
+    Result,
     Scan,
     Upload,
     UploadItem,
     UploadState,
 )
 
+UPLOAD_TEXTS = ("file_name", "place", "warning", "error")
+ITEM_TEXTS = ("name", "message")
+
 
 @dataclass(frozen=True)
 class Traces:
     records: list[Patient]
-    """Their record, and those that it took the place of."""
-    identifiers: set[str]
-    """Their ids, less any that another patient of the site also has."""
+    """Their record, those merged into it, and those that a correction of their scans emptied."""
+    mentions: Mentions
+    """An emptied record's id may be another person's, so this leaves those out."""
     scans: list[Scan]
+    moved: list[Scan]
+    """Other patients' scans that were once filed under one of the records."""
     uploads: list[Upload]
     """Those whose file holds their images or their identity."""
     shared: list[Upload]
     """Of those, the ones that also gave another patient a scan."""
     listing: list[Upload]
-    """Other uploads, which only name them in a manifest or a warning."""
+    """Other uploads, which only mention them."""
+    unsure: list[Upload]
+    """Unread ones whose name may be theirs, but as well another's. These stay."""
     spooled: list[ReceivedObject]
 
     @classmethod
     def of(cls, patient: Patient) -> "Traces":
-        records = _records(patient)
-        scans = list(Scan.objects.filter(patient__in=records).order_by("pk"))
-        own = {record.identifier for record in records} - {""}
-        others = patient.site.patients.filter(identifier__in=own).exclude(pk__in=_ids(records))
-        in_use = others.filter(Q(retired=False) | Q(merged_into__isnull=False))
-        identifiers = own - set(in_use.values_list("identifier", flat=True))
+        own = _with_aliases(patient)
+        scans = list(Scan.objects.filter(patient__in=own).order_by("pk"))
+        records = own + _emptied(own)
+        mentions = Mentions(own, _identifiers(own))
         received = ReceivedObject.objects.filter(site=patient.site_id)
-        by_id = received.filter(patient_identifier__in=identifiers)
-        naming = _naming(patient, identifiers)
+        by_id = received.filter(patient_identifier__in=mentions.identifiers)
+        naming = _naming(patient, mentions)
+        evidence = {upload: _evidence(upload, mentions) for upload in naming}
         # The file of a scan that was first filed under them by mistake still bears their name.
-        moved = Correction.objects.filter(former_patient__in=records).values_list("scan", flat=True)
-        sources = UploadItem.objects.filter(scan__in=[*(scan.pk for scan in scans), *moved])
+        sources = UploadItem.objects.filter(scan__in=[*scans, *_moved_from(own)])
         holding = {
             *sources.values_list("upload", flat=True),
             *by_id.values_list("upload", flat=True),
-            *(upload.pk for upload in naming if _may_hold(upload, identifiers)),
+            *(upload.pk for upload in naming if evidence[upload] > Naming.UNSURE),
         }
         uploads = list(Upload.objects.filter(pk__in=holding - {None}))
         of_others = UploadItem.objects.filter(upload__in=uploads, scan__isnull=False)
         shared = set(of_others.exclude(scan__in=scans).values_list("upload", flat=True))
         studies = received.filter(upload__in=uploads).exclude(study_uid="").values("study_uid")
         unnamed = received.filter(upload=None, patient_identifier="", study_uid__in=studies)
+        listing = [upload for upload in naming if upload.pk not in holding]
         return cls(
             records=records,
-            identifiers=identifiers,
+            mentions=mentions,
             scans=scans,
+            moved=_moved_from(records),
             uploads=uploads,
             shared=[upload for upload in uploads if upload.pk in shared],
-            listing=[upload for upload in naming if upload.pk not in holding],
+            listing=listing,
+            unsure=[upload for upload in listing if evidence[upload] == Naming.UNSURE],
             spooled=list(by_id | unnamed | received.filter(upload__in=uploads)),
         )
 
@@ -73,47 +83,94 @@ class Traces:
         return Scan.objects.filter(waiting, patient__in=self.records).distinct().count()
 
     @property
-    def mention(self) -> re.Pattern[str]:
-        """Matches any of their ids, or any word of their names."""
-        names = (word for one in self.records for word in re.findall(r"\w{3,}", one.name))
-        words = {*names, *(record.identifier for record in self.records)} - {""}
-        either = "|".join(map(re.escape, sorted(words, key=len, reverse=True))) or "(?!)"
-        return re.compile(rf"(?<![^\W_])(?:{either})(?![^\W_])", re.IGNORECASE)
+    def unread(self) -> int:
+        """Of the site's uploads, which may yet turn out to hold them."""
+        return self.records[0].site.uploads.filter(state=UploadState.WAITING).count()
 
 
-def _records(patient: Patient) -> list[Patient]:
+def _with_aliases(patient: Patient) -> list[Patient]:
     records = [patient]
-    while True:
-        corrections = Correction.objects.filter(scan__patient__in=records)
-        # A record that a correction emptied is most often this person's id, mistyped.
-        former = list(corrections.values_list("former_patient", flat=True))
-        emptied = Q(pk__in=former, retired=True, merged_into=None)
-        found = Patient.objects.filter(Q(merged_into__in=records) | emptied)
-        if not (more := list(found.exclude(pk__in=_ids(records)))):
-            return records
+    while more := list(Patient.objects.filter(merged_into__in=records).exclude(_among(records))):
         records += more
+    return records
 
 
-def _naming(patient: Patient, identifiers: set[str]) -> list[Upload]:
-    naming = Q(patient_identifier__in=identifiers)
+def _emptied(own: list[Patient]) -> list[Patient]:
+    """Such a record took its name from their file, unless another's scan has left it too."""
+    former = Correction.objects.filter(scan__patient__in=own).values("former_patient")
+    emptied = Patient.objects.filter(pk__in=former, retired=True, merged_into=None)
+    return [
+        alias
+        for record in emptied.exclude(_among(own))
+        if _describes(record, own) or all(scan.patient in own for scan in _moved_from([record]))
+        for alias in _with_aliases(record)
+    ]
+
+
+def _describes(record: Patient, own: list[Patient]) -> bool:
+    person = Patient(name=record.name, birth_date=record.birth_date)
+    is_somebody = bool(record.name or record.birth_date)
+    return is_somebody and any(patients.could_be_same(one, person) for one in own)
+
+
+def _moved_from(records: list[Patient]) -> list[Scan]:
+    corrected = Correction.objects.filter(former_patient__in=records).values("scan")
+    issued = Result.objects.filter(patient__in=records).values("scan")
+    moved = Scan.objects.filter(pk__in=corrected.union(issued)).exclude(patient__in=records)
+    return list(moved.select_related("patient"))
+
+
+def _identifiers(own: list[Patient]) -> set[str]:
+    """Their ids, less any that another patient of the site also has."""
+    ids = {record.identifier for record in own} - {""}
+    others = own[0].site.patients.filter(identifier__in=ids).exclude(_among(own))
+    in_use = others.filter(Q(retired=False) | Q(merged_into__isnull=False))
+    return ids - set(in_use.values_list("identifier", flat=True))
+
+
+def _naming(patient: Patient, mentions: Mentions) -> list[Upload]:
+    """The uploads that mention them anywhere."""
+    uploads, identifiers = patient.site.uploads, mentions.identifiers
+    items = UploadItem.objects.filter(mentions.candidates(*ITEM_TEXTS), upload__site=patient.site)
+    found = {
+        upload
+        for upload, *texts in items.values_list("upload", *ITEM_TEXTS).iterator()
+        if mentions.naming(*texts)
+    }
+    alike = Q(patient_identifier__in=identifiers) | mentions.candidates(*UPLOAD_TEXTS, "manifest")
     for identifier in identifiers:
-        # SQLite keeps JSON escaped, and PostgreSQL does not.
-        for escaped in (True, False):
-            naming |= Q(manifest__icontains=json.dumps(identifier, ensure_ascii=escaped))
-        # A short id would be found in a line number or a count.
-        if len(identifier) > 3:
-            naming |= Q(warning__contains=identifier)
-    return list(patient.site.uploads.filter(naming))
+        # SQLite keeps JSON escaped.
+        alike |= Q(manifest__icontains=json.dumps(identifier))
+    fields = ("pk", "patient_identifier", "manifest", *UPLOAD_TEXTS)
+    for pk, sent_as, manifest, *texts in uploads.filter(alike).values_list(*fields).iterator():
+        listed = {sent_as, *(entry["patient_id"] for entry in manifest)}
+        if listed & identifiers or mentions.naming(*texts, *(one["file"] for one in manifest)):
+            found.add(pk)
+    return list(uploads.in_bulk(found).values())
 
 
-def _may_hold(upload: Upload, identifiers: set[str]) -> bool:
-    """For an upload in which no scan of theirs was found."""
-    if upload.patient_identifier in identifiers:
-        return True
-    is_listed = any(entry["patient_id"] in identifiers for entry in upload.manifest)
-    unread = upload.items.filter(result=ItemResult.REFUSED)
-    return is_listed and (upload.state != UploadState.DONE or unread.exists())
+def _evidence(upload: Upload, mentions: Mentions) -> Naming:
+    """That its file holds them, though it may have given no scan of theirs."""
+    if upload.patient_identifier in mentions.identifiers:
+        return Naming.ALONE
+    unread = upload.items.filter(scan=None)
+    is_read = upload.state == UploadState.DONE
+    if is_read and not unread.exists():
+        return Naming.NONE
+    listed = {entry["patient_id"] for entry in upload.manifest} - {""}
+    if listed & mentions.identifiers and (not is_read or unread.filter(result=ItemResult.REFUSED)):
+        return Naming.ALONE
+    texts = (text for item in unread.values_list(*ITEM_TEXTS) for text in item)
+    naming = mentions.naming(upload.file_name, upload.place, *texts)
+    is_anothers = upload.patient_identifier or listed or upload.items.exclude(scan=None).exists()
+    if naming <= Naming.NUMBER and is_anothers:
+        return Naming.NONE
+    if naming == Naming.NUMBER and not mentions.naming(upload.file_name, upload.place):
+        # One of many numbered files.
+        names = unread.values_list("name", flat=True)
+        return naming if all(map(mentions.naming, names)) else Naming.UNSURE
+    return naming
 
 
-def _ids(records: list[Patient]) -> list[int]:
-    return [record.pk for record in records]
+def _among(records: list[Patient]) -> Q:
+    return Q(pk__in=[record.pk for record in records])

@@ -47,6 +47,7 @@ MIDDLEWARE = [
     "triage.middleware.guard_sessions",
     "triage.sightings.record_sightings",
     "triage.middleware.DenyByDefault",
+    "triage.middleware.ExplainFailures",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",

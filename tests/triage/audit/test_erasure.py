@@ -1,4 +1,4 @@
-from datetime import date, timedelta
+from datetime import timedelta
 from uuid import uuid4
 
 import pytest
@@ -7,6 +7,7 @@ from django.db import connection
 from django.utils import timezone
 
 from scoring.volume import Identity
+from tests.erasing import GONE, STAYS, erase, everything, files, imported
 from tests.factories import eye, make_scan, receive, run_jobs, signed_in, with_token, zipped
 from tests.scoring.readers import dicom_files as dicom
 from triage import cascade, erased_files, erasure, identities, installation, jobs, models, storage
@@ -15,8 +16,6 @@ from triage.dicom import spool
 from triage.errors import Conflict
 from triage.models import AuditEntry, Erasure, Job, Patient, ReceivedObject, Scan, Upload
 
-GONE = Identity("Zq-4471", "Zyxwv Qrstu", date(1950, 1, 2))
-STAYS = Identity("Kept-1", "Other Person", date(1960, 3, 4))
 DELETED = {
     "ExportedEye",
     *("Patient", "Scan", "Score", "Review", "Mark", "Draft", "FollowUp", "Job", "Assignment"),
@@ -34,27 +33,6 @@ NO_PATIENT_DATA = {
     *("ScoringModel", "Activation", "LearningRun", "Threshold", "Proposal"),
     *("Stream", "Day", "ProgrammeDay", "Export", "Heartbeat", "Measurement"),
 }
-
-
-def erase(user, patient, reason="Asked in writing"):
-    return with_token(user).post(f"/api/v1/patients/{patient.pk}/erase/", {"reason": reason})
-
-
-def everything():
-    rows = str([list(model.objects.values()) for model in apps.get_models()])
-    return rows.lower()
-
-
-def files(home):
-    found = {path for path in home.rglob("*") if path.is_file()}
-    return {path for path in found if not {"models", "broker"} & set(path.parts)}
-
-
-def imported(site, *volumes, **options):
-    upload = receive(site, zipped(*volumes, extra=options.pop("extra", None)), **options)
-    run_jobs()
-    upload.refresh_from_db()
-    return upload
 
 
 def test_every_model_is_erased_or_known_to_hold_no_patient_data():

@@ -80,7 +80,7 @@ def test_no_table_is_left_out(used, backup):
 
 
 def test_no_kind_of_stored_file_is_left_out(backup):
-    """A new kind belongs in `integrity.stored_files`, and a file of it in this backup."""
+    """A new kind belongs in `stored_files.KINDS`, and a file of it in this backup."""
     named = set()
     for path in Path(triage.__file__).parent.rglob("*.py"):
         source = path.read_text()
