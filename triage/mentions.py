@@ -82,7 +82,7 @@ class Mentions:
 
     @cached_property
     def part_pattern(self) -> re.Pattern[str]:
-        """One folder or file of a path, or what a message lists or quotes. An id may hold a slash."""
+        """One folder or file, or what a message lists or quotes. An id may hold a slash."""
         return re.compile(rf"(?:{self.id_pattern.pattern}|{IN_PART})+", re.IGNORECASE)
 
     def _naming(self, part: str) -> Naming:

@@ -158,32 +158,27 @@ REQUESTS = [
     ("get", "/scans/{scan}/", None),
     ("get", "/scans/{scan}/slices/0", None),
     ("get", "/patients/{patient}/", None),
-    ("put", "/api/v1/scans/{scan}/draft/", {"note": "Drusen"}),
+    ("post", "/api/v1/scans/{scan}/draft/", {"note": "Drusen"}),
     ("post", "/api/v1/scans/{scan}/reviews/", {"decision": "abnormal"}),
     ("post", "/api/v1/scans/{scan}/corrections/", {"eye": "L", "reason": "A slip"}),
 ]
 
 
 def raced(send, erase, step):
-    """Erases after that query, of those outside a transaction. Says whether there was one."""
+    """Erases before that query, of those outside a transaction. Says whether there was one."""
     queries = count()
 
     def erase_at_its_step(execute, *query):
-        result = execute(*query)
         if not connection.in_atomic_block and next(queries) == step:
             elsewhere(erase)
-        return result
+        return execute(*query)
 
     with connection.execute_wrapper(erase_at_its_step):
         return send().status_code, next(queries) > step
 
 
 @pytest.mark.parametrize(("method", "path", "body"), REQUESTS)
-def test_a_request_gets_an_answer_at_whichever_step_it_comes(
-    home, site, admin, monkeypatch, method, path, body
-):
-    # The request's open cursor would keep SQLite's log from being emptied.
-    monkeypatch.setattr(erased_files, "LOG_PATIENCE_MS", 0)
+def test_a_request_gets_an_answer_at_whichever_step_it_comes(home, site, admin, method, path, body):
     client, statuses = signed_in(admin), set()
     options = {"data": body, "content_type": "application/json"} if body else {}
     for step in count():

@@ -75,11 +75,11 @@ NAMES = {
     ("12", "Smith, John Paul"): (
         [
             *("John Smith.pdf", "SMITH_JOHN_2026-01-02_OD.e2e", "JohnSmith clinic.zip", "12.pdf"),
-            *("clinic/smith, john/1.fda", "patient 12 OS.png", "Smith 12.pdf", "Paul Smith.pdf"),
+            *("clinic/smith, john/1.fda", "patient 12 OS.png", "Smith 12.pdf", "John P. Smith.pdf"),
         ],
         [
             *("123.pdf", "312.pdf", "IMG_12.png", "2026-12-01.zip", "slice 12.png", "ward 12.pdf"),
-            *("Jane Smith.pdf", "John Smithson.pdf", "Smith.pdf", "John Jones.pdf"),
+            *("Jane Smith.pdf", "John Smithson.pdf", "Smith.pdf", "Jo Smith and John Doe.zip"),
         ],
     ),
     ("AB-12", "Müller^May"): (
@@ -121,14 +121,21 @@ def test_a_short_id_takes_nothing_from_another_patients_upload(home, site, admin
     assert (Upload.objects.get().file_name, is_stored(upload)) == ("12.png", True)
 
 
+def test_a_short_id_is_not_one_of_many_numbered_files(home, site, admin):
+    upload = imported(site, extra={f"{number}.e2e": b"bad" for number in (11, 12, 13)})
+    assert erase(admin, make_scan(site, patient_id="12").patient).status_code == 204
+    assert (upload.items.get(position=1).name, is_stored(upload)) == ("12.e2e", True)
+
+
 def test_refused_and_skipped_parts_go_and_others_stay_in_sight(home, site, admin, verify):
     row = {"line": 2, "file": "Zyxwv Qrstu.png", "patient_id": "", "eye": "", "date": ""}
     going = [
-        receive(site, b"not a scan", "Zyxwv Qrstu.e2e"),
+        receive(site, b"%PDF-1.4", "Zyxwv Qrstu.pdf"),
         receive(site, zipped(extra={"Zq-4471.txt": b"a letter"})),
         receive(site, zipped(extra={"Qrstu Zyxwv.e2e": b"bad", "Ann Qrstu.e2e": b"bad"})),
         receive(site, zipped(eye(identity=STAYS), extra={"Zq-4471.png": b"bad"})),
     ]
+    going += [receive(site, zipped(extra={"Qrstu Zyxwv.png": b"bad", "Bo Qrstu.png": b"bad"}))]
     listing = receive(site, zipped(eye(2, identity=STAYS)), manifest=[row | {"label": ""}])
     run_jobs()
     patient = make_scan(site, patient_id=GONE.patient_id, name=GONE.name, images=True).patient
@@ -136,5 +143,6 @@ def test_refused_and_skipped_parts_go_and_others_stay_in_sight(home, site, admin
     assert (any(map(is_stored, going)), is_stored(listing)) == (False, True)
     assert not any(word in everything() for word in ("zq-44", "zyxwv"))
     assert list(Upload.objects.order_by("pk")) == [*going[2:], listing]
-    assert "Ann Qrstu.e2e" in signed_in(admin).get("/uploads/").text
+    page = signed_in(admin).get("/uploads/").text
+    assert ("Ann Qrstu.e2e" in page, "Bo Qrstu.png" in page) == (True, True)
     assert (site.scans.count(), verify()[0]) == (2, 0)
