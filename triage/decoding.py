@@ -118,6 +118,7 @@ def _file(job: Job, item: UploadItem, found: Result, manifest: Lookup, *, is_ano
     with transaction.atomic():
         # One series at a time for a site, so that two workers cannot both add a scan or patient.
         registry.lock_site(upload.site_id)
+        jobs.require_held(job)
         notes = filing.file(job, item, scan)
         if upload.manifest or upload.missing_from_manifest:
             conflicts = conflicts or _gaps(entries, item.scan or scan)

@@ -137,7 +137,7 @@ def _stays_listed(upload: Upload, traces: Traces) -> bool:
     if upload in traces.shared:
         return True
     sent_as, naming = upload.patient_identifier, traces.mentions.naming
-    if not upload.needs_attention or sent_as in {one.identifier for one in traces.records} - {""}:
+    if not upload.needs_attention or mentions.any_word(traces.records).fullmatch(sent_as):
         return False
     named = naming(upload.file_name, upload.place)
     unread = list(upload.items.filter(scan=None).values_list("name", flat=True))

@@ -27,6 +27,10 @@ NOBODY = "-"
 logger = logging.getLogger(__name__)
 
 
+class TakenOver(Exception):
+    """Another worker has the job, or has finished it."""
+
+
 def now() -> Expression:
     """Hosts' clocks differ, so leases go by the database's. SQLite has only one host."""
     return Value(timezone.now(), DateTimeField()) if connection.vendor == "sqlite" else Now()
@@ -127,6 +131,12 @@ def excused(*group: Job) -> Iterator[None]:
 
 def is_held(job: Job) -> bool:
     return _held(job).exists()
+
+
+def require_held(job: Job) -> None:
+    """A worker that was given up for dead could bring back a patient who has since been erased."""
+    if not is_held(job):
+        raise TakenOver
 
 
 def note_progress(job: Job) -> None:

@@ -65,6 +65,11 @@ class Mentions:
         tests = (Q(**{f"{field}__icontains": piece}) for field in fields for piece in pieces)
         return reduce(or_, tests, Q(pk__in=[]))
 
+    def is_their_id(self, typed: str) -> bool:
+        """In any case, unless it is then another patient's."""
+        is_alike = self.id_pattern.fullmatch(typed)
+        return bool(is_alike) and not self._others().filter(identifier=typed).exists()
+
     def naming(self, *texts: str) -> Naming:
         parts = (part for text in texts for part in self.part_pattern.findall(_composed(text)))
         return max(map(self._naming, parts), default=Naming.NONE)

@@ -71,6 +71,8 @@ def _attempt(job: Job, *companions: Job, gives_way: bool) -> None:
                 assessing.assess(job, *companions)
             elif job.upload:
                 _decode(job, job.upload, gives_way=gives_way)
+    except jobs.TakenOver:
+        pass
     except loading.NoModelError:
         jobs.release(job, *companions)
     except Exception as error:

@@ -10,6 +10,7 @@ from triage.mentions import ERASED, Naming, any_word
 from triage.models import (
     Correction,
     Draft,
+    ExportedEye,
     FollowUp,
     ItemResult,
     Patient,
@@ -18,6 +19,7 @@ from triage.models import (
     Scan,
     Upload,
     UploadState,
+    Withdrawal,
 )
 from triage.traces import ITEM_TEXTS, UPLOAD_TEXTS, Traces
 
@@ -31,12 +33,12 @@ def redact_upload(upload: Upload, traces: Traces, *, loses_file: bool) -> None:
     upload.manifest = [
         entry | {"file": mentions.redact(entry["file"])}
         for entry in upload.manifest
-        if not loses_file and entry["patient_id"] not in mentions.identifiers
+        if not loses_file and not mentions.is_their_id(entry["patient_id"])
     ]
     for field in UPLOAD_TEXTS:
         setattr(upload, field, redact(getattr(upload, field)))
-    if upload.patient_identifier in {record.identifier for record in traces.records} - {""}:
-        upload.patient_identifier = redact(upload.patient_identifier)
+    if loses_file:
+        upload.patient_identifier = wholly(upload.patient_identifier)
     least = Naming.NUMBER if loses_file else Naming.AMONG_OTHER_WORDS
     for pk, name in upload.items.filter(scan=None).values_list("pk", "name"):
         if mentions.naming(name) >= least:
@@ -62,9 +64,11 @@ def redact_moved(scan: Scan, traces: Traces) -> None:
     results.filter(patient__in=traces.records).update(
         patient=nobody, identifier="", name="", birth_date=None
     )
+    ExportedEye.objects.filter(scan=scan).delete()
     theirs, own = any_word(traces.records), any_word([scan.patient])
     redact = partial(theirs.sub, lambda word: word[0] if own.fullmatch(word[0]) else ERASED)
     _rewrite(corrections, redact, "reason")
+    _rewrite(Withdrawal.objects.filter(scan=scan), redact, "reason")
     _rewrite(Review.objects.filter(scan=scan), redact, "note")
     _rewrite(FollowUp.objects.filter(scan=scan), redact, "note")
     drafts = Draft.objects.filter(scan=scan)

@@ -137,28 +137,30 @@ def _naming(patient: Patient, mentions: Mentions) -> list[Upload]:
         for upload, *texts in items.values_list("upload", *ITEM_TEXTS).iterator()
         if mentions.naming(*texts)
     }
-    alike = Q(patient_identifier__in=identifiers) | mentions.candidates(*UPLOAD_TEXTS, "manifest")
+    alike = mentions.candidates(*UPLOAD_TEXTS, "patient_identifier", "manifest")
     for identifier in identifiers:
         # SQLite keeps JSON escaped.
         alike |= Q(manifest__icontains=json.dumps(identifier))
     fields = ("pk", "patient_identifier", "manifest", *UPLOAD_TEXTS)
     for pk, sent_as, manifest, *texts in uploads.filter(alike).values_list(*fields).iterator():
         listed = {sent_as, *(entry["patient_id"] for entry in manifest)}
-        if listed & identifiers or mentions.naming(*texts, *(one["file"] for one in manifest)):
+        files = (entry["file"] for entry in manifest)
+        if any(map(mentions.is_their_id, listed)) or mentions.naming(*texts, *files):
             found.add(pk)
     return list(uploads.in_bulk(found).values())
 
 
 def _evidence(upload: Upload, mentions: Mentions) -> Naming:
     """That its file holds them, though it may have given no scan of theirs."""
-    if upload.patient_identifier in mentions.identifiers:
+    if mentions.is_their_id(upload.patient_identifier):
         return Naming.ALONE
     unread = upload.items.filter(scan=None)
     is_read = upload.state == UploadState.DONE
     if is_read and not unread.exists():
         return Naming.NONE
     listed = {entry["patient_id"] for entry in upload.manifest} - {""}
-    if listed & mentions.identifiers and (not is_read or unread.filter(result=ItemResult.REFUSED)):
+    is_listed = any(map(mentions.is_their_id, listed))
+    if is_listed and (not is_read or unread.filter(result=ItemResult.REFUSED)):
         return Naming.ALONE
     texts = (text for item in unread.values_list(*ITEM_TEXTS) for text in item)
     naming = mentions.naming(upload.file_name, upload.place, *texts)

@@ -9,7 +9,7 @@ import pytest
 from django.db import connection
 from django.utils import timezone
 
-from tests.erasing import GONE, imported
+from tests.erasing import GONE, STAYS, imported
 from tests.factories import eye, make_scan, receive, run_jobs, signed_in, zipped
 from triage import assessing, erased_files, erasure, filing, pipeline, storage
 from triage.audit import COMMAND_LINE
@@ -145,6 +145,21 @@ def test_a_decoder_that_was_given_up_for_dead_leaves_no_pixels(stored, site, mon
     interpose(monkeypatch, storage, "save_pixels", take_over_and_erase, before=True)
     run_jobs()
     assert (stored(), Patient.objects.count()) == (set(), 0)
+
+
+def test_a_decoder_that_was_given_up_for_dead_brings_nobody_back(home, site, monkeypatch):
+    def take_over_and_erase():
+        Job.objects.update(due_at=timezone.now() - timedelta(hours=1))
+        run_jobs()
+        erasure.erase(COMMAND_LINE, Patient.objects.get(identifier=GONE.patient_id), "Asked")
+
+    receive(site, zipped(eye(identity=GONE), eye(2, identity=STAYS)))
+    interpose(monkeypatch, storage, "save_pixels", take_over_and_erase, before=True)
+    run_jobs()
+    scan = site.scans.get()
+    assert scan.patient.identifier == STAYS.patient_id
+    stacks = {path.stem for path in home.glob("pixels/*/*")}
+    assert stacks == {scan.pixels_checksum, scan.localizer_checksum}
 
 
 def test_pixels_that_could_not_be_filed_are_not_left(stored, site, monkeypatch):

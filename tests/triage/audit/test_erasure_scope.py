@@ -4,7 +4,7 @@ import pytest
 
 from tests.erasing import GONE, STAYS, erase, everything, imported
 from tests.factories import eye, make_scan, receive, run_jobs, signed_in, with_token, zipped
-from triage import identities, storage
+from triage import identities, storage, withdrawals
 from triage.audit import COMMAND_LINE
 from triage.models import Patient, Upload, UploadItem
 from triage.reports import results
@@ -69,6 +69,30 @@ def test_a_result_that_named_them_still_shows_as_superseded(home, site, admin, i
     assert "supersedes every earlier result" in issued.notice
     assert erase(admin, scan.patient).status_code == 204
     assert not Patient.objects.exists()
+
+
+def test_withdrawn_and_redated_scans_leave_nothing(home, site, admin):
+    for seed in (1, 2):
+        imported(site, eye(seed, identity=GONE))
+    own, misfiled = site.scans.order_by("pk")
+    for scan in (own, misfiled):
+        identities.correct(admin, COMMAND_LINE, scan.pk, reason="Qrstu said", acquired_date=None)
+        withdrawals.withdraw(admin, COMMAND_LINE, scan.pk, reason="Not Zyxwv")
+    withdrawals.reinstate(admin, COMMAND_LINE, misfiled.pk, reason="It is Zq-4471's after all")
+    refile(admin, misfiled, STAYS)
+    assert erase(admin, own.patient).status_code == 204
+    assert not any(word in everything() for word in ("zq-44", "zq44", "zyxwv", "qrstu", "1950, 1"))
+    assert (site.scans.get(), misfiled.withdrawals.count()) == (misfiled, 2)
+    assert signed_in(admin).get(f"/scans/{misfiled.pk}/correct/").status_code == 200
+
+
+def test_their_id_may_be_typed_in_another_case(home, site, admin):
+    make_scan(site, patient_id="Ab1")
+    theirs, others = (
+        unread(site, f"{n}.e2e", patient_id=one) for n, one in enumerate(("ab1", "Ab1"))
+    )
+    assert erase(admin, make_scan(site, patient_id="AB1").patient).status_code == 204
+    assert (Upload.objects.get(), is_stored(theirs)) == (others, False)
 
 
 NAMES = {
