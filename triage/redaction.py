@@ -6,6 +6,7 @@ from typing import Any
 
 from django.db.models import QuerySet
 
+from triage import patients
 from triage.mentions import ERASED, Naming, any_word
 from triage.models import (
     Correction,
@@ -65,7 +66,9 @@ def redact_moved(scan: Scan, traces: Traces) -> None:
         patient=nobody, identifier="", name="", birth_date=None
     )
     ExportedEye.objects.filter(scan=scan).delete()
-    theirs, own = any_word(traces.records), any_word([scan.patient])
+    # A record loses a name that only a withdrawn scan gave it.
+    theirs = any_word([*traces.records, *map(patients.stated, traces.scans)])
+    own = any_word([scan.patient])
     redact = partial(theirs.sub, lambda word: word[0] if own.fullmatch(word[0]) else ERASED)
     _rewrite(corrections, redact, "reason")
     _rewrite(Withdrawal.objects.filter(scan=scan), redact, "reason")

@@ -1,5 +1,8 @@
 """Erasure takes all that is the patient's, and nothing that is another's."""
 
+import re
+from datetime import date
+
 import pytest
 
 from tests.erasing import GONE, STAYS, erase, everything, imported
@@ -8,6 +11,13 @@ from triage import identities, storage, withdrawals
 from triage.audit import COMMAND_LINE
 from triage.models import Patient, Upload, UploadItem
 from triage.reports import results
+
+DAY = date(2020, 1, 1)
+
+
+def left():
+    """With the text around each, to show where."""
+    return re.findall(r".{0,80}(?:zq-?44|zyxwv|qrstu|1950, 1, 2).{0,40}", everything())
 
 
 def is_stored(upload):
@@ -47,8 +57,8 @@ def test_two_scans_under_one_wrong_id_do_not_take_each_other(home, site, admin):
 
 @pytest.mark.parametrize("is_reissued", [False, True])
 def test_a_result_that_named_them_still_shows_as_superseded(home, site, admin, is_reissued):
-    make_scan(site, patient_id=GONE.patient_id, name=GONE.name)
-    imported(site, eye(identity=GONE))
+    for seed in (1, 2):
+        imported(site, eye(seed, identity=GONE))
     scan = site.scans.latest("pk")
     wrong, fields = scan.patient, {"decision": "abnormal", "note": "Rang Mr Qrstu"}
     assert with_token(admin).post(f"/api/v1/scans/{scan.pk}/reviews/", fields).status_code == 201
@@ -59,7 +69,7 @@ def test_a_result_that_named_them_still_shows_as_superseded(home, site, admin, i
 
     assert erase(admin, wrong).status_code == 204
 
-    assert not any(word in everything() for word in ("zq-44", "zyxwv", "qrstu", "1950, 1, 2"))
+    assert left() == []
     assert scan.corrections.get().reason == "Not (erased)'s, but Other Person's"
     page = signed_in(admin).get(f"/scans/{scan.pk}/result/").text
     assert ("The last result is superseded" in page) != is_reissued
@@ -76,12 +86,12 @@ def test_withdrawn_and_redated_scans_leave_nothing(home, site, admin):
         imported(site, eye(seed, identity=GONE))
     own, misfiled = site.scans.order_by("pk")
     for scan in (own, misfiled):
-        identities.correct(admin, COMMAND_LINE, scan.pk, reason="Qrstu said", acquired_date=None)
+        identities.correct(admin, COMMAND_LINE, scan.pk, reason="Qrstu said", acquired_date=DAY)
         withdrawals.withdraw(admin, COMMAND_LINE, scan.pk, reason="Not Zyxwv")
     withdrawals.reinstate(admin, COMMAND_LINE, misfiled.pk, reason="It is Zq-4471's after all")
     refile(admin, misfiled, STAYS)
     assert erase(admin, own.patient).status_code == 204
-    assert not any(word in everything() for word in ("zq-44", "zq44", "zyxwv", "qrstu", "1950, 1"))
+    assert left() == []
     assert (site.scans.get(), misfiled.withdrawals.count()) == (misfiled, 2)
     assert signed_in(admin).get(f"/scans/{misfiled.pk}/correct/").status_code == 200
 
