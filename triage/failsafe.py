@@ -179,7 +179,7 @@ def _visits_of(user: User, follow_ups: list[int]) -> dict[int, Visit]:
         owed[one.scan_id].append(one)
     eyes = defaultdict(list)
     for scan in scans:
-        if owed[scan.pk] or not scan.superseded_by_id:
+        if owed[scan.pk] or not scan.set_aside:
             day = scan.acquired_date or timezone.localdate(scan.received_at, scan.site.zone)
             eyes[scan.patient_id, day].append(Eye(scan, seen[scan.pk].decision, owed[scan.pk]))
     grouped = (Visit(day, together) for (_, day), together in eyes.items())

@@ -27,6 +27,7 @@ SEEING = (
     Action.REVIEW,
     Action.REVIEW_AMEND,
     Action.SCAN_CORRECT,
+    Action.SCAN_WITHDRAW,
     Action.FOLLOW_UP,
     Action.RESULT_EXPORT,
     Action.RESEARCH_EXPORT,

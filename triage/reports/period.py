@@ -9,7 +9,7 @@ from django.db.models import QuerySet
 from scoring.errors import InputError
 from triage import audit, trail
 from triage.audit import Actor
-from triage.models import Action, Scan, Site
+from triage.models import IN_USE, Action, Scan, Site
 
 BATCH_SCANS = 200
 
@@ -31,8 +31,8 @@ class Period:
         return trail.Filters(site=self.site.pk, since=self.since, until=self.until)
 
     def received(self, scans: QuerySet[Scan], *, replaced: bool = False) -> QuerySet[Scan]:
-        """`replaced` keeps those whose slices came again in a fuller scan."""
-        scans = scans if replaced else scans.filter(superseded_by=None)
+        """`replaced` keeps those that were withdrawn, or whose slices came again in a fuller scan."""
+        scans = scans if replaced else scans.filter(IN_USE)
         days = trail.days_of(self.filters, self.site.zone, "received_at")
         return scans.filter(days, site=self.site)
 

@@ -114,3 +114,13 @@ def test_more_visits_take_no_more_queries(site, reader, url, django_assert_max_n
     client = signed_in(reader)
     with django_assert_max_num_queries(45):
         assert "verdue" in client.get(f"{url}?part=overdue").text
+
+
+def test_a_withdrawn_scan_shows_only_while_something_is_owed_for_it(site, reader, admin):
+    referred, unread = read_scan(reader, site, 9, "abnormal", eye="R"), make_scan(site, 1, eye="L")
+    site.scans.update(patient=referred.patient)
+    for scan in (referred, unread):
+        with_token(admin).post(f"/api/v1/scans/{scan.pk}/withdraw/", {"reason": "Sent in error"})
+    page = signed_in(reader).get("/failsafe/")
+    assert [eye.scan for eye in page.context["visits"][0].eyes] == [referred]
+    assert "Scan withdrawn" in page.text

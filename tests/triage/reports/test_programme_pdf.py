@@ -121,3 +121,8 @@ def test_it_lists_each_threshold_that_was_in_force_and_no_other(site, admin):
 
     assert listed(10, 20) == (["12", "13", "14", "16"], True)
     assert listed(1, 2) == (["8", "11"], False)
+
+
+def test_a_withdrawn_scan_is_not_counted_as_unscored(site, admin):
+    make_scan(site), make_scan(site, withdrawn_at=datetime.now(UTC), is_open=False)
+    assert number(words(report(admin, site, "programme.pdf")), "so in no figure") == 1
