@@ -1,6 +1,5 @@
 """Cutting a folder into uploads so that each scan's files stay together. Runs in the sandbox."""
 
-import io
 import posixpath
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -73,12 +72,10 @@ def _data_name(header: File) -> str:
 
 def _study_of(file: File) -> str | None:
     """From the first tags alone, which is several times quicker than the whole header."""
-    from pydicom.filereader import read_partial
+    from scoring.readers.dicom.parsing import parse
 
     try:
-        with file.open() as stream:
-            start = io.BytesIO(stream.read(2**18))
-        tags = read_partial(start, lambda tag, *_: tag > STUDY_UID_TAG, force=True)
+        tags, _ = parse(file, until=STUDY_UID_TAG + 1)
         return f"{tags.get('PatientID')} {tags.StudyInstanceUID}"
     except Exception:  # the reader will say what is wrong with it
         return None
@@ -88,6 +85,7 @@ def _by_study(directory: Path, files: list[File]) -> list[list[File]]:
     paths = [directory / file.name for file in files]
     if sum(path.stat().st_size for path in paths if path.is_file()) <= DICOM_TOGETHER_BYTES:
         return [files]
+    from scoring.readers.dicom.completeness import may_have_siblings
     from scoring.readers.dicom.header import LostSliceError, read_header
 
     studies: dict[str, list[File]] = defaultdict(list)
@@ -101,7 +99,7 @@ def _by_study(directory: Path, files: list[File]) -> list[list[File]]:
             others.append([file])
         else:
             studies[header.study_uid].append(file)
-            if header.kind.name == "SCAN" and len(header.frames) == 1:
+            if may_have_siblings(header):
                 spread.add(header.study_uid)
     # A damaged file may be a slice of any series that is spread over files.
     for study in spread:

@@ -7,9 +7,12 @@ from datetime import date
 from scoring.volume import Eye, Identity
 
 EYES: dict[str, Eye] = {"R": "R", "OD": "R", "RIGHT": "R", "L": "L", "OS": "L", "LEFT": "L"}
+CIRCLE = re.compile(r"\bcirc(le|ular|umpap|\b)")
 OTHER_THAN_MACULA = re.compile(
-    r"circ|onh|rnfl|dis[ck]|nerve|cornea|sclera|(?<!wide.)angle|anterior", re.IGNORECASE
+    r"\bonh|nfl\b|dis[ck]s?\b|nerve|papill|\b(bmo|mrw)\b"
+    r"|cornea|sclera|pachy|anterior|chamber|\b(iris|as oct)\b|(?<!wide )\bangles?\b"
 )
+MACULA = re.compile(r"ma[ck]ul|fovea|\bmac\b")
 
 
 def eye(marks: Iterable[str]) -> Eye | None:
@@ -30,8 +33,21 @@ def day(year: int, month: int, day: int) -> date | None:
         return None
 
 
+def names_macula(description: str) -> bool:
+    return MACULA.search(_words(description)) is not None
+
+
 def names_other_than_macula(description: str) -> bool:
-    return OTHER_THAN_MACULA.search(description) is not None
+    """A wide scan may be described as covering both the disc and the macula."""
+    words = _words(description)
+    return bool(
+        CIRCLE.search(words) or (OTHER_THAN_MACULA.search(words) and not MACULA.search(words))
+    )
+
+
+def _words(description: str) -> str:
+    """Turns OpticDisc_200 into "optic disc"."""
+    return " ".join(re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", description)).lower()
 
 
 def undeclared_text(field: bytes) -> str:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from scoring.errors import InputError
+from scoring.readers.dicom.completeness import may_have_siblings
 from scoring.readers.dicom.header import LostSliceError, read_header
 from scoring.readers.dicom.kinds import Kind
 from scoring.readers.files import disk_file
@@ -22,13 +23,13 @@ def describe(path: Path) -> Iterator[dict[str, Any]]:
         yield {}
         return
     is_scan = header.kind is Kind.SCAN
-    places = [frame.number for frame in header.frames]
-    slot = repr((header.uid, header.instance_number, places, header.identity))
+    places = [(frame.number, frame.eye_marks) for frame in header.frames]
+    slot = repr((header.uid, header.series_uid, header.instance_number, places, header.identity))
     yield {
         "patient_identifier": storable(header.identity.patient_id),
         "study_uid": storable(header.study_uid)[:64],
         "series_uid": storable(header.series_uid)[:64] if is_scan else "",
         "slot": hashlib.sha256(slot.encode()).hexdigest(),
-        "is_slice": is_scan and (len(header.frames) == 1 or bool(header.concatenation_uid)),
-        "is_counted": bool(header.declared_slices or header.declared_files),
+        "is_slice": may_have_siblings(header),
+        "is_counted": (header.declared_slices or 0) > len(places) or bool(header.declared_files),
     }

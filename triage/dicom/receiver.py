@@ -11,12 +11,14 @@ from django.conf import settings
 from django.db import connection
 from django.utils import timezone
 from pydicom import uid
-from pynetdicom import AE, AllStoragePresentationContexts, _config, evt
+from pynetdicom import AE, _config, build_context, evt, register_uid
 from pynetdicom.association import Association
 from pynetdicom.events import Event
-from pynetdicom.sop_class import Verification  # type: ignore[attr-defined]
+from pynetdicom.service_class import ServiceClass, StorageServiceClass
+from pynetdicom.sop_class import Verification, uid_to_service_class  # type: ignore[attr-defined]
 
 from scoring.errors import InputError
+from scoring.readers.dicom.kinds import STORAGE
 from triage.dicom import spool
 from triage.dicom.senders import Senders
 from triage.errors import cause_of
@@ -62,8 +64,6 @@ class Receiver:
         entity.require_called_aet = True
         entity.maximum_pdu_size = 2**20
         entity.add_supported_context(Verification)
-        for context in AllStoragePresentationContexts:
-            entity.add_supported_context(str(context.abstract_syntax), [*SYNTAXES])
         address = (settings.DICOM_ADDRESS, settings.DICOM_PORT)
         try:
             server = entity.start_server(
@@ -99,6 +99,7 @@ class Receiver:
         caller = _caller(event)
         if caller in self.senders:
             self.ids[event.assoc] = uuid4()
+            _support_storage(event.assoc)
         else:
             logger.warning("Refused DICOM from %r at %s, which is not listed.", *caller)
             event.assoc.acse.send_reject(*UNKNOWN_CALLER)
@@ -122,6 +123,20 @@ class Receiver:
         if (association := self.ids[event.assoc]) not in self.faulty:
             spool.release(association)
         connection.close()
+
+
+def _support_storage(association: Association) -> None:
+    """Of whatever class is offered, also a newer or private one. The reader says what it is."""
+    assert association.requestor.primitive
+    offered = association.requestor.primitive.presentation_context_definition_list
+    contexts = [*association.acceptor.supported_contexts]
+    for sop_class in {uid.UID(context.abstract_syntax or "") for context in offered}:
+        is_storage = sop_class.is_private or sop_class.startswith(STORAGE)
+        if is_storage and sop_class.is_valid and uid_to_service_class(sop_class) is ServiceClass:
+            register_uid(sop_class, f"Storage_{sop_class.replace('.', '_')}", StorageServiceClass)
+        if issubclass(uid_to_service_class(sop_class), StorageServiceClass):
+            contexts.append(build_context(sop_class, [*SYNTAXES]))
+    association.acceptor.supported_contexts = contexts
 
 
 def _caller(event: Event) -> tuple[str, str]:

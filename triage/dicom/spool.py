@@ -79,12 +79,11 @@ def _wait(rows: list[ReceivedObject]) -> float:
 
 def _hand_over(rows: list[ReceivedObject], sound_associations: Collection[UUID]) -> None:
     last = rows[-1]
+    # The reader refuses a series that is short of its count.
     doubts = {
-        row.series_uid: Completeness.UNCOUNTED
-        if row.released or row.association in sound_associations
-        else Completeness.INTERRUPTED
+        row.series_uid: Completeness.INTERRUPTED
         for row in _last_slices(rows)
-        if not row.is_counted
+        if not (row.is_counted or row.released or row.association in sound_associations)
     }
     members = {
         # A slice that is sent again replaces the earlier one, perhaps in another compression.
@@ -116,14 +115,15 @@ def _is_flooding(sender: str) -> bool:
 
 
 def _sent_before(rows: list[ReceivedObject]) -> list[ReceivedObject]:
-    """Earlier slices of the same series, and the study's fundus images."""
-    last, series = rows[-1], {row.series_uid for row in rows if row.is_slice}
-    if not last.study_uid or not any(row.series_uid or row.is_slice for row in rows):
+    """Earlier pieces of the same scans, and the study's fundus images."""
+    last, series = rows[-1], {row.series_uid for row in rows if row.series_uid or row.is_slice}
+    if not last.study_uid or not series:
         return []
+    in_pieces = {row.series_uid for row in rows if row.is_slice}
     study = ReceivedObject.objects.filter(site=last.site, study_uid=last.study_uid)
     earlier = study.exclude(upload=None).select_related("upload").order_by("pk")
     return [
-        row for row in earlier if (row.series_uid in series if row.is_slice else not row.series_uid)
+        row for row in earlier if row.series_uid in (series if row.is_slice else {"", *in_pieces})
     ]
 
 

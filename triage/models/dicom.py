@@ -21,7 +21,7 @@ class ReceivedObject(Row):
     slot = models.CharField(max_length=64, blank=True)
     """Equal for two sendings of one object."""
     is_slice = models.BooleanField(default=False)
-    """It is a piece of a scan that is spread over several objects."""
+    """It may be a piece of a scan that is spread over several objects."""
     is_counted = models.BooleanField(default=False)
     """It says how many pieces there are."""
     file = models.CharField(max_length=100)

@@ -74,19 +74,6 @@ def device(dataset: Dataset) -> str | None:
     return " ".join(text(dataset, keyword) for keyword in keywords).strip() or None
 
 
-def is_non_macular(dataset: Dataset, shared: Dataset) -> bool:
-    region = item("AnatomicRegionSequence", dataset, item("FrameAnatomySequence", shared))
-    descriptions = (
-        text(dataset, "SeriesDescription"),
-        text(region, "CodeMeaning"),
-        text(item("ScanPatternTypeCodeSequence", dataset), "CodeMeaning"),
-    )
-    # A wide scan may be described as covering both the disc and the macula.
-    return any(
-        marks.names_other_than_macula(each) and "macul" not in each.lower() for each in descriptions
-    )
-
-
 def _personal_text(dataset: Dataset, keyword: str) -> str:
     if keyword in dataset and not dataset.get("SpecificCharacterSet"):
         raw = dataset.get_item(keyword).value

@@ -2,12 +2,16 @@
 
 from dataclasses import dataclass, replace
 
+import numpy as np
 from pydicom import Dataset
 
 from scoring.errors import InputError
 from scoring.readers.dicom import fields
 from scoring.readers.dicom.fields import NOTHING, item
 from scoring.readers.geometry import Line
+
+STRAIGHT = 0.05
+"""How far a line may stray from its chord, as a share of its length."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,8 +28,14 @@ class Frame:
     localizer_uid: str
     line: Line | None
     """In the localizer's pixels."""
-    shape_on_fundus: str
-    """LINEAR for a line, NONLINEAR for a circle and TRANSVERSE for an en face image."""
+    is_curved: bool
+    """As a circle around the disc is."""
+    is_en_face: bool
+
+    @property
+    def place(self) -> tuple[float, ...]:
+        """Equal for two scans of one line, and for frames that do not say where they lie."""
+        return (*self.position, *(self.line or ()))
 
 
 def describe_frames(dataset: Dataset, shared: Dataset, count: int) -> list[Frame]:
@@ -55,7 +65,11 @@ def _frame(index: int, file_marks: list[str], *levels: Dataset) -> Frame:
     location = group("OphthalmicFrameLocationSequence")
     shape = fields.text(location, "OphthalmicImageOrientation")
     points = fields.numbers(location, "ReferenceCoordinates")  # pairs of row and column
-    is_line = len(points) == 4 and shape in ("", "LINEAR")
+    is_en_face = shape == "TRANSVERSE"
+    # NONLINEAR gives a point for each column, and these may yet lie on a straight line.
+    is_line = not is_en_face and (
+        shape != "NONLINEAR" if len(points) == 4 else _is_straight(points)
+    )
     own_mark = fields.text(group("FrameAnatomySequence"), "FrameLaterality")
     return Frame(
         index,
@@ -69,6 +83,15 @@ def _frame(index: int, file_marks: list[str], *levels: Dataset) -> Frame:
         or fields.number(measures, "SliceThickness"),
         localizer_uid=fields.text(location, "ReferencedSOPInstanceUID")
         or fields.text(group("ReferencedImageSequence"), "ReferencedSOPInstanceUID"),
-        line=(points[1], points[0], points[3], points[2]) if is_line else None,
-        shape_on_fundus=shape,
+        line=(points[1], points[0], points[-1], points[-2]) if is_line else None,
+        is_curved=not (is_line or is_en_face) and (shape == "NONLINEAR" or len(points) > 4),
+        is_en_face=is_en_face,
     )
+
+
+def _is_straight(coordinates: tuple[float, ...]) -> bool:
+    if len(coordinates) < 4 or len(coordinates) % 2:
+        return False
+    points = np.reshape(coordinates, (-1, 2)) - coordinates[:2]
+    chord = points[-1]
+    return bool(np.abs(points @ (chord[1], -chord[0])).max() < STRAIGHT * (chord @ chord))

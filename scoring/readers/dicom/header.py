@@ -1,28 +1,28 @@
 """What one DICOM file says of itself and of each frame, without its pixels."""
 
-import io
 from dataclasses import dataclass
 from datetime import datetime
 
-import pydicom
 from pydicom import Dataset
-from pydicom.uid import UID, DeflatedExplicitVRLittleEndian, MediaStorageDirectoryStorage
+from pydicom.uid import UID, MediaStorageDirectoryStorage
 
 from scoring.errors import InputError
 from scoring.readers import limits
-from scoring.readers.dicom import fields
+from scoring.readers.dicom import captures, fields, protocol
 from scoring.readers.dicom.frames import Frame, describe_frames
-from scoring.readers.dicom.kinds import ADVICE, Kind, kind_of
+from scoring.readers.dicom.kinds import (
+    ADVICE,
+    FLOW_REASON,
+    TOMOGRAPHY,
+    Kind,
+    angiography_signs,
+    is_picture,
+    kind_of,
+)
+from scoring.readers.dicom.parsing import DeflatedError, parse
 from scoring.readers.dicom.pixels import Layout, describe_pixels
 from scoring.readers.files import File
 from scoring.volume import Identity
-
-# Its warnings would quote patients' values into the log.
-pydicom.config.settings.reading_validation_mode = pydicom.config.IGNORE
-
-PIXEL_DATA_TAGS = (b"\xe0\x7f\x10\x00", b"\x7f\xe0\x00\x10")
-HEADER_BYTES = (2**18, 2**22, limits.FILE_BYTES)
-"""Parsing a bounded start of the file keeps a false length from allocating anything."""
 
 
 class NotAScanError(InputError):
@@ -37,6 +37,8 @@ class LostSliceError(InputError):
 class Header:
     file: File
     kind: Kind
+    is_picture: bool
+    """It is not of the tomography class, and may show what a viewer's screen did."""
     uid: str
     study_uid: str
     series_uid: str
@@ -46,6 +48,10 @@ class Header:
     acquired_at: datetime | None
     device: str | None
     non_macular: bool
+    fewest_lines: int | None
+    angiography_signs: int
+    acquisition: int | None
+    """Its Acquisition Number."""
     instance_number: int | None
     declared_slices: int | None
     declared_files: int | None
@@ -56,10 +62,17 @@ class Header:
 
 def read_header(file: File) -> Header:
     try:
-        return _describe(file, *_parse(file))
+        dataset, pixels_at = parse(file)
+    except DeflatedError:
+        raise
+    except Exception as error:  # pydicom raises many types
+        is_explained = isinstance(error, InputError)
+        raise LostSliceError(str(error)) if is_explained else _damaged(file) from error
+    try:
+        return _describe(file, dataset, pixels_at)
     except InputError:
         raise
-    except Exception as error:  # pydicom parses lazily, and raises many types
+    except Exception as error:  # it converts each value when that is first used
         raise _damaged(file) from error
 
 
@@ -67,32 +80,9 @@ def _damaged(file: File) -> LostSliceError:
     return LostSliceError(f"{file.label} is a damaged or cut short DICOM file. Export it again.")
 
 
-def _parse(file: File) -> tuple[Dataset, int | None]:
-    """The data set up to its pixels, and where those start."""
-    if DeflatedExplicitVRLittleEndian.encode() in file.head:  # pydicom inflates without a bound
-        raise InputError(f"{file.label} is a deflated DICOM file, which cannot be read. {ADVICE}")
-    for size in HEADER_BYTES:
-        try:
-            with file.open() as stream:
-                start = io.BytesIO(content := stream.read(size))
-        except InputError as error:
-            raise LostSliceError(str(error)) from error
-        is_last = len(content) < size or size == HEADER_BYTES[-1]
-        try:
-            dataset = pydicom.dcmread(start, stop_before_pixels=True, force=True)
-        except Exception:
-            if is_last:
-                raise
-            continue
-        if content.startswith(PIXEL_DATA_TAGS, start.tell()):
-            return dataset, start.tell()
-        if is_last:
-            break
-    return dataset, None
-
-
 def _describe(file: File, dataset: Dataset, pixels_at: int | None) -> Header:
-    kind = _kind(file, dataset)
+    sop_class = _sop_class(file, dataset)
+    kind = _kind(file, sop_class, dataset, pixels_at)
     if pixels_at is None:
         if kind is Kind.PHOTOGRAPH:
             raise NotAScanError(f"{file.label} is a fundus image with no pixels.")
@@ -100,46 +90,59 @@ def _describe(file: File, dataset: Dataset, pixels_at: int | None) -> Header:
     layout = describe_pixels(dataset, pixels_at)
     limits.check_volume(layout.frames)
     shared = fields.item("SharedFunctionalGroupsSequence", dataset)
+    # Every tomography object says that it is number 1 of 1, to rule concatenations out.
+    total = fields.integer(dataset, "InConcatenationTotalNumber")
+    concatenation = "" if total == 1 else fields.text(dataset, "ConcatenationUID")
     return Header(
         file,
         kind,
+        is_picture=sop_class != TOMOGRAPHY,
         uid=fields.text(dataset, "SOPInstanceUID"),
         study_uid=fields.text(dataset, "StudyInstanceUID"),
         series_uid=fields.text(dataset, "SeriesInstanceUID"),
-        concatenation_uid=fields.text(dataset, "ConcatenationUID"),
+        concatenation_uid=concatenation,
         frame_of_reference=fields.text(dataset, "FrameOfReferenceUID"),
         identity=fields.identity(dataset),
         acquired_at=fields.acquired_at(dataset),
         device=fields.device(dataset),
-        non_macular=fields.is_non_macular(dataset, shared),
-        instance_number=fields.integer(dataset, "InConcatenationNumber")
-        or fields.integer(dataset, "InstanceNumber"),
+        non_macular=protocol.is_non_macular(dataset),
+        fewest_lines=protocol.fewest_lines(dataset),
+        angiography_signs=angiography_signs(dataset),
+        acquisition=fields.integer(dataset, "AcquisitionNumber"),
+        instance_number=fields.integer(
+            dataset, "InConcatenationNumber" if concatenation else "InstanceNumber"
+        ),
         declared_slices=fields.integer(dataset, "ImagesInAcquisition"),
-        declared_files=fields.integer(dataset, "InConcatenationTotalNumber"),
+        declared_files=total if concatenation else None,
         layout=layout,
         frames=describe_frames(dataset, shared, layout.frames),
     )
 
 
-def _kind(file: File, dataset: Dataset) -> Kind:
+def _sop_class(file: File, dataset: Dataset) -> UID:
     meta_class = fields.text(dataset.file_meta, "MediaStorageSOPClassUID")
     # Only a DICOMDIR has no class of its own. Any other file without one is cut short.
     is_index = meta_class == MediaStorageDirectoryStorage
     sop_class = UID(meta_class if is_index else fields.text(dataset, "SOPClassUID"))
-    if not sop_class or (meta_class != sop_class and meta_class.startswith(sop_class)):
-        raise _damaged(file)
-    kind = kind_of(
-        sop_class,
-        fields.text(dataset, "Modality"),
-        is_standard=sop_class.type == "SOP Class",
-        is_colour=fields.integer(dataset, "SamplesPerPixel") == 3,
+    is_misstated = (
+        meta_class == TOMOGRAPHY or meta_class.startswith(sop_class) or not sop_class.type
     )
+    if not sop_class or (meta_class not in ("", sop_class) and is_misstated):
+        raise _damaged(file)
+    return sop_class
+
+
+def _kind(file: File, sop_class: UID, dataset: Dataset, pixels_at: int | None) -> Kind:
+    kind = kind_of(sop_class, dataset)
+    if pixels_at is not None and kind is not Kind.FLOW and is_picture(sop_class, dataset):
+        kind = captures.kind_shown(file, describe_pixels(dataset, pixels_at)) or kind
+    if kind is Kind.FLOW:
+        raise NotAScanError(f"{file.label} {FLOW_REASON}")
+    if kind not in (Kind.OTHER, Kind.UNREADABLE):
+        return kind
     name = sop_class.name.removesuffix(" Storage")
+    if not sop_class.type:
+        name = "private" if sop_class.is_private else sop_class
     if kind is Kind.OTHER:
         raise NotAScanError(f"{file.label} is a DICOM {name} object, not an OCT scan.")
-    if kind is Kind.UNREADABLE and meta_class not in ("", sop_class):
-        raise _damaged(file)
-    if kind is Kind.UNREADABLE:
-        name = name if sop_class.type else "private"
-        raise InputError(f"{file.label} is a DICOM {name} object, which cannot be read. {ADVICE}")
-    return kind
+    raise InputError(f"{file.label} is a DICOM {name} object, which cannot be read. {ADVICE}")

@@ -26,6 +26,8 @@ END_OF_FRAMES = b"\xfe\xff\xdd\xe0\0\0\0\0"
 GREYS = ("MONOCHROME1", "MONOCHROME2")
 
 FrameReader = Callable[[int], NDArray[Any]]
+Plane = Callable[[NDArray[Any], bool], NDArray[Any]]
+"""One value from each pixel's samples, given whether those are RGB."""
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,10 @@ class Layout:
         return np.dtype(f"u{self.bits_allocated // 8}")
 
 
+Source = tuple[File, Layout, int]
+"""A frame, by its index in a file."""
+
+
 def describe_pixels(dataset: Dataset, offset: int) -> Layout:
     def integer(keyword: str, default: int = 0) -> int:
         return fields.integer(dataset, keyword) or default
@@ -64,8 +70,20 @@ def describe_pixels(dataset: Dataset, offset: int) -> Layout:
     )
 
 
-def decode(frames: Sequence[tuple[File, Layout, int]]) -> Pixels:
-    """The given frame of each file, as slices in that order."""
+def decode(frames: Sequence[Source]) -> Pixels:
+    """As slices, in the order given."""
+    file, layout, _ = frames[0]
+    return _grey_levels(_stack(frames, _luminance), layout, file)
+
+
+def chromas(frames: Sequence[Source]) -> list[Pixels | None]:
+    """How far each pixel is from grey; None for a frame with no colour."""
+    if frames[0][1].shape[2] == 1:
+        return [None] * len(frames)
+    return [each if each.any() else None for each in _stack(frames, _chroma)]
+
+
+def _stack(frames: Sequence[Source], plane: Plane) -> NDArray[Any]:
     first_file, layout, _ = frames[0]
     _check(first_file, layout)
     limits.check_volume(len(frames), *layout.shape[:2])
@@ -80,7 +98,7 @@ def decode(frames: Sequence[tuple[File, Layout, int]]) -> Pixels:
     def read_file(file: File) -> None:
         own_layout, places = wanted[file]
         with open_binary(file) as binary:
-            frame = _frame_reader(binary, own_layout)
+            frame = _frame_reader(binary, own_layout, plane)
 
             def fill(index: int) -> None:
                 pixels = frame(index)
@@ -92,7 +110,7 @@ def decode(frames: Sequence[tuple[File, Layout, int]]) -> Pixels:
 
     read_file(first_file)
     in_threads(read_file, list(wanted)[1:])
-    return _grey_levels(stack(), layout, first_file)
+    return stack()
 
 
 def _check(file: File, layout: Layout) -> None:
@@ -103,13 +121,13 @@ def _check(file: File, layout: Layout) -> None:
         raise InputError(f"{file.label} {AMBIGUOUS}")
 
 
-def _frame_reader(binary: Binary, layout: Layout) -> FrameReader:
+def _frame_reader(binary: Binary, layout: Layout, plane: Plane) -> FrameReader:
     order: Literal["<", ">"] = ">" if layout.syntax == uid.ExplicitVRBigEndian else "<"
     representation = binary.read(layout.offset + 4, 2)
     start = layout.offset + (12 if representation in (b"OB", b"OW", b"UN") else 8)
     [length] = binary.unpack(f"{order}I", start - 4)
     if length == UNDEFINED_LENGTH:
-        return _compressed_frame_reader(binary, layout, start)
+        return _compressed_frame_reader(binary, layout, start, plane)
     rows, columns, samples = layout.shape
     frame_bytes = rows * columns * samples * layout.dtype.itemsize
     held = min(length, binary.size - start)
@@ -124,12 +142,14 @@ def _frame_reader(binary: Binary, layout: Layout) -> FrameReader:
         )
         if layout.planar:
             values = values.reshape(samples, rows, columns).transpose(1, 2, 0)
-        return _luminance(values, is_rgb=layout.colours == "RGB")
+        return plane(values, layout.colours == "RGB")
 
     return frame
 
 
-def _compressed_frame_reader(binary: Binary, layout: Layout, start: int) -> FrameReader:
+def _compressed_frame_reader(
+    binary: Binary, layout: Layout, start: int, plane: Plane
+) -> FrameReader:
     content = binary.read(start, min(binary.size - start, 2 * limits.VOLUME_PIXELS))
     if content.rfind(END_OF_FRAMES) < 0:
         raise binary.damaged()
@@ -146,8 +166,8 @@ def _compressed_frame_reader(binary: Binary, layout: Layout, start: int) -> Fram
         try:
             if layout.syntax == uid.RLELossless:
                 values = codecs.decode_rle(packed[index], layout.shape, layout.dtype)
-                return _luminance(values, is_rgb=layout.colours == "RGB")
-            return _luminance(codecs.decode_jpeg(packed[index], layout.shape))
+                return plane(values, layout.colours == "RGB")
+            return plane(codecs.decode_jpeg(packed[index], layout.shape), True)
         except codecs.ERRORS as error:
             raise InputError(
                 f"{binary.label} has a frame ({index + 1}) that is damaged, in an unknown "
@@ -157,10 +177,19 @@ def _compressed_frame_reader(binary: Binary, layout: Layout, start: int) -> Fram
     return frame
 
 
-def _luminance(values: NDArray[Any], *, is_rgb: bool = True) -> NDArray[Any]:
+def _luminance(values: NDArray[Any], is_rgb: bool) -> NDArray[Any]:
     if values.shape[2] == 3 and is_rgb:
         return np.asarray(Image.fromarray(values.astype(np.uint8)).convert("L"))
     return values[:, :, 0]
+
+
+def _chroma(values: NDArray[Any], is_rgb: bool) -> NDArray[Any]:
+    if not is_rgb:
+        size = values.shape[1::-1]
+        values = np.asarray(Image.frombytes("YCbCr", size, values.tobytes()).convert("RGB"))
+    red, green, blue = values.transpose(2, 0, 1)
+    highest, lowest = (pick(pick(red, green), blue) for pick in (np.maximum, np.minimum))
+    return np.asarray(highest - lowest)
 
 
 def _grey_levels(stack: NDArray[Any], layout: Layout, file: File) -> Pixels:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from scoring.errors import InputError
 from scoring.readers import limits
 from scoring.readers.dicom.header import Header, LostSliceError, NotAScanError, read_header
+from scoring.readers.dicom.kinds import FLOW_REASON, Kind
 from scoring.readers.files import File
 from scoring.readers.results import Refusal, Skipped
 
@@ -32,6 +33,9 @@ class Survey:
                     survey.lost[file.folder] = file
         return survey
 
+    def of_kind(self, kind: Kind) -> list[Header]:
+        return [header for header in self.headers if header.kind is kind]
+
     def studies(self) -> set[Hashable]:
         return {(header.identity, header.study_uid) for header in self.headers}
 
@@ -54,6 +58,17 @@ class Survey:
             else:
                 kept.append(header)
         self.headers = kept
+
+    def drop_flow(self) -> None:
+        """A volume labelled as angiography is the flow only if its structural twin is here."""
+        scans = sorted(self.of_kind(Kind.SCAN), key=lambda header: header.angiography_signs)
+        plainest: dict[Hashable, int] = {}
+        for header in scans:
+            form = header.layout.shape, len(header.frames), header.frames[0].eye_marks
+            twins = header.identity, header.study_uid, header.acquired_at, form
+            if header.angiography_signs > plainest.setdefault(twins, header.angiography_signs):
+                self.others.append(Skipped(header.file.place, f"{header.file.label} {FLOW_REASON}"))
+                self.headers.remove(header)
 
 
 def _have_same_pixels(*headers: Header) -> bool:

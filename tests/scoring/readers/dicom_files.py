@@ -107,6 +107,13 @@ def tomography(pixels=None, *, numbers=None, localizer=None, frame=lambda number
 
     defaults = {
         "Modality": "OPT",
+        "ImageType": ["ORIGINAL", "PRIMARY"],
+        "InstanceNumber": 1,
+        "AcquisitionNumber": 1,
+        # The standard fixes these three in every object of the class.
+        "ConcatenationFrameOffsetNumber": 0,
+        "InConcatenationNumber": 1,
+        "InConcatenationTotalNumber": 1,
         "SharedFunctionalGroupsSequence": [item(PixelMeasuresSequence=measures())],
         "PerFrameFunctionalGroupsSequence": [*map(groups, numbers or range(1, len(pixels) + 1))],
     }
@@ -121,6 +128,39 @@ def slice_by_slice(pixels=None, *, numbers=None, **tags):
         tomography(each[None], numbers=[number], **series | {"InstanceNumber": number} | tags)
         for each, number in zip(pixels, numbers or range(1, len(pixels) + 1), strict=True)
     ]
+
+
+def in_parts(pixels, size, *, restart=False, placed=True, **tags):
+    """One square volume as several multi-frame instances, which may each count afresh."""
+    step_mm = 0.0125 * pixels.shape[2] / len(pixels)
+    common = {
+        "StudyInstanceUID": uid.generate_uid(),
+        "SeriesInstanceUID": uid.generate_uid(),
+        "SharedFunctionalGroupsSequence": [
+            item(PixelMeasuresSequence=measures(slice_mm=round(step_mm, 6)))
+        ],
+    }
+
+    def part(start):
+        some, before = pixels[start : start + size], 0 if restart else start
+
+        def plane(number):
+            depth_mm = round(-step_mm * (start + number - before), 6)
+            position = [item(ImagePositionPatient=[0, 0, depth_mm])]
+            return {"PlanePositionSequence": position if placed else None}
+
+        numbers = range(before + 1, before + len(some) + 1)
+        own = common | {"InstanceNumber": start // size + 1} | tags
+        return tomography(some, numbers=numbers, frame=plane, **own)
+
+    return [*map(part, range(0, len(pixels), size))]
+
+
+def capture(picture, sop_class=uid.SecondaryCaptureImageStorage, **tags):
+    """One grey or RGB picture."""
+    if picture.ndim == 3:
+        tags |= {"SamplesPerPixel": 3, "PhotometricInterpretation": "RGB", "PlanarConfiguration": 0}
+    return image(sop_class, picture[None], **{"Modality": "OT"} | tags)
 
 
 def photograph(pixels=None, **tags):

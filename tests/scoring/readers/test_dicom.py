@@ -1,4 +1,5 @@
 import io
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -8,7 +9,15 @@ from pydicom.encaps import encapsulate, generate_frames
 
 from scoring.readers import read
 from scoring.volume import Spacing
-from tests.scoring.readers.build import indexed, only_error, only_volume, outcomes, values, write
+from tests.scoring.readers.build import (
+    indexed,
+    only_error,
+    only_volume,
+    outcomes,
+    values,
+    write,
+    zipped,
+)
 from tests.scoring.readers.dicom_files import (
     encoded,
     image,
@@ -95,10 +104,10 @@ def test_order_from_numbers_or_else_as_stored(saved):
     assert values(only_volume(saved(tomography(numbers=[2, 3, 1])))) == [1, 2, 3]
     unnumbered = tomography(numbers=[2, 3, 1], frame=lambda _: UNNUMBERED)
     assert values(only_volume(saved(unnumbered))) == [2, 3, 1]
-    files = slice_by_slice(numbers=[10, 8, 9], PerFrameFunctionalGroupsSequence=None)
-    assert values(only_volume(saved(*files))) == [8, 9, 10]
-    files[0].InstanceNumber = 11
-    assert "Slice 10 is missing" in only_error(saved(*files))
+    files = slice_by_slice(numbers=[3, 1, 2], PerFrameFunctionalGroupsSequence=None)
+    assert values(only_volume(saved(*files))) == [1, 2, 3]
+    files[0].InstanceNumber = 4
+    assert "Slice 3 is missing" in only_error(saved(*files))
 
 
 def test_spacing_for_each_frame_or_absent(saved):
@@ -243,7 +252,11 @@ def test_colour(saved, planar):
     "tags",
     [
         {"AnatomicRegionSequence": [item(CodeMeaning="Optic nerve head")]},
+        {"AnatomicRegionSequence": [item(CodeValue="81016008", CodeMeaning="Sehnervenkopf")]},
+        {"ScanPatternTypeCodeSequence": [item(CodeValue="128287")]},
         {"SeriesDescription": "Optic Disc Cube 200x200"},
+        {"SeriesDescription": "Cube", "ProtocolName": "Optic Disc Cube 200x200"},
+        {"PerformedProtocolCodeSequence": [item(CodeMeaning="3D Disc")]},
         {
             "frame": lambda _: {
                 "OphthalmicFrameLocationSequence": [item(OphthalmicImageOrientation="NONLINEAR")]
@@ -253,6 +266,62 @@ def test_colour(saved, planar):
 )
 def test_scans_of_the_disc_are_non_macular(saved, tags):
     assert only_volume(saved(tomography(**tags))).non_macular
+
+
+def location(points, shape):
+    place = item(ReferenceCoordinates=np.ravel(points).tolist(), OphthalmicImageOrientation=shape)
+    return {"OphthalmicFrameLocationSequence": [place]}
+
+
+def radials_then_circles(number):
+    angles = np.linspace(0, 2 * np.pi, 16) if number > 4 else np.array([0, np.pi]) + number / 2
+    points = 10 + 8 * np.c_[np.sin(angles), np.cos(angles)]
+    return location(points, "NONLINEAR" if number > 4 else "LINEAR")
+
+
+def test_radial_lines_are_of_the_disc_only_when_circles_go_with_them(saved):
+    same = {"StudyInstanceUID": "1.2", "SeriesInstanceUID": "1.2.3"}
+    radials = tomography(numbers=[1, 2, 3, 4], frame=radials_then_circles, **same)
+    circles = tomography(frame=lambda number: radials_then_circles(number + 4), **same)
+    assert only_volume(
+        saved(tomography(numbers=range(1, 8), frame=radials_then_circles))
+    ).non_macular
+    assert not only_volume(saved(radials)).non_macular
+    assert [each.volume.non_macular for each in read(saved(radials, circles))] == [True, True]
+
+
+def test_a_straight_line_given_point_by_point_is_no_circle(saved):
+    def frame(number):
+        return location([(number, column) for column in range(16)], "NONLINEAR")
+
+    assert not only_volume(saved(tomography(frame=frame))).non_macular
+
+
+def test_a_series_of_the_macula_in_a_visits_glaucoma_protocol(saved):
+    scan = tomography(SeriesDescription="Macular Cube 512x128", ProtocolName="RNFL and GCC")
+    assert not only_volume(saved(scan)).non_macular
+
+
+@pytest.mark.parametrize("syntax", [uid.ExplicitVRLittleEndian, uid.ImplicitVRLittleEndian])
+@pytest.mark.parametrize("is_nested", [False, True])
+def test_a_large_private_block_is_passed_over(tmp_path, monkeypatch, syntax, is_nested):
+    monkeypatch.setattr("scoring.readers.limits.FILE_BYTES", 2**20)
+    holder = scan = tomography(syntax=syntax)
+    if is_nested:
+        holder = item()
+        scan.private_block(0x0009, "Maker", create=True).add_new(1, "SQ", [holder])
+        scan[0x00091001].is_undefined_length = True
+    holder.private_block(0x0051, "Maker", create=True).add_new(0x13, "OB", bytes(2**23))
+    content = encoded(scan)
+    write(tmp_path, {"a": content, "b": zipped({"a": content}), "c": content[: 2**22]})
+    assert values(only_volume(tmp_path / "b")) == [1, 2, 3]
+    assert "cut short" in only_error(tmp_path / "c")
+    tracemalloc.start()
+    try:
+        assert values(only_volume(tmp_path / "a")) == [1, 2, 3]
+        assert tracemalloc.get_traced_memory()[1] < 2**22
+    finally:
+        tracemalloc.stop()
 
 
 def test_no_preamble_and_a_long_header(tmp_path):

@@ -10,6 +10,7 @@ import subprocess
 import numpy as np
 import pytest
 from pydicom import uid
+from pynetdicom import AE
 
 from scoring.errors import InputError
 from tests.factories import eye, run_jobs
@@ -19,7 +20,7 @@ from tests.server import eventually
 from triage import assessing, pipeline, storage
 from triage.dicom import senders
 from triage.dicom.receiver import Receiver
-from triage.models import Job, Priority, ReceivedObject, Scan, Upload
+from triage.models import Job, Priority, ReceivedObject, Scan, Upload, UploadItem
 
 pytestmark = pytest.mark.django_db(transaction=True)
 PIXELS = eye(slices=6).pixels
@@ -80,7 +81,11 @@ def test_a_wrong_setting_is_named(site, settings, sender):
 def test_a_study_arrives_with_its_localizer_and_its_report_is_skipped(clinic):
     localizer = dicom.photograph(StudyInstanceUID="1.2")
     scan = dicom.tomography(
-        PIXELS, localizer=localizer, StudyInstanceUID="1.2", syntax=uid.JPEG2000Lossless
+        PIXELS,
+        localizer=localizer,
+        StudyInstanceUID="1.2",
+        syntax=uid.JPEG2000Lossless,
+        ImagesInAcquisition=6,
     )
     assert clinic.send([localizer, dicom.report()])
     assert clinic.send([scan], "--propose-j2k-lossless")
@@ -129,6 +134,43 @@ def test_a_transfer_that_broke_off_is_ungradable_until_it_is_made_good(clinic, f
     assert (whole.slices, whole.reason, whole.supersedes.get()) == (6, "", part)
     assert clinic.send(slices[:2])
     assert clinic.settle() == [whole]
+
+
+@pytest.mark.parametrize("size", [1, 2])
+def test_instances_that_count_afresh_are_one_scan_however_they_arrive(clinic, size):
+    parts = dicom.in_parts(PIXELS, size, restart=True)
+    clinic.send(parts[:1], "--abort")
+    [part] = clinic.settle()
+    assert (part.band, part.completeness) == ("ungradable", "interrupted")
+    assert clinic.send(parts[2:])
+    assert (clinic.settle(), Upload.objects.latest("pk").needs_attention) == ([part], True)
+    assert clinic.send(parts[1:2])
+    [whole] = clinic.settle()
+    assert (whole.completeness, whole.supersedes.get()) == ("uncounted", part)
+    assert np.array_equal(assessing.load_volume(whole).pixels, PIXELS)
+
+
+def test_a_whole_volume_is_sound_though_its_association_is_aborted(clinic):
+    clinic.send(dicom.in_parts(PIXELS, 6), "--abort")
+    assert [scan.completeness for scan in clinic.settle()] == [""]
+
+
+def test_companions_of_any_class_are_taken_and_skipped(clinic):
+    device = AE("DEVICE")
+    companions = [
+        dicom.instance("1.2.840.10008.5.1.4.1.1.66.8", Modality="SEG"),
+        dicom.instance("1.2.840.10008.5.1.4.1.1.999", Modality="SR"),
+        dicom.instance("1.2.3.4", Modality="OPV"),
+        dicom.tomography(SeriesDescription="Flow volume"),
+    ]
+    for each in companions:
+        device.add_requested_context(each.SOPClassUID, uid.ExplicitVRLittleEndian)
+    association = device.associate("127.0.0.1", clinic.port, ae_title="OCT_TRIAGE")
+    assert [association.send_c_store(each).Status for each in companions] == [0] * 4
+    association.release()
+    assert clinic.settle() == []
+    assert list(UploadItem.objects.values_list("result", flat=True)) == ["skipped"] * 4
+    assert not Upload.objects.filter(needs_attention=True).exists()
 
 
 def test_a_series_short_of_its_declared_count_is_no_scan_until_the_rest_comes(clinic):
