@@ -135,7 +135,7 @@ def _sop_class(file: File, dataset: Dataset) -> UID:
 def _kind(file: File, sop_class: UID, dataset: Dataset, pixels_at: int | None) -> Kind:
     kind = kind_of(sop_class, dataset)
     if pixels_at is not None and kind is not Kind.FLOW and is_picture(sop_class, dataset):
-        kind = captures.kind_shown(file, describe_pixels(dataset, pixels_at)) or kind
+        kind = captures.kind_shown(file, describe_pixels(dataset, pixels_at), kind)
     if kind is Kind.FLOW:
         raise NotAScanError(f"{file.label} {FLOW_REASON}")
     if kind not in (Kind.OTHER, Kind.UNREADABLE):

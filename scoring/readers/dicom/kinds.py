@@ -64,10 +64,7 @@ def kind_of(sop_class: str, dataset: Dataset) -> Kind:
     if not (sop_class in CAPTURES or "Rows" in dataset):
         # With no modality, an unknown class may be the damaged start of a scan.
         return Kind.OTHER if modality or is_known else Kind.UNREADABLE
-    is_colour = fields.integer(dataset, "SamplesPerPixel") == 3
-    if _is_labelled(dataset, FUNDUS_VIEW) or (is_colour and not is_oct):
-        return Kind.OTHER
-    return Kind.UNREADABLE
+    return Kind.OTHER if _is_labelled(dataset, FUNDUS_VIEW) else Kind.UNREADABLE
 
 
 def is_picture(sop_class: str, dataset: Dataset) -> bool:

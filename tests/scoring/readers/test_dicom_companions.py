@@ -102,5 +102,14 @@ def test_a_captured_screen_gives_its_bscan_and_fundus_view(saved, bscan, modalit
     assert (volume.pixels[0].shape, volume.localizer.pixels.shape) == (bscan.shape, view.shape)
 
 
+def test_a_captured_bscan_too_steep_to_look_layered_is_read(saved, bscan):
+    steep = np.stack([np.roll(column, place - 256) for place, column in enumerate(bscan.T)], 1)
+    assert only_volume(saved(capture(np.dstack([steep] * 3)))).pixels.shape[0] == 1
+
+
+def test_an_unlabelled_capture_that_cannot_be_judged_is_refused(saved):
+    assert "Export the scan" in only_error(saved(capture(np.dstack([indexed()[0]] * 3))))
+
+
 def test_an_unknown_class_that_may_hold_bscans_is_refused(saved):
     assert "Export the scan" in only_error(saved(image(f"{STORAGE}999", indexed(), Modality="OPT")))
