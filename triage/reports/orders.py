@@ -18,7 +18,7 @@ from triage.reports.period import Period
 
 MOST_UNFINISHED = 5
 MOST_LISTED = 50
-MOST_EYES_COMPARED = 2000
+MOST_EYES_COMPARED = 1000
 
 
 def of(user: User) -> QuerySet[Export]:

@@ -31,7 +31,7 @@ class Period:
         return trail.Filters(site=self.site.pk, since=self.since, until=self.until)
 
     def received(self, scans: QuerySet[Scan], *, replaced: bool = False) -> QuerySet[Scan]:
-        """`replaced` keeps those that were withdrawn, or whose slices came again in a fuller scan."""
+        """`replaced` keeps those that were withdrawn, or replaced by a fuller scan."""
         scans = scans if replaced else scans.filter(IN_USE)
         days = trail.days_of(self.filters, self.site.zone, "received_at")
         return scans.filter(days, site=self.site)
