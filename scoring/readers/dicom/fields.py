@@ -2,10 +2,13 @@
 
 import re
 from datetime import date, datetime, time
+from functools import cache
+from typing import Any
 
 from pydicom import Dataset
 from pydicom.multival import MultiValue
 from pydicom.sequence import Sequence
+from pydicom.tag import BaseTag, Tag
 
 from scoring.readers import marks
 from scoring.volume import Identity
@@ -14,7 +17,7 @@ NOTHING = Dataset()
 
 
 def text(dataset: Dataset, keyword: str) -> str:
-    value = dataset.get(keyword)
+    value = _value(dataset, keyword)
     if isinstance(value, MultiValue):
         value = "\\".join(map(str, value))
     return "" if value is None else str(value).strip()
@@ -22,7 +25,7 @@ def text(dataset: Dataset, keyword: str) -> str:
 
 def numbers(dataset: Dataset, keyword: str) -> tuple[float, ...]:
     try:
-        value = dataset.get(keyword)
+        value = _value(dataset, keyword)
         found = tuple(map(float, value if isinstance(value, MultiValue | list) else [value]))
     except (TypeError, ValueError):
         return ()
@@ -41,7 +44,7 @@ def integer(dataset: Dataset, keyword: str) -> int | None:
 def item(keyword: str, *datasets: Dataset) -> Dataset:
     """The first item of a sequence, from the first data set that has one."""
     for dataset in datasets:
-        if isinstance(items := dataset.get(keyword), Sequence) and items:
+        if isinstance(items := _value(dataset, keyword), Sequence) and items:
             return items[0]
     return NOTHING
 
@@ -72,6 +75,17 @@ def acquired_at(dataset: Dataset) -> datetime | None:
 def device(dataset: Dataset) -> str | None:
     keywords = ("Manufacturer", "ManufacturerModelName")
     return " ".join(text(dataset, keyword) for keyword in keywords).strip() or None
+
+
+def _value(dataset: Dataset, keyword: str) -> Any:
+    """Most elements asked for are absent, which pydicom is slow to find by keyword."""
+    tag, present = _tag(keyword), dataset.keys()
+    return dataset[tag].value if tag in present else None
+
+
+@cache
+def _tag(keyword: str) -> BaseTag:
+    return Tag(keyword)
 
 
 def _personal_text(dataset: Dataset, keyword: str) -> str:
