@@ -5,12 +5,14 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from scoring.readers.geometry import Line
+from scoring.readers.picture_frames import Box
 from scoring.volume import Pixels
 
 Mask = NDArray[np.bool_]
 
 VIVID = 48
 """The chroma of a drawn line or a false colour. A tint has less."""
+STROKE_REACH = 15
 LINE_TRIALS = 12
 
 
@@ -40,25 +42,39 @@ def erase_lines(grey: Pixels, chroma: Pixels) -> None:
         paint_out(grey.T, (drawn & drawn.all(axis=0)).T)
 
 
-def erase_scale_bar(grey: Pixels) -> None:
-    """HEYEX draws an L with its labels in the bottom left corner of a white-on-black B-scan."""
-    corner = grey[-len(grey) // 5 :, : len(grey) // 5]
-    white = corner > 200
-    if min(corner.shape) < 40:
-        return
-    runs = sliding_window_view(white, len(corner) // 3, axis=0)
-    upright = np.flatnonzero(runs.all(axis=2).any(axis=0))
+def scale_bar(grey: Pixels) -> Box | None:
+    """HEYEX draws a white L with its label in the bottom left corner, even over the retina."""
+    unit = len(grey) // 5
+    white = grey[-unit:, :unit] > 200
+    if min(white.shape) < 40:
+        return None
+    upright = sliding_window_view(white, unit // 3, axis=0).min(axis=2)
+    columns = np.flatnonzero(upright.any(axis=0))
     # A wedge of padding is white and upright too, but wide or at the very edge.
-    if 0 < len(upright) <= 4 and upright[0] > 0 and white.mean() < 0.15:
-        near = sliding_window_view(np.pad(white, 1), (3, 3)).max(axis=(2, 3))
-        paint_out(corner.T, near.T)
+    if not len(columns) or columns[0] < 2 or columns[-1] - columns[0] > 4:
+        return None
+    top = len(grey) - unit + int(np.flatnonzero(upright.any(axis=1))[0])
+    return slice(top - 2, None), slice(0, columns[-1] + unit)
+
+
+def erase_strokes(grey: Pixels) -> None:
+    """Takes out white strokes, and leaves the bright layers of the retina that they cross."""
+    padded = np.pad(grey, ((0, 0), (STROKE_REACH, STROKE_REACH)), "reflect")
+    beside = np.sort(sliding_window_view(padded, 2 * STROKE_REACH + 1, axis=1))
+    background = beside[..., 2 * STROKE_REACH // 3]
+    raised = grey.astype(np.int16) - background > 30
+    core = np.pad(raised & (grey > 235), 2)
+    near = sliding_window_view(core, (5, 5)).max(axis=(2, 3))
+    np.copyto(grey, background, where=raised & near)
 
 
 def slice_lines(chromas: list[Pixels]) -> tuple[Line, ...]:
     """The one bright line among the dim ones on each slice's fundus view, if every slice has it."""
     lines = []
     for chroma in chromas:
-        if not (line := _straight_line(chroma > max(0.7 * chroma.max(), VIVID))):
+        # Not the very brightest: under JPEG the counter keeps more colour than a thin line does.
+        bright = np.sort(chroma, axis=None, kind="stable")[-chroma.shape[1] // 2]
+        if not (line := _straight_line(chroma > max(0.8 * bright, VIVID))):
             return ()
         lines.append(line)
     middles = [line[1] + line[3] for line in lines]

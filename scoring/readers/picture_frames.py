@@ -1,6 +1,7 @@
 """The plain margins around a saved figure or a screenshot."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,34 +17,51 @@ RIPPLE = 24
 """How far JPEG moves a margin's level beside a picture."""
 
 
+class _Content(NamedTuple):
+    rows: slice
+    columns: slice
+    fades: tuple[bool, bool]
+    """Whether it merges with the frame above and below, leaving its true edge unseen."""
+
+
 def inside_frame(pictures: Sequence[Pixels]) -> Box | None:
     """The box that holds every picture's content, if all are framed."""
-    boxes = []
+    found = []
     for grey in pictures:
         if (level := _frame_level(grey)) is None:
             return None
-        if box := _content(grey, level):  # a blink may be as plain as the frame
-            boxes.append(box)
-    if not boxes:
+        if content := _content(grey, level):  # a blink may be as plain as the frame
+            found.append(content)
+    if not found:
         return None
-    rows, columns = (
-        slice(min(span.start for span in spans), max(span.stop for span in spans))
-        for spans in zip(*boxes, strict=True)
-    )
-    return rows, columns
+    height, width = pictures[0].shape
+    top, up = min((each.rows.start, each.fades[0]) for each in found)
+    bottom = max(each.rows.stop for each in found)
+    down = all(each.fades[1] for each in found if each.rows.stop == bottom)
+    left = min(each.columns.start for each in found)
+    right = max(each.columns.stop for each in found)
+    if up and down and right - left < 0.6 * width:
+        return None  # as likely a scan that lost its signal at both ends
+    # What looks like margin may be vitreous or choroid, without which the retina seems cut off.
+    missing = max(USUAL_ROWS - (bottom - top), 0)
+    above = min(top, missing // (1 + down)) * up
+    below = min(height - bottom, missing - above) * down
+    return slice(top - above, bottom + below), slice(left, right)
 
 
 def _frame_level(grey: Pixels) -> int | None:
-    """Alignment pads a B-scan too, but only on the sides that it moved away from."""
-    edges = grey[0], grey[-1], grey[:, 0], grey[:, -1]
-    plain = [_plain_level(edge) for edge in edges]
+    """Alignment pads a B-scan too, in white or black, but not all round nor widely at both ends."""
+    inset = grey.shape[1] // 50
+    lines = grey[0], grey[-1], grey[:, 0], grey[:, -1], grey[:, inset], grey[:, -1 - inset]
+    plain = [_plain_level(line) for line in lines]
     for level in (each for each in plain if each is not None):
-        top, bottom, left, right = (each is not None and abs(each - level) <= 6 for each in plain)
-        if level < DARK:
-            is_frame = top and bottom and left and right
-        else:
-            is_frame = (left and right) or (top and bottom and (left or right or level < WHITE))
-        if is_frame:
+        same = [each is not None and abs(each - level) <= 6 for each in plain]
+        all_round, both_ends, above_and_below = all(same[:4]), all(same[2:]), all(same[:2])
+        if (
+            all_round
+            or (level >= DARK and both_ends)
+            or (DARK <= level < WHITE and above_and_below)
+        ):
             return level
     return None
 
@@ -53,32 +71,20 @@ def _plain_level(line: Pixels) -> int | None:
     return int(level) if high - low <= (3 if level < DARK else RIPPLE // 2) else None
 
 
-def _content(grey: Pixels, level: int) -> Box | None:
+def _content(grey: Pixels, level: int) -> _Content | None:
     height, width = grey.shape
     distance = np.abs(grey.astype(np.int16) - level)
     middle = distance[height // 4 : -height // 4 : 4, width // 4 : -width // 4 : 4]
     # A frame may be nearly the colour of the scan's background.
     tolerance = np.clip(np.percentile(middle, 30) / 2, 3, RIPPLE)
     ink = distance > tolerance
-    filled = ink.mean(axis=0)
-    columns = _span(filled)
+    columns = _span(ink.mean(axis=0))
     shares = ink[:, columns].mean(axis=1)
     rows = _span(shares)
     if not ink.any() or min(rows.stop - rows.start, columns.stop - columns.start) < SMALLEST_SIDE:
         return None
-    is_slanted = max(filled[columns][[0, -1]]) < filled.max() / 2
-    if is_slanted and level >= WHITE and tolerance == RIPPLE and rows == slice(0, height):
-        return None  # a rotated scan's padding
-    # Where the scan fades into the frame, what looks like margin may be its vitreous or choroid.
-    fades_up, fades_down = (
-        tolerance < RIPPLE and shares[row] < 0.25 for row in (rows.start, rows.stop - 1)
-    )
-    if fades_up and fades_down and columns.stop - columns.start < 0.6 * width:
-        return None  # as likely a scan that lost its signal at both ends
-    missing = max(USUAL_ROWS - (rows.stop - rows.start), 0)
-    above = min(rows.start, missing // (1 + fades_down)) * fades_up
-    below = min(height - rows.stop, missing - above) * fades_down
-    return slice(rows.start - above, rows.stop + below), columns
+    up, down = (bool(tolerance < RIPPLE and share < 0.25) for share in shares[rows][[0, -1]])
+    return _Content(rows, columns, (up, down))
 
 
 def _span(shares: NDArray[np.float64]) -> slice:

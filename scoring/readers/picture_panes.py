@@ -32,15 +32,16 @@ def find_panes(sample: list[Pixels]) -> Panes | None:
         return None
     stack = np.stack(sample)
     grey = (stack.sum(axis=0, dtype=np.uint16) // len(stack)).astype(np.uint8)
-    # A view that darkens towards the B-scan shows no seam, but HEYEX's own sizes are known.
-    usual = [(side, side) for side in (USUAL_ROWS, *FULL_SIZE_VIEWS) if side <= last]
-    seams = [seam for seam in usual if height - seam[0] in (0, FOOTER_ROWS)]
-    if edge := _edge(grey[:first], first, last):
-        seams.insert(0, edge)
-    for side, left in seams:
-        if panes := _panes_at(stack, grey, side, left, is_seen=(side, left) == edge):
-            return panes
-    return None
+    edge = _edge(grey[:first], first, last)
+    seams = [edge] if edge else []
+    # HEYEX's own sizes are known, even where a view darkens towards the B-scan and shows no seam.
+    for side in (USUAL_ROWS, *FULL_SIZE_VIEWS):
+        if side <= last and height - side in (0, FOOTER_ROWS):
+            if edge and max(abs(end - side) for end in edge) <= 4:
+                edge, seams = (side, side), []
+            seams.append((side, side))
+    found = (_panes_at(stack, grey, *seam, is_seen=seam == edge) for seam in seams)
+    return next(filter(None, found), None)
 
 
 def _panes_at(stack: Pixels, grey: Pixels, side: int, left: int, *, is_seen: bool) -> Panes | None:
@@ -51,6 +52,7 @@ def _panes_at(stack: Pixels, grey: Pixels, side: int, left: int, *, is_seen: boo
         footer = grey[side + 4 :, :side]
         if not footer.size or np.mean(np.abs(footer - np.median(footer)) <= 8) < 0.7:
             return None
+        is_seen = True  # the footer marks it as an export
         bottom = (_edge(grey[:, :side].T, side - 12, side + 12) or (side, side))[0]
     view = grey[:bottom, :side]
     evenness = appearance.evenness(view)
@@ -92,9 +94,11 @@ def _edge(grey: Pixels, first: int, last: int) -> tuple[int, int] | None:
 
 def _filled(panes: Pixels, side: int) -> Box:
     """The part of the right-hand pane that the B-scan takes."""
-    height = panes.shape[1]
+    height, width = panes.shape[1:]
     columns = np.flatnonzero((np.ptp(panes, axis=1) > 24).any(axis=0))
-    across = slice(int(columns[0]), int(columns[-1]) + 1) if len(columns) else slice(0, 0)
+    start, stop = (int(columns[0]), int(columns[-1]) + 1) if len(columns) else (0, 0)
+    # A few plain columns at either end are the B-scan's own.
+    across = slice(start if start > 4 else 0, stop if width - stop > 4 else width)
     # Text and scale bars fill less of a row than speckle does.
     speckle = (panes[:, :, 1:] != panes[:, :, :-1]).mean(axis=2).max(axis=0)
     rows = np.flatnonzero(speckle > 0.15)

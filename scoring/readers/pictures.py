@@ -89,11 +89,10 @@ def unpack(stack: Pixels, chromas: Sequence[Pixels | None]) -> Volume:
         raise InputError(FALSE_COLOUR)
     votes = [appearance.is_black_on_white(picture.grey) for picture in _sample(pictures)]
     inverted = sum(votes) > len(votes) / 2
-    is_cropped = pictures[0].grey.shape != stack.shape[1:]
-    if not (is_cropped or inverted or any(chroma is not None for chroma in chromas)):
-        return Volume(stack)
-    slices = [_bscan(picture, inverted, beside_fundus=panes is not None) for picture in pictures]
-    return Volume(np.stack(slices), localizer=localizer)
+    is_changed = inverted or pictures[0].grey.shape != stack.shape[1:]
+    if is_changed or any(chroma is not None for chroma in chromas):
+        stack = np.stack([_bscan(each, inverted, rescale=panes is not None) for each in pictures])
+    return Volume(_without_scale_bar(stack), localizer=localizer)
 
 
 def _sample(pictures: list[Picture]) -> list[Picture]:
@@ -110,18 +109,24 @@ def _is_false_colour(picture: Picture) -> bool:
     return bool(vivid.sum() > max(1.5 * tissue.sum(), 0.03 * vivid.size))
 
 
-def _bscan(picture: Picture, inverted: bool, *, beside_fundus: bool) -> Pixels:
+def _bscan(picture: Picture, inverted: bool, *, rescale: bool) -> Pixels:
     grey: Pixels = 255 - picture.grey if inverted else picture.grey.copy()
     if picture.chroma is not None:
         overlays.erase_lines(grey, picture.chroma)
     rows, columns = grey.shape
-    if beside_fundus and abs(rows / USUAL_ROWS - 1) > 0.03:
+    if rescale and abs(rows / USUAL_ROWS - 1) > 0.03:
         # A rescaled copy. Without spacing, the rows are all that tells the scorer its scale.
         size = round(columns * USUAL_ROWS / rows), USUAL_ROWS
         grey = np.array(Image.fromarray(grey).resize(size, Image.Resampling.BICUBIC))
-    if beside_fundus:
-        overlays.erase_scale_bar(grey)
     return grey
+
+
+def _without_scale_bar(stack: Pixels) -> Pixels:
+    if box := overlays.scale_bar(stack[len(stack) // 2]):
+        stack = stack.copy()
+        for grey in stack:
+            overlays.erase_strokes(grey[box])
+    return stack
 
 
 def _localizer(views: list[Picture]) -> Localizer:
