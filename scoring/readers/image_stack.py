@@ -11,7 +11,7 @@ from scoring.readers.files import File, Folder, natural_key
 from scoring.readers.images import SUFFIXES, MixedImagesError, decode_pictures, is_image
 from scoring.readers.label_maps import unless_mask
 from scoring.readers.numbering import stem, why_not_one_volume
-from scoring.readers.pictures import PHOTOGRAPH, Picture, is_photograph, unpack
+from scoring.readers.pictures import PHOTOGRAPH, Picture, as_localizer, is_photograph, unpack
 from scoring.readers.results import Refusal, Result, Series, Skipped, attempt
 from scoring.volume import Localizer, Volume
 
@@ -63,15 +63,18 @@ def _photographs(files: list[File]) -> Photographs:
         return found
     runs = defaultdict(list)
     for file in files:
-        runs[tuple(text for text, _ in natural_key(stem(file.name)))].append(file)
+        runs[_words(file)].append(file)
     for run in runs.values():
         for end in (0, -1):
             while run and (picture := _photograph(run[end])):
-                is_grey = picture.chroma is None or picture.chroma.mean() < 8
-                found[run.pop(end)] = (
-                    Localizer(picture.grey) if is_grey and len(found) < 8 else None
-                )
+                # Two are enough to know that none can be chosen.
+                is_kept = sum(map(bool, found.values())) < 2
+                found[run.pop(end)] = as_localizer(picture) if is_kept else None
     return found
+
+
+def _words(file: File) -> tuple[str, ...]:
+    return tuple(text for text, _ in natural_key(stem(file.name)))
 
 
 def _photograph(file: File) -> Picture | None:
@@ -84,7 +87,10 @@ def _photograph(file: File) -> Picture | None:
 
 
 def _volume(files: list[File], photographs: Photographs) -> Volume:
-    if reason := why_not_one_volume([file.name for file in files]):
+    names = [file.name for file in files]
+    # A photograph may have taken the first number.
+    alike = [file.name for file in photographs if _words(file) == _words(files[0])]
+    if (reason := why_not_one_volume(names)) and why_not_one_volume(names + alike):
         raise InputError(f"{reason} {ADVICE}")
     try:
         volume = unpack(*decode_pictures(files))

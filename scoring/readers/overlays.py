@@ -45,13 +45,16 @@ def erase_lines(grey: Pixels, chroma: Pixels) -> None:
 def scale_bar(grey: Pixels) -> Box | None:
     """HEYEX draws a white L with its label in the bottom left corner, even over the retina."""
     unit = len(grey) // 5
-    white = grey[-unit:, :unit] > 200
+    white = grey[-unit:, : 2 * unit] > 200
     if min(white.shape) < 40:
         return None
-    upright = sliding_window_view(white, unit // 3, axis=0).min(axis=2)
+    # Padding is white too, but wide or at the very edge.
+    padded = np.pad(white, ((0, 0), (5, 5)), "edge")
+    thin = white & ~padded[:, :-10] & ~padded[:, 10:]
+    crossed = thin | (white & (thin.sum(axis=0) > unit // 6))  # by a bright layer or the label
+    upright = sliding_window_view(crossed, unit // 3, axis=0).min(axis=2)
     columns = np.flatnonzero(upright.any(axis=0))
-    # A wedge of padding is white and upright too, but wide or at the very edge.
-    if not len(columns) or columns[0] < 2 or columns[-1] - columns[0] > 4:
+    if not len(columns) or columns[0] > unit // 2 or columns[-1] - columns[0] > 4:
         return None
     top = len(grey) - unit + int(np.flatnonzero(upright.any(axis=1))[0])
     return slice(top - 2, None), slice(0, columns[-1] + unit)

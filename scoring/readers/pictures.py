@@ -67,7 +67,13 @@ def is_photograph(picture: Picture) -> bool:
         is_smooth = np.abs(np.diff(grey[rows // 2].astype(int))).mean() < 12
         if is_smooth and np.ptp(grey) > 32 and not any(map(appearance.is_layered, (grey, chroma))):
             return True
-    return appearance.has_vessels(grey)
+    return appearance.has_vessels(_without_lines(picture))
+
+
+def as_localizer(photograph: Picture) -> Localizer | None:
+    """A grey view was taken by the scanner itself; a colour one may be from another camera."""
+    is_grey = photograph.chroma is None or np.median(photograph.chroma) < 8
+    return Localizer(_without_lines(photograph)) if is_grey else None
 
 
 def unpack(stack: Pixels, chromas: Sequence[Pixels | None]) -> Volume:
@@ -110,14 +116,19 @@ def _is_false_colour(picture: Picture) -> bool:
 
 
 def _bscan(picture: Picture, inverted: bool, *, rescale: bool) -> Pixels:
-    grey: Pixels = 255 - picture.grey if inverted else picture.grey.copy()
-    if picture.chroma is not None:
-        overlays.erase_lines(grey, picture.chroma)
+    grey: Pixels = 255 - _without_lines(picture) if inverted else _without_lines(picture)
     rows, columns = grey.shape
     if rescale and abs(rows / USUAL_ROWS - 1) > 0.03:
         # A rescaled copy. Without spacing, the rows are all that tells the scorer its scale.
         size = round(columns * USUAL_ROWS / rows), USUAL_ROWS
         grey = np.array(Image.fromarray(grey).resize(size, Image.Resampling.BICUBIC))
+    return grey
+
+
+def _without_lines(picture: Picture) -> Pixels:
+    grey = picture.grey.copy()
+    if picture.chroma is not None:
+        overlays.erase_lines(grey, picture.chroma)
     return grey
 
 
@@ -130,8 +141,6 @@ def _without_scale_bar(stack: Pixels) -> Pixels:
 
 
 def _localizer(views: list[Picture]) -> Localizer:
-    grey, chroma = views[0].grey.copy(), views[0].chroma
-    if chroma is not None:
-        overlays.erase_lines(grey, chroma)
     chromas = [view.chroma for view in views if view.chroma is not None]
-    return Localizer(grey, overlays.slice_lines(chromas) if len(chromas) == len(views) else ())
+    lines = overlays.slice_lines(chromas) if len(chromas) == len(views) else ()
+    return Localizer(_without_lines(views[0]), lines)

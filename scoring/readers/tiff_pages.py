@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -14,7 +15,7 @@ from scoring.readers.grey import to_8_bits
 from scoring.readers.images import TIFF_SIGNATURES, opened, present_page
 from scoring.readers.label_maps import unless_mask
 from scoring.readers.numbering import require_unbroken
-from scoring.readers.pictures import unpack
+from scoring.readers.pictures import Picture, as_localizer, is_photograph, unpack
 from scoring.readers.results import Result, attempt
 from scoring.volume import Volume
 
@@ -48,19 +49,43 @@ def _volume(file: File) -> Volume:
         if _is_hyperstack(image):
             raise InputError(f"{file.label} has several channels or volumes. Save each alone.")
         pages = _pages(image, file)
-        image.seek(pages[0])
+        photographs = []
+        for end in (0, -1):
+            if len(pages) > 1 and (photograph := _photograph(image, pages[end], file)):
+                photographs.append(photograph)
+                pages.pop(end)
+        if len({_form(image, page) for page in pages}) > 1:
+            raise InputError(
+                f"The pages of {file.label} differ in size or depth. Save B-scans alone."
+            )
         limits.check_volume(len(pages), *image.size)
         slices = []
         for page in pages:
             image.seek(page)
             slices.append(present_page(image, file))
     stack = to_8_bits(np.stack([picture.grey for picture in slices]))
-    return unpack(stack, [picture.chroma for picture in slices])
+    volume = unpack(stack, [picture.chroma for picture in slices])
+    if len(photographs) == 1 and not volume.localizer:
+        return replace(volume, localizer=as_localizer(photographs[0]))
+    return volume
+
+
+def _photograph(image: Tiff, page: int, file: File) -> Picture | None:
+    image.seek(page)
+    limits.check_volume(1, *image.size)
+    picture = present_page(image, file)
+    picture = replace(picture, grey=to_8_bits(picture.grey))
+    return picture if is_photograph(picture) else None
+
+
+def _form(image: Tiff, page: int) -> tuple[tuple[int, int], str]:
+    image.seek(page)
+    return image.size, image.mode
 
 
 def _pages(image: Tiff, file: File) -> list[int]:
-    """The B-scans' pages in order, from their headers alone."""
-    declared, forms, numbers = _declared(image), set(), {}
+    """The pages in order, from their headers alone."""
+    declared, numbers = _declared(image), {}
     for page in range(2 * limits.SLICES + 1):
         # Pillow would take a chain of pages that loops or is cut short for one that ends.
         try:
@@ -69,13 +94,10 @@ def _pages(image: Tiff, file: File) -> list[int]:
             raise InputError(f"{file.label} is damaged or cut short. {ADVICE}") from error
         tags = image.tag_v2
         if not tags.get(ExifTags.Base.NewSubfileType, 0) & THUMBNAIL:
-            forms.add((image.size, image.mode))
             numbers[page] = tags.get(ExifTags.Base.PageNumber, (0,))[0] + 1
         if not tags.next:
             break
     limits.check_volume(page + 1 if tags.next else len(numbers))
-    if len(forms) > 1:
-        raise InputError(f"The pages of {file.label} differ in size or depth. Save B-scans alone.")
     if len(set(numbers.values())) == 1:
         numbers = {page: count for count, page in enumerate(numbers, 1)}
     require_unbroken(list(numbers.values()), ADVICE, declared=declared)

@@ -1,5 +1,6 @@
 import pytest
 
+from scoring.readers import read
 from tests.scoring.readers.build import (
     image_bytes,
     only_error,
@@ -70,3 +71,9 @@ def test_a_damaged_last_slice_refuses_the_volume(given_files, content):
     path = given_files(stack(2) | {"3.png": content})
     assert "3.png is damaged" in only_error(path)
     assert outcomes(path, each_image=True)["2.png"] == [2]
+
+
+def test_only_a_volume_of_several_files_is_uncounted(given_files):
+    path = given_files(stack(3))
+    assert only_volume(path).uncounted
+    assert not any(each.volume.uncounted for each in read(path, each_image=True))
