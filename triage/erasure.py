@@ -1,7 +1,5 @@
 """Erasing a patient. The audit trail holds only their row numbers, so it stays as it is."""
 
-from datetime import datetime, timedelta
-
 from django.db import transaction
 from django.shortcuts import get_object_or_404
 
@@ -25,7 +23,6 @@ from triage.errors import Conflict, StoreUnavailable
 from triage.mentions import Naming
 from triage.models import (
     Action,
-    AuditEntry,
     Erasure,
     Job,
     Patient,
@@ -41,8 +38,6 @@ from triage.models import (
 from triage.traces import Traces
 
 REASON_LENGTH = 1000
-CLOCK_SLACK = timedelta(seconds=30)
-"""For an erasure's commit, and for hosts whose clocks differ."""
 
 
 def find(user: User, record_id: int) -> Patient:
@@ -65,7 +60,7 @@ def erase(actor: Actor, patient: Patient, reason: str) -> None:
         _lock_unused(patient, traces)
         erasure = Erasure.objects.create(reason=reason, files=_delete_rows(traces))
         patients.release_last(patient)
-        # Last, so that its time is near the commit's: see `was_recent`.
+        # Last, so that its time is near the commit's: see erasure_races.py.
         audit.record(
             actor,
             Action.PATIENT_ERASE,
@@ -80,12 +75,6 @@ def erase(actor: Actor, patient: Patient, reason: str) -> None:
     except StoreUnavailable as error:
         later = "The patient is erased, and their files will go as soon as the store answers."
         raise StoreUnavailable(f"{error} {later}") from error
-
-
-def was_recent(since: datetime) -> bool:
-    """Whether one may have ended since then."""
-    erasures = AuditEntry.objects.filter(action=Action.PATIENT_ERASE)
-    return erasures.filter(created_at__gt=since - CLOCK_SLACK).exists()
 
 
 def _lock_unused(patient: Patient, traces: Traces) -> None:

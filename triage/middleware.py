@@ -1,22 +1,18 @@
-import logging
 from collections.abc import Callable
 
 from django.conf import settings
 from django.contrib.auth import logout
 from django.contrib.auth.views import redirect_to_login
 from django.core.exceptions import BadRequest, PermissionDenied, SuspiciousOperation
-from django.db import Error
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.http.multipartparser import MultiPartParserError
 from django.shortcuts import redirect, render
 from django.urls import is_valid_path, reverse
-from django.utils import timezone
 from django.utils.deprecation import MiddlewareMixin
 from rest_framework.views import APIView
 
 from scoring.errors import InputError
-from triage import access, audit, erasure, outages, sessions
-from triage.errors import cause_of
+from triage import access, audit, erasure_races, sessions
 from triage.models import Action, User
 
 Handler = Callable[[HttpRequest], HttpResponse]
@@ -28,12 +24,8 @@ CONTENT_SECURITY_POLICY = (
 )
 FORM_BYTES = 1024**2
 OPEN_WITHOUT_TOTP = ("totp", "session", "sign-out", "health")
-BEGAN_AT = "triage.began_at"
 ANSWERED = (Http404, PermissionDenied, BadRequest, SuspiciousOperation, MultiPartParserError)
 """Django has an answer for each of these."""
-ERASED_MEANWHILE = "A patient was erased while this was being answered. Load it again."
-
-logger = logging.getLogger(__name__)
 
 
 def protect_responses(get_response: Handler) -> Handler:
@@ -118,24 +110,9 @@ class ExplainFailures(MiddlewareMixin):
     """Turns the failures that are no fault of the server's into answers."""
 
     def process_request(self, request: HttpRequest) -> None:
-        request.META[BEGAN_AT] = timezone.now()
+        erasure_races.note_start(request)
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
         if isinstance(error, InputError):
             return render(request, "400.html", {"cause": error}, status=400)
-        if not _met_an_erasure(request, error):
-            return None
-        logger.warning("A request met an erasure: %s.", cause_of(error))
-        if sessions.is_page_load(request):
-            return render(request, "409.html", {"detail": ERASED_MEANWHILE}, status=409)
-        return JsonResponse({"detail": ERASED_MEANWHILE}, status=409)
-
-
-def _met_an_erasure(request: HttpRequest, error: Exception) -> bool:
-    """Rows and files vanish under a request at any step, so it may fail with any error."""
-    if isinstance(error, ANSWERED) or outages.outage(error):
-        return False
-    try:
-        return erasure.was_recent(request.META[BEGAN_AT])
-    except Error:
-        return False
+        return None if isinstance(error, ANSWERED) else erasure_races.conflict(request, error)

@@ -6,13 +6,14 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.template.loader import render_to_string
 from django.views import defaults
 
-from triage import outages, sessions
+from triage import erasure_races, outages, sessions
 
 
 def server_error(request: HttpRequest) -> HttpResponse:
     refusal = outages.refusal(sys.exception())
     if refusal is None:
-        return defaults.server_error(request)
+        # A failure in one middleware passes by `ExplainFailures`.
+        return erasure_races.conflict(request, sys.exception()) or defaults.server_error(request)
     status, headers = refusal.status, outages.RETRY_SOON
     if not sessions.is_page_load(request):
         return JsonResponse({"detail": refusal.detail}, status=status, headers=headers)

@@ -14,6 +14,7 @@ from tests.factories import eye, make_scan, receive, run_jobs, signed_in, zipped
 from triage import assessing, erased_files, erasure, filing, pipeline, storage
 from triage.audit import COMMAND_LINE
 from triage.models import Erasure, Job, Patient, Scan, Upload
+from triage.reports import fhir
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -207,6 +208,14 @@ def test_a_request_gets_an_answer_at_whichever_step_it_comes(home, site, admin, 
         statuses.add(status)
     assert status < 300
     assert {404} <= statuses <= {status, 404, 409}
+
+
+def test_a_request_gets_an_answer_if_the_erasure_follows_its_view(home, site, admin, monkeypatch):
+    scan, client = make_scan(site, 9, images=True), signed_in(admin)
+    client.post(f"/api/v1/scans/{scan.pk}/reviews/", {"decision": "abnormal"})
+    interpose(monkeypatch, fhir, "diagnostic_report", erase_all)
+    client.raise_request_exception = False
+    assert client.get(f"/api/v1/scans/{scan.pk}/result.json").status_code in (200, 409)
 
 
 def test_a_file_that_is_missing_for_another_cause_is_still_a_fault(home, site, admin):
