@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 Eye = Literal["R", "L"]
 Pixels = NDArray[np.uint8]
 
-UNCOUNTED = "The slices were sent one by one, and do not say how many there are. Check the count."
+UNCOUNTED = "Nothing in the files says how many slices there should be. Check the count."
 
 
 @dataclass(frozen=True)

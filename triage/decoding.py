@@ -219,6 +219,13 @@ def _store(upload: Upload, volume: Volume) -> Scan:
         slice_lines=localizer.slice_lines if localizer else [],
         study_uid=storable(volume.study_uid)[:64],
         series_uid=storable(volume.series_uid)[:64] or upload.series_key,
-        completeness=upload.completeness.get(storable(volume.series_uid)[:64])
-        or upload.completeness.get("", Completeness.UNCOUNTED if volume.uncounted else ""),
+        completeness=_completeness(upload, volume),
     )
+
+
+def _completeness(upload: Upload, volume: Volume) -> str:
+    if volume.discontinuous:
+        return Completeness.DISCONTINUOUS
+    in_transfer = upload.completeness.get(storable(volume.series_uid)[:64])
+    in_files = Completeness.UNCOUNTED if volume.uncounted else ""
+    return str(in_transfer or upload.completeness.get("", in_files))

@@ -4,7 +4,7 @@ from django.db.models import F, Q
 
 from triage import audit, patients, storage, worklist
 from triage.audit import WORKER
-from triage.models import IN_USE, Action, ItemResult, Job, Patient, Scan, UploadItem
+from triage.models import IN_USE, Action, Completeness, ItemResult, Job, Patient, Scan, UploadItem
 
 HELD = "Identity held: this id is also used with another name, birth date or spelling."
 
@@ -61,7 +61,10 @@ def _file_among(
     job: Job, item: UploadItem, scan: Scan, twins: list[Scan], series: list[Scan]
 ) -> list[str]:
     repeats = [twin for twin in twins if _could_be_one(twin, scan)]
-    relatives = [one for one in series if _could_be_one(one, scan)]
+    # Slices of two eyes neither complete one of them nor make it a repeat.
+    relatives = [
+        one for one in series if _could_be_one(one, scan) and _is_mixed(one) == _is_mixed(scan)
+    ]
     for earlier in map(_whole, [*repeats, *(one for one in relatives if _is_within(scan, one))]):
         # A transfer that broke off is made good by one that did not.
         if not earlier.interruption or scan.interruption or earlier.slices > scan.slices:
@@ -104,6 +107,10 @@ def _corrected(scan: Scan) -> set[str]:
         )
         if former != now
     }
+
+
+def _is_mixed(scan: Scan) -> bool:
+    return scan.completeness == Completeness.DISCONTINUOUS
 
 
 def _whole(scan: Scan) -> Scan:

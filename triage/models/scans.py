@@ -1,6 +1,8 @@
 from django.db import models
 from django.utils import timezone
 
+from scoring import volume
+from scoring.assessment import Fault
 from triage.models.base import BAND_CHOICES, Row
 from triage.models.reviews import Decision, SecondReading
 from triage.models.scores import ScanKind
@@ -21,10 +23,8 @@ class Tier(models.IntegerChoices):
 class Completeness(models.TextChoices):
     """Doubts about a series that was sent a file a slice."""
 
-    UNCOUNTED = (
-        "uncounted",
-        "The slices were sent one by one, and do not say how many there are. Check the count.",
-    )
+    UNCOUNTED = "uncounted", volume.UNCOUNTED
+    DISCONTINUOUS = "discontinuous", f"{Fault.DISCONTINUOUS}. Send each eye in a folder of its own."
     INTERRUPTED = "interrupted", "The transfer broke off, so slices may be missing. Send it again."
 
 
@@ -179,7 +179,7 @@ class Scan(Row):
     @property
     def interruption(self) -> str:
         """Why it must not be given a risk band, whatever its slices look like."""
-        is_broken = self.completeness == Completeness.INTERRUPTED
+        is_broken = self.completeness in (Completeness.INTERRUPTED, Completeness.DISCONTINUOUS)
         return self.get_completeness_display() if is_broken else ""
 
     @property

@@ -26,6 +26,14 @@ def stack(count, pattern="{}.png"):
     return {pattern.format(index): image_bytes(index) for index in range(1, count + 1)}
 
 
+def numbered_images(pixels, first=1, folder=""):
+    files = {}
+    for number, one in enumerate(pixels, first):
+        Image.fromarray(one).save(file := io.BytesIO(), "PNG", compress_level=1)
+        files[f"{folder}IMG_{number:04}.png"] = file.getvalue()
+    return files
+
+
 def write(folder, files):
     for name, content in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)

@@ -1,4 +1,3 @@
-import io
 from itertools import permutations
 
 import numpy as np
@@ -11,14 +10,6 @@ from tests.scoring.eyes import phantom, real_eye, starter
 from tests.scoring.readers import build
 
 REAL = ("healthy-1", "healthy-2", "amd-1")
-
-
-def pictures(pixels, first=1):
-    files = {}
-    for number, one in enumerate(pixels, first):
-        Image.fromarray(one).save(file := io.BytesIO(), "PNG", compress_level=1)
-        files[f"IMG_{number:04}.png"] = file.getvalue()
-    return files
 
 
 @pytest.fixture(params=["phantom", *REAL])
@@ -64,7 +55,7 @@ def test_a_slice_of_each_of_many_patients_is_not_an_eye(data):
 
 def test_two_eyes_numbered_as_one_are_ungradable(given_files):
     joined = np.concatenate([phantom(0)[0].pixels[:6], phantom(1)[0].pixels[6:12]])
-    assessment = starter().assess(build.only_volume(given_files(pictures(joined))))
+    assessment = starter().assess(build.only_volume(given_files(build.numbered_images(joined))))
     assert assessment.band == Band.UNGRADABLE
     assert assessment.reason.startswith(Fault.DISCONTINUOUS)
 

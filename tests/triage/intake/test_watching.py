@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.factories import eye, zipped
+from tests.factories import eye, run_jobs, zipped
 from tests.scoring.readers import build
 from tests.server import eventually
 from triage import pipeline, storage, watching
@@ -55,6 +55,19 @@ def test_a_stack_that_resumes_after_a_long_pause_replaces_its_first_half(watcher
         settle(watcher)
     part, whole = Scan.objects.order_by("pk")
     assert (part.is_open, part.superseded_by, whole.slices) == (False, whole, 6)
+
+
+def test_the_next_patients_images_do_not_replace_a_scan(watcher, folder, worker_model):
+    for first, seed in ((1, 0), (7, 1)):
+        pixels = eye(seed, slices=25).pixels[first - 1 :][:6]
+        build.write(folder, build.numbered_images(pixels, first, "export/"))
+        settle(watcher)
+    run_jobs()
+    own, mixed = Scan.objects.order_by("pk")
+    assert (own.slices, own.is_open, own.completeness) == (6, True, "uncounted")
+    assert (mixed.band, mixed.completeness) == ("ungradable", "discontinuous")
+    assert "different eyes" in mixed.reason
+    assert mixed.sources.get().upload.needs_attention
 
 
 def test_what_is_refused_unfinished_or_linked_is_never_deleted(watcher, folder, tmp_path):
