@@ -182,6 +182,9 @@ class Import:
         if advice.quality in (retakes.Quality.RETAKE, retakes.Quality.RESEND):
             line = f"{advice.quality.label} {place}: {advice.reason}"
             self.account.retakes.setdefault(scan.pk, line)
+        elif scan.withdrawn_at:
+            note = f"{place} is scan {scan.pk}, which was withdrawn. Undo that if it is wanted."
+            self.account.notes.append(note)
         elif scan.completeness and scan.get_completeness_display() not in item.message:
             doubt = scan.get_completeness_display()
             self.account.notes.append(f"{item.get_result_display()} {place}: {doubt}")

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
 
 from scoring.errors import InputError
-from scoring.readers import image_stack, marks, metaimage
+from scoring.readers import cirrus, image_stack, marks, metaimage
 from scoring.readers.archive import is_zip
 from scoring.readers.dicom import is_dicom
 from scoring.readers.files import File, Folder, disk_file, join, natural_key
@@ -45,6 +45,7 @@ def split(
 
     for header in folder.take(lambda file: metaimage.SIGNATURE.match(file.head) is not None):
         yield part([header, *filter(None, [folder.companion(_data_name(header))])])
+    yield from map(part, cirrus.take_acquisitions(folder))
     yield from (part([file]) for file in folder.take(is_zip))
     exports = folder.take(is_export)
     if dicoms := folder.take(lambda file: is_dicom(file) or file.name.lower().endswith(".dcm")):

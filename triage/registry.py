@@ -60,7 +60,7 @@ def register(manifest: Manifest) -> ScoringModel:
 
 
 def threshold_for(scans: Scan | Stream, model: ScoringModel) -> Threshold:
-    return _applying(scans, model.thresholds.filter(Q(site=None) | Q(site=scans.site_id)))
+    return applying(scans, model.thresholds.filter(Q(site=None) | Q(site=scans.site_id)))
 
 
 def threshold_in_force(stream: Stream) -> Threshold:
@@ -80,12 +80,12 @@ def thresholds_in_force(streams: Sequence[Stream]) -> list[Threshold]:
     ):
         known[one.model_id, one.site_id].append(one)
     return [
-        _applying(one, known[models[one.site_id], None] + known[models[one.site_id], one.site_id])
+        applying(one, known[models[one.site_id], None] + known[models[one.site_id], one.site_id])
         for one in streams
     ]
 
 
-def _applying(scans: Scan | Stream, thresholds: Iterable[Threshold]) -> Threshold:
+def applying(scans: Scan | Stream, thresholds: Iterable[Threshold]) -> Threshold:
     """The newest for their site and device, else for their site, else the starting one."""
     fitting = (
         one for one in thresholds if one.kind == scans.kind and one.device in (None, scans.device)

@@ -3,9 +3,9 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
 from frontend import monitoring_figures
-from frontend.views.actions import reported
+from frontend.views.actions import reported, seen_version
 from frontend.views.thresholds import stream_of
-from triage import drift, monitoring, registry
+from triage import drift, monitoring, registry, versions
 from triage.access import Permission, requires
 from triage.audit import actor_of
 
@@ -17,6 +17,7 @@ def show(request: HttpRequest, stream_id: int) -> HttpResponse:
     periods = monitoring.periods(stream)
     context = {
         "stream": stream,
+        "version": versions.of({"baseline": stream.baseline_from}),
         "threshold": registry.threshold_in_force(stream),
         "charts": monitoring_figures.charts(periods) if periods else {},
     }
@@ -28,5 +29,6 @@ def show(request: HttpRequest, stream_id: int) -> HttpResponse:
 def accept_drift(request: HttpRequest, stream_id: int) -> HttpResponse:
     stream = stream_of(request, stream_id)
     with reported(request, "Drift is now measured from the recent scans."):
+        versions.check(seen_version(request), {"baseline": stream.baseline_from})
         drift.accept(actor_of(request), stream)
     return redirect("monitoring", stream.pk)

@@ -29,6 +29,7 @@ class VisitEyeSerializer(serializers.Serializer[failsafe.Eye]):
     scan = serializers.IntegerField(source="scan.pk")
     eye = TextOrNull(source="scan.eye")
     decision = serializers.CharField(source="decision.decision", allow_null=True)
+    withdrawn_at = serializers.DateTimeField(source="scan.withdrawn_at", allow_null=True)
     follow_ups = FollowUpSerializer(many=True)
 
 

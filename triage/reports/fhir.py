@@ -118,7 +118,7 @@ def diagnostic_report(issued: Issued, pdf: bytes) -> Resource:
         status=_status(issued),
         code={"text": "Retinal OCT screening result"},
         subject={"reference": "#patient"},
-        effectiveDateTime=scan.acquired_date and scan.acquired_date.isoformat(),
+        effectiveDateTime=result.acquired_date and result.acquired_date.isoformat(),
         issued=result.created_at.astimezone(scan.site.zone).isoformat(timespec="milliseconds"),
         performer=[{"display": scan.site.name}],
         resultsInterpreter=review and [{"display": review.reader.username}],

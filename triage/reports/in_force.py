@@ -35,7 +35,7 @@ def threshold_ids(period: Period) -> set[int]:
         elif change:
             known.append(change)
         if own := [one for one in known if one.model_id == model]:
-            found |= {registry._applying(stream, own).pk for stream in streams}
+            found |= {registry.applying(stream, own).pk for stream in streams}
     return found
 
 

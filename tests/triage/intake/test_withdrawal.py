@@ -193,3 +193,18 @@ def test_the_pages_withdraw_list_and_undo(site, admin):
     assert "has changed" in client.post(url, form | {"undo": 1}, follow=True).text
     client.post(url, form | {"undo": 1, "version": scan.version + 1})
     assert listed(admin) == [scan.pk]
+
+
+def test_failsafe_and_the_result_page_say_that_it_was_withdrawn(site, admin, withdraw):
+    scan, fellow = make_scan(site, 9, eye="R"), make_scan(site, 1, eye="L")
+    Scan.objects.filter(pk=fellow.pk).update(patient=scan.patient)
+    decide(admin, scan, outcome="urgent_referral")
+    results.export(COMMAND_LINE, scan.pk, "pdf")
+    withdraw(scan)
+    withdraw(fellow)
+    [visit] = with_token(admin).get("/api/v1/failsafe/").json()["results"]
+    assert [(one["scan"], bool(one["withdrawn_at"])) for one in visit["eyes"]] == [(scan.pk, True)]
+    client = signed_in(admin)
+    assert "Scan withdrawn" in client.get("/failsafe/").text
+    assert "The result is withdrawn" in client.get(f"/scans/{scan.pk}/result/").text
+    assert not Period(site).received(Scan.objects.all())

@@ -4,7 +4,7 @@ from typing import Any
 from django.core.management.base import BaseCommand, CommandParser
 
 from scoring.progress import progress_bars
-from triage import chain, installation, integrity, triggers
+from triage import chain, installation, integrity, sightings, triggers
 from triage.errors import StoreUnavailable
 
 UNFINISHED = 3
@@ -27,8 +27,9 @@ class Command(BaseCommand):
         known = [chain.Head.parse(text) for text in head]
         installation.require()
         self.faults = files = 0
-        for fault in chain.faults(known):
-            self._report(fault)
+        for faults in (chain.faults(known), sightings.faults()):
+            for fault in faults:
+                self._report(fault)
         try:
             with progress_bars() as progress:
                 stored = () if no_files else integrity.stored_files()
