@@ -2,12 +2,14 @@ PYTHON ?= python3
 PORT ?= 8000
 BIN := .venv/bin
 
-.PHONY: install demo test lint
+MANUAL := mkdocs.yml $(shell find docs -type f -not -name "*.py*")
 
-install: .venv/.installed
+.PHONY: install demo test lint manual
+
+install: .venv/.manual
 
 # SCANS=folder loads your own scans; EACH_IMAGE=1 makes each image in it a scan of its own.
-demo: .venv/.installed
+demo: .venv/.manual
 	@exec $(BIN)/oct-triage demo --port "$(PORT)" $(if $(SCANS),--scans "$(SCANS)") $(if $(EACH_IMAGE),--each-image)
 
 test: .venv/.installed-dev
@@ -20,12 +22,20 @@ lint: .venv/.installed-dev
 	$(BIN)/lint-imports
 	$(BIN)/python -m django makemigrations --check --dry-run --settings tests.settings
 
+manual: .venv/.installed-dev
+	$(BIN)/python -m mkdocs build
+
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Use Python 3.11 or later: make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
 
 .venv/.installed: requirements.txt pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install -r requirements.txt -e .
+	@touch $@ .venv/.manual
+
+# Installing the package builds the manual, so this is needed only when the manual alone has changed.
+.venv/.manual: $(MANUAL) | .venv/.installed
+	@[ -f $@ ] && [ -z "$$(find $(MANUAL) -newer $@)" ] || $(BIN)/python -m pip install --no-deps -e .
 	@touch $@
 
 .venv/.installed-dev: requirements-dev.txt .venv/.installed

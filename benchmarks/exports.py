@@ -4,7 +4,7 @@
     .ci/with-servers python -m benchmarks.exports
 
 Each is fetched through the API by an admin, whose export is screened for blind reading. The trail
-is that of docs/scale.md. Label Studio is not run: its figure is from an earlier run.
+is that of benchmarks.scale. Label Studio is not run: its figure is from an earlier run.
 """
 
 import os

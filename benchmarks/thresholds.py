@@ -1,4 +1,4 @@
-"""The figures in docs/thresholds.md: python -m benchmarks.thresholds [coverage|sampling|speed]
+"""Threshold simulations: python -m benchmarks.thresholds [coverage|sampling|speed]
 
 The tests run the same simulations on fewer cohorts.
 """

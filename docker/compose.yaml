@@ -1,4 +1,4 @@
-# Copy env.example to .env first. docs/deploying.md is the guide.
+# Copy env.example to .env first. docs/operating/containers.md is the guide.
 name: oct-triage
 
 x-service: &service

@@ -4,7 +4,10 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-pytest_plugins = ["tests.cast", "tests.engines", "tests.no_skips", "tests.s3", "tests.tampering"]
+pytest_plugins = [
+    *("tests.cast", "tests.engines", "tests.manual"),
+    *("tests.no_skips", "tests.s3", "tests.tampering"),
+]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")

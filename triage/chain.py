@@ -1,4 +1,4 @@
-"""The audit trail's hash chain. docs/audit.md gives the format, which must never change."""
+"""The audit trail's hash chain. Its format, in docs/reference/outputs.md, must never change."""
 
 import hashlib
 import json

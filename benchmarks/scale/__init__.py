@@ -1,1 +1,1 @@
-"""A simulated national programme, and how fast the product is on it. See docs/scale.md."""
+"""A simulated national programme, and the speed on it. See docs/reference/performance.md."""

@@ -25,6 +25,9 @@ for name in {PACKAGES}:
 def test_the_wheel_holds_every_file_of_the_product_and_no_other(wheel):
     with ZipFile(wheel) as archive:
         names = {name for name in archive.namelist() if ".dist-info/" not in name}
+    manual = {name for name in names if name.startswith("frontend/public/manual/")}
+    assert "frontend/public/manual/search/search_index.json" in manual
+    names -= manual
     assert names == set(source_files(*PACKAGES))
     assert not [name for name in names if re.search(r"(?i)test|\.(dcm|vol|e2e|jpe?g|png)$", name)]
 
@@ -55,6 +58,8 @@ def test_an_installed_copy_scores_a_real_eye_and_serves_it(source, wheel, clean,
         page = browser.get(url + path)
         assert (page.status_code, "sign-in" in page.url) == (200, False), path
         assets |= set(re.findall(r'(?:src|href)="/([^"]+\.(?:css|js|svg|png))"', page.text))
+        manual = browser.get(url + re.search(r'href="/(manual/[^"]*)"', page.text)[1])
+        assert "OCT Triage manual" in manual.text, path
     assert {"css", "js"} <= {asset.rpartition(".")[2] for asset in assets}
     assert [asset for asset in assets if not browser.get(url + asset).ok] == []
 

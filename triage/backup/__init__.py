@@ -1,1 +1,1 @@
-"""Backing an installation up, and restoring it. docs/backup.md gives the stored format."""
+"""Backing an installation up, and restoring it. docs/reference/outputs.md gives the format."""

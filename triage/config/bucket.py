@@ -1,4 +1,4 @@
-"""The settings of an S3 store: see docs/storage.md."""
+"""The settings of an S3 store: see docs/operating/storage.md."""
 
 import os
 import re

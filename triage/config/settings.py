@@ -1,4 +1,6 @@
-"""Every setting that an operator may change comes from the environment: see docs/operating.md."""
+"""Every setting that an operator may change comes from the environment: see docs/operating/."""
+
+from pathlib import Path
 
 import environ
 
@@ -36,8 +38,8 @@ INSTALLED_APPS = [
 MIDDLEWARE = [
     "triage.request_log.observe_requests",
     "django.middleware.security.SecurityMiddleware",
-    "whitenoise.middleware.WhiteNoiseMiddleware",
     "triage.middleware.protect_responses",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
     "triage.middleware.refuse_unknown_routes",
     "triage.middleware.limit_request_size",
     "django.contrib.sessions.middleware.SessionMiddleware",
@@ -69,6 +71,10 @@ TEMPLATES = [
 ]
 STATIC_URL = "/static/"
 WHITENOISE_USE_FINDERS = True
+# The manual, which installing builds. It is served at /manual/ with no sign-in and no database.
+PUBLIC_FILES = Path(__file__).parents[2] / "frontend/public"
+WHITENOISE_ROOT = PUBLIC_FILES if PUBLIC_FILES.is_dir() else None
+WHITENOISE_INDEX_FILE = True
 
 if env.str("DATABASE_URL", ""):
     database = env.db_url("DATABASE_URL")

@@ -71,7 +71,7 @@ class Proposal(Record):
     patients = models.PositiveIntegerField()
     last_scan_ref = models.BigIntegerField()
     report = models.JSONField()
-    """`leave_one_out`, `workload`, `curves` and `histogram`, as docs/api.md describes them."""
+    """`leave_one_out`, `workload`, `curves` and `histogram`, as docs/reference/api.md describes."""
 
     @property
     def has_answer(self) -> bool:

@@ -15,7 +15,7 @@ from triage.audit import COMMAND_LINE
 from triage.health import timings
 from triage.models import AuditEntry, Job, Measurement
 
-RULES = Path(__file__).parents[3] / "docs/alerts.yml"
+RULES = Path(__file__).parents[3] / "docs/operating/alerts.yml"
 
 
 @pytest.mark.parametrize("header", ["", "Bearer", "Bearer wrong", "Bearer é", "Basic only"])
