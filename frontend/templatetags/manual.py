@@ -16,6 +16,7 @@ HELP_BY_ROUTE = {
     "upload": "programme/intake/#what-became-of-an-upload",
     "held": "programme/patients/#held-identities",
     "corrections": "programme/patients/#correcting-a-scan",
+    "withdrawn": "programme/patients/#withdrawing-a-scan",
     "erase": "programme/patients/#erasing-a-patient",
     "workflow": "programme/workflow/",
     "closed-unread": "programme/workflow/#closing-low-scans-unread",
