@@ -16,8 +16,9 @@ from django.db.models import F, Max
 from django.utils import timezone
 
 from scoring.errors import InputError
-from triage import audit, registry, versions
+from triage import audit, versions
 from triage.audit import Actor
+from triage.locks import lock_site
 from triage.models import Action, ApiToken, Site, User
 
 TOKEN_DAYS = 365
@@ -44,7 +45,7 @@ def site_settings(site: Site) -> dict[str, Any]:
 def change_site(
     actor: Actor, site: Site, *, name: str, requires_totp: bool, version: str | None = None
 ) -> None:
-    site, name = registry.lock_site(site.pk), name.strip()
+    site, name = lock_site(site.pk), name.strip()
     versions.check(version, site_settings(site), {"name": name, "requires_totp": requires_totp})
     if (site.name, site.requires_totp) != (name, requires_totp):
         site.name, site.requires_totp = name, requires_totp

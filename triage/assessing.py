@@ -10,6 +10,7 @@ from django.db import transaction
 from scoring.volume import Eye, Spacing, Volume
 from triage import audit, bundles, erased_files, jobs, loading, registry, storage, worklist
 from triage.audit import WORKER
+from triage.locks import lock_site
 from triage.models import Action, Job, Priority, Scan, Score, ScoringModel
 
 EYES: dict[str, Eye] = {"R": "R", "L": "L"}
@@ -32,7 +33,7 @@ def assess(*group: Job) -> None:
     for score in new:
         score.is_catch_up = score.scan.score_id is not None
     with transaction.atomic():
-        registry.lock_site(site_id)
+        lock_site(site_id)
         ours = {job.scan_id for job in jobs.finish_all(group)}
         Score.objects.bulk_create(
             [one for one in new if one.scan_id in ours], ignore_conflicts=True

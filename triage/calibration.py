@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from django.db import transaction
 from django.shortcuts import get_object_or_404
 
-from triage import audit, evidence, proposals, rebanding, registry, tasks
+from triage import audit, evidence, proposals, queue, rebanding, registry
 from triage.audit import Actor
 from triage.errors import Conflict
+from triage.locks import lock_site
 from triage.models import Action, Proposal, Stream, Threshold
 
 HISTORY_ROWS = 20
@@ -43,7 +44,7 @@ def standing(stream: Stream) -> Standing:
 @transaction.atomic
 def activate(actor: Actor, stream: Stream, proposal_id: int) -> Threshold:
     proposal = get_object_or_404(stream.proposals, pk=proposal_id)
-    registry.lock_site(stream.site_id)
+    lock_site(stream.site_id)
     if reason := _obstacle(proposal, registry.threshold_in_force(stream)):
         raise Conflict(reason)
     return _enforce(actor, Action.THRESHOLD_ACTIVATE, stream, proposals.as_threshold(proposal))
@@ -52,7 +53,7 @@ def activate(actor: Actor, stream: Stream, proposal_id: int) -> Threshold:
 @transaction.atomic
 def roll_back(actor: Actor, stream: Stream, threshold_id: int) -> Threshold:
     """Undo the threshold in force, which is named so that a second click does not undo another."""
-    registry.lock_site(stream.site_id)
+    lock_site(stream.site_id)
     present = registry.threshold_in_force(stream)
     if present.pk != threshold_id:
         raise Conflict("The thresholds have changed since you saw them. Look at them again.")
@@ -97,5 +98,5 @@ def _enforce(actor: Actor, action: Action, stream: Stream, threshold: Threshold)
         rebanded=stream.scans.filter(is_open=True, threshold__in=same_model).count(),
     )
     rebanding.begin([stream])
-    tasks.wake()
+    queue.wake()
     return threshold

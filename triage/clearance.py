@@ -9,6 +9,7 @@ from django.utils import timezone
 
 from scoring.thresholds.figures import least_sensitivity
 from triage import evidence, registry, sampling, workflows
+from triage.locks import lock_site
 from triage.models import Decision, Scan, Stream, Threshold, Tier, Workflow
 from triage.proposals import Aims
 
@@ -63,7 +64,7 @@ def watch() -> None:
         seen = workflows.of(site_id)
         cause = _sample_trouble(seen)
         with transaction.atomic():
-            registry.lock_site(site_id)
+            lock_site(site_id)
             workflow = workflows.of(site_id)
             is_same_grant = workflow.closing_since == seen.closing_since
             if sampling.is_closing(workflow) and cause and is_same_grant:

@@ -6,10 +6,21 @@ from django.db import transaction
 from django.db.models import Case, F, Q, QuerySet, Value, When
 from django.utils import timezone
 
-from triage import access, audit, clearance, paging, registry, streams, tasks, workflows, worklist
+from triage import (
+    access,
+    audit,
+    clearance,
+    paging,
+    queue,
+    registry,
+    streams,
+    workflows,
+    worklist,
+)
 from triage.audit import Actor
 from triage.clearance import Clearance
 from triage.errors import Conflict
+from triage.locks import lock_site
 from triage.models import IN_USE, Action, Scan, Site, User, Workflow
 
 CLOSED_UNREAD = IN_USE & Q(closed_unread_at__isnull=False, is_open=False, review=None)
@@ -28,7 +39,7 @@ def allow(actor: Actor, site: Site) -> Workflow:
             "No device qualifies. Measure sensitivity to see why, and go on reading every scan."
         )
     with transaction.atomic():
-        registry.lock_site(site.pk)
+        lock_site(site.pk)
         workflow = workflows.of(site.pk)
         workflow.closes_low, workflow.suspension, workflow.misses_checked = True, "", 0
         workflow.closing_since, workflow.newest_stream_ref = timezone.now(), measured[-1].stream.pk
@@ -49,7 +60,7 @@ def allow(actor: Actor, site: Site) -> Workflow:
 
 @transaction.atomic
 def stop(actor: Actor, site: Site) -> Workflow:
-    registry.lock_site(site.pk)
+    lock_site(site.pk)
     workflow = workflows.of(site.pk)
     if workflow.closes_low:
         workflow.closes_low, workflow.suspension, workflow.cleared = False, "", {}
@@ -72,7 +83,7 @@ def closed_unread(actor: Actor, site: Site, before: str | None) -> tuple[list[Sc
 @transaction.atomic
 def reopen(actor: Actor, site: Site, scans: Sequence[int] | None) -> int:
     """These scans, or with None all of them. They keep their place outside the sample."""
-    registry.lock_site(site.pk)
+    lock_site(site.pk)
     closed = site.scans.filter(CLOSED_UNREAD)
     closed = closed if scans is None else closed.filter(pk__in=scans)
     named = [] if scans is None else list(closed)
@@ -97,5 +108,5 @@ def reopen(actor: Actor, site: Site, scans: Sequence[int] | None) -> int:
         audit.record(actor, Action.SCAN_REOPEN, scan=scan)
     if not named:
         audit.record(actor, Action.SCAN_REOPEN, site=site, scans=count)
-    tasks.wake()
+    queue.wake()
     return count

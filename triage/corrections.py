@@ -9,6 +9,7 @@ from scoring.errors import InputError
 from triage import audit, patients, worklist
 from triage.audit import Actor
 from triage.errors import Conflict
+from triage.locks import lock_scan
 from triage.models import Action, Patient, Scan, User
 
 
@@ -46,7 +47,7 @@ def correct(
     if is_same_patient and (eye, day) == (scan.eye, scan.acquired_date):
         raise InputError("That is the patient, eye and date that the scan already has.")
     for one in reversed(family):
-        scan = worklist.locked(one.pk)
+        scan = lock_scan(one.pk)
         correction = scan.corrections.create(
             made_by=user,
             reason=reason,

@@ -10,8 +10,9 @@ from django.db import transaction
 from scoring.readers import Refusal, Result, Series, Skipped, image_stack
 from scoring.readers.walk import read_stored
 from scoring.volume import Volume
-from triage import audit, filing, jobs, patients, registry, sandbox, storage
+from triage import audit, filing, jobs, patients, sandbox, storage
 from triage.audit import WORKER
+from triage.locks import lock_site
 from triage.manifests import Entry, Lookup, line_of
 from triage.models import (
     Action,
@@ -117,7 +118,7 @@ def _file(job: Job, item: UploadItem, found: Result, manifest: Lookup, *, is_ano
     item.checksums = [scan.pixels_checksum, scan.localizer_checksum]
     with transaction.atomic():
         # One series at a time for a site, so that two workers cannot both add a scan or patient.
-        registry.lock_site(upload.site_id)
+        lock_site(upload.site_id)
         jobs.require_held(job)
         notes = filing.file(job, item, scan)
         if upload.manifest or upload.missing_from_manifest:

@@ -14,12 +14,12 @@ from triage import (
     mentions,
     patients,
     redaction,
-    registry,
     storage,
     streams,
 )
 from triage.audit import Actor
 from triage.errors import Conflict, StoreUnavailable
+from triage.locks import lock_site
 from triage.mentions import Naming
 from triage.models import (
     Action,
@@ -50,7 +50,7 @@ def erase(actor: Actor, patient: Patient, reason: str) -> None:
     # A store that hangs is better found before the site is locked.
     storage.check()
     with transaction.atomic():
-        registry.lock_site(patient.site_id)
+        lock_site(patient.site_id)
         patient = get_object_or_404(Patient, pk=patient.pk)
         traces = Traces.of(patient)
         if word := mentions.any_word(traces.records).search(reason):

@@ -4,6 +4,7 @@ from django.db.models import F, Q
 
 from triage import audit, patients, storage, worklist
 from triage.audit import WORKER
+from triage.locks import lock_scan
 from triage.models import IN_USE, Action, Completeness, ItemResult, Job, Patient, Scan, UploadItem
 
 HELD = "Identity held: this id is also used with another name, birth date or spelling."
@@ -68,13 +69,13 @@ def _file_among(
     for earlier in map(_whole, [*repeats, *(one for one in relatives if _is_within(scan, one))]):
         # A transfer that broke off is made good by one that did not.
         if not earlier.interruption or scan.interruption or earlier.slices > scan.slices:
-            return _repeat(job, item, worklist.locked(earlier.pk), scan)
+            return _repeat(job, item, lock_scan(earlier.pk), scan)
     replaced = [one for one in relatives if one in repeats or _is_within(one, scan)]
     if replaced:
         _inherit(scan, replaced[0])
     notes = _add(job, item, scan)
     for partial in replaced:
-        _supersede(worklist.locked(partial.pk), scan)
+        _supersede(lock_scan(partial.pk), scan)
         notes.append(f"It replaces scan {partial.pk}, which had {partial.slices} of its slices.")
     if misfiled := [twin for twin in twins if twin not in repeats]:
         item.conflicts = True

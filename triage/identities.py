@@ -7,10 +7,11 @@ from django.db.models import Count, F, Prefetch, Q, QuerySet
 from django.shortcuts import get_object_or_404
 
 from scoring.errors import InputError
-from triage import access, audit, paging, patients, registry
+from triage import access, audit, paging, patients
 from triage.audit import Actor
 from triage.corrections import correct as correct
 from triage.errors import Conflict
+from triage.locks import lock_site
 from triage.models import Action, Patient, Resolution, Scan, User
 
 REASON_LENGTH = 1000
@@ -41,7 +42,7 @@ def resolve(
 ) -> Patient:
     """A held record is the same person as another, or else its own, perhaps under a new id."""
     patient = get_object_or_404(access.patients(user), pk=record_id)
-    registry.lock_site(patient.site_id)
+    lock_site(patient.site_id)
     patient.refresh_from_db()
     if not patient.held:
         raise Conflict("This patient is no longer held.")

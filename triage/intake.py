@@ -8,9 +8,10 @@ from django.db import transaction
 from django.db.models import Case, Prefetch, Q, QuerySet, When
 from django.shortcuts import get_object_or_404
 
-from triage import access, audit, erased_files, registry, storage, tasks, worklist
+from triage import access, audit, erased_files, queue, storage
 from triage.audit import Actor
 from triage.errors import Conflict
+from triage.locks import lock_scan, lock_site
 from triage.manifests import Entry
 from triage.models import (
     Action,
@@ -69,7 +70,7 @@ def receive(
 def retry_upload(actor: Actor, upload: Upload, batch: str = "") -> None:
     """Carry on with a failed upload from the series at which it stopped."""
     # So that it comes wholly before or after an erasure.
-    registry.lock_site(upload.site_id)
+    lock_site(upload.site_id)
     still_wrong = upload.items.filter(Q(result=ItemResult.REFUSED) | Q(conflicts=True)).exists()
     failed = Upload.objects.filter(pk=upload.pk, state=UploadState.FAILED)
     if not failed.update(state=UploadState.WAITING, error="", needs_attention=still_wrong):
@@ -81,14 +82,14 @@ def retry_upload(actor: Actor, upload: Upload, batch: str = "") -> None:
 @transaction.atomic
 def retry_scan(actor: Actor, scan: Scan, batch: str = "") -> None:
     """It keeps its place among the failed until it has a score."""
-    registry.lock_site(scan.site_id)
-    scan = worklist.locked(scan.pk)
+    lock_site(scan.site_id)
+    scan = lock_scan(scan.pk)
     if not scan.failure:
         raise Conflict("Scoring this scan has not failed.")
     priority = Priority.BULK if batch else Priority.CLINIC
     if Job.objects.get_or_create(scan=scan, defaults={"batch": batch, "priority": priority})[1]:
         audit.record(actor, Action.SCAN_RETRY, scan=scan)
-        tasks.wake()
+        queue.wake()
 
 
 def _queue(upload: Upload, batch: str) -> None:
@@ -96,7 +97,7 @@ def _queue(upload: Upload, batch: str) -> None:
         Job.objects.create(upload=upload, batch=batch, priority=Priority.BULK)
     else:
         Job.objects.create(upload=upload)
-        tasks.wake()
+        queue.wake()
 
 
 def listed(

@@ -8,8 +8,9 @@ from contextlib import closing, suppress
 from django.db import Error, connection, transaction
 from django.db.models import Q
 
-from triage import assessing, decoding, erased_files, jobs, loading, measuring, registry
+from triage import assessing, decoding, erased_files, jobs, loading, measuring
 from triage.errors import cause_of
+from triage.locks import lock_site
 from triage.models import ItemResult, Job, Priority, Upload, UploadItem
 from triage.outages import OutageError, outage
 from triage.sandbox import OverLimitError
@@ -129,7 +130,7 @@ def _run_urgent() -> Job | None:
 def _give_up(job: Job, cause: str) -> None:
     upload, scan = job.upload, job.scan
     if scan:
-        registry.lock_site(scan.site_id)
+        lock_site(scan.site_id)
     if not jobs.finish(job):
         return
     measuring.gave_up(job)

@@ -9,6 +9,7 @@ from django.db import transaction
 from django.db.models import Q
 
 from triage import paging, registry, worklist
+from triage.locks import lock_site
 from triage.models import Scan, Stream
 
 BATCH_SCANS = 1000
@@ -26,7 +27,7 @@ def carry_on() -> bool:
     if not (stream := unfinished.first()):
         return False
     with transaction.atomic():
-        registry.lock_site(stream.site_id)
+        lock_site(stream.site_id)
         if stream := unfinished.filter(pk=stream.pk).first():
             _batch(stream, after=stream.rebanded_to or 0)
     return True

@@ -8,12 +8,8 @@ from django.db.models import Q
 
 from scoring.detectors.manifest import STARTER, Manifest
 from triage import audit, bundles
-from triage.models import Action, Activation, Scan, ScanKind, ScoringModel, Site, Stream, Threshold
-
-
-def lock_site(site_id: int) -> Site:
-    """Held while banding and while changing what bands, so that no scan slips between the two."""
-    return Site.objects.select_for_update(no_key=True).get(pk=site_id)
+from triage.locks import lock_site
+from triage.models import Action, Activation, Scan, ScanKind, ScoringModel, Stream, Threshold
 
 
 def chosen_model(site_id: int) -> ScoringModel | None:

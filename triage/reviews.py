@@ -7,9 +7,10 @@ from django.db import transaction
 from django.shortcuts import get_object_or_404
 
 from scoring.errors import InputError
-from triage import access, audit, settling, worklist
+from triage import access, audit, settling
 from triage.audit import Actor
 from triage.errors import Conflict
+from triage.locks import lock_scan
 from triage.marks import save as save_marks
 from triage.models import Action, Review, Scan, Stage, User
 from triage.sight import Sight, sight
@@ -40,7 +41,7 @@ def decide(
     second_reading: bool = False,
     overrule: bool = False,
 ) -> Review:
-    scan = worklist.locked(get_object_or_404(access.scans(reader), pk=scan_id).pk)
+    scan = lock_scan(get_object_or_404(access.scans(reader), pk=scan_id).pk)
     mine = sight(reader, scan)
     if overrule and not note.strip():
         raise InputError("Say in the note why the decision is overruled.")

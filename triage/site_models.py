@@ -10,16 +10,17 @@ from triage import (
     audit,
     drift,
     learning,
+    queue,
     rebanding,
     registry,
     sampling,
-    tasks,
     versions,
     workflows,
     worklist,
 )
 from triage.audit import Actor
 from triage.errors import Conflict
+from triage.locks import lock_site
 from triage.models import Action, LearningRun, RunState, ScoringModel, SecondReading, Site, User
 from triage.models.learning import UNFINISHED
 
@@ -74,12 +75,12 @@ def offered(site: Site, active: ScoringModel) -> list[ScoringModel]:
 @transaction.atomic
 def start_learning(admin: User, actor: Actor, site: Site, effort: float = 1) -> LearningRun:
     learning.fail_abandoned()
-    registry.lock_site(site.pk)
+    lock_site(site.pk)
     if site.runs.filter(state__in=UNFINISHED).exists():
         raise Conflict("This site is learning already.")
     run = site.runs.create(started_by=admin, effort=effort)
     audit.record(actor, Action.LEARNING_START, site=site, run=run.pk)
-    transaction.on_commit(lambda: tasks.send(tasks.learn.name))
+    transaction.on_commit(lambda: queue.send(queue.LEARN))
     return run
 
 
@@ -93,7 +94,7 @@ def cancel(actor: Actor, site: Site, run_id: int) -> LearningRun:
 @transaction.atomic
 def activate(actor: Actor, site: Site, digest: str, version: str | None = None) -> ScoringModel:
     """An open scan keeps its score and that model's threshold until it is scored again."""
-    registry.lock_site(site.pk)
+    lock_site(site.pk)
     active = registry.active_model(site.pk)
     versions.check(version, _choice(active))
     model = next((one for one in offered(site, active) if one.digest == digest), None)
@@ -116,7 +117,7 @@ def activate(actor: Actor, site: Site, digest: str, version: str | None = None) 
         rescoring=rescoring,
     )
     sampling.is_closing(workflows.of(site.pk))
-    tasks.wake()
+    queue.wake()
     return model
 
 

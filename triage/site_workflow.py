@@ -6,8 +6,9 @@ from zoneinfo import available_timezones
 from django.db import transaction
 
 from scoring.errors import InputError
-from triage import audit, registry, settling, streams, versions, workflows, worklist
+from triage import audit, settling, streams, versions, workflows
 from triage.audit import Actor
+from triage.locks import lock_scan, lock_site
 from triage.models import Action, Site, Tier, Workflow
 
 DEADLINES = ("flagged_hours", "borderline_hours", "low_hours")
@@ -30,7 +31,7 @@ def closing_of(workflow: Workflow) -> dict[str, Any]:
 
 @transaction.atomic
 def change(actor: Actor, site: Site, version: str | None = None, **settings: Any) -> Workflow:
-    site = registry.lock_site(site.pk)
+    site = lock_site(site.pk)
     workflow = workflows.of(site.pk)
     workflow.site = site
     versions.check(version, settings_of(workflow), settings)
@@ -50,7 +51,7 @@ def change(actor: Actor, site: Site, version: str | None = None, **settings: Any
     if changed.get("double_reading") is False:
         # Or they would wait for ever at a site with one reader.
         for pk in site.scans.filter(is_open=True, tier=Tier.SECOND).values_list("pk", flat=True):
-            settling.settle(worklist.locked(pk))
+            settling.settle(lock_scan(pk))
     if changed.keys() & {"time_zone", *DEADLINES}:
         streams.note_all_days(site)
     if changed:

@@ -11,7 +11,7 @@ from celery.platforms import set_pdeathsig  # type: ignore[attr-defined]
 from django.db import connection
 
 from scoring.errors import InputError
-from triage import processes, tasks
+from triage import processes, queue
 
 STOP_SECONDS = 8
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
@@ -90,8 +90,8 @@ def run(listener: socket.socket, *own_commands: str) -> None:
     received: list[int] = []
     for number in STOP_SIGNALS:
         signal.signal(number, lambda number, _: received.append(number))
-    tasks.send(tasks.load_model.name)
-    tasks.wake()
+    queue.send(queue.LOAD_MODEL)
+    queue.wake()
     connection.close()
     children = [Child(process) for process in wanted]
     try:

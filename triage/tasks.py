@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from celery.signals import task_prerun
-from django.db import close_old_connections, transaction
+from django.db import close_old_connections
 
 from triage import (
     assessing,
@@ -20,6 +20,7 @@ from triage import (
     jobs,
     learning,
     pipeline,
+    queue,
     rebanding,
     registry,
     storage,
@@ -30,9 +31,8 @@ from triage.models import LearningRun, RunState, Site
 from triage.outages import outage
 
 TURN_SECONDS = 2
-EXPORT = "triage.tasks.export"
 NICENESS = 10
-LEARNING_LIMIT_SECONDS = 24 * 3600
+LONG_TASK_SECONDS = 24 * 3600
 
 logger = logging.getLogger(__name__)
 
@@ -43,7 +43,7 @@ def drop_stale_connections(**_: object) -> None:
     close_old_connections()
 
 
-@app.task
+@app.task(name=queue.WORK)
 def work() -> None:
     """Run due jobs for a short turn, so that a worker can stop promptly under a backlog."""
     ends = time.monotonic() + TURN_SECONDS
@@ -54,25 +54,25 @@ def work() -> None:
         # Side by side, so that neither waits out the other's backlog.
         while any([rebanding.carry_on(), pipeline.run_next()]) or assessing.queue_rescoring():
             if time.monotonic() > ends:
-                wake()
+                queue.wake()
                 return
 
 
-@app.task
+@app.task(name=queue.KEEP_UP)
 def keep_up() -> None:
     storage.remove_stale_drafts()
     with ending_at_an_outage():
         learning.fail_abandoned()
         if LearningRun.objects.filter(state=RunState.WAITING).exists():
-            send(learn.name)
+            queue.send(queue.LEARN)
         if exports.due().exists():
-            send(EXPORT)
+            queue.send(queue.EXPORT)
         upkeep.run()
         storage.check_once()
         exports.clear_expired()
 
 
-@app.task(time_limit=LEARNING_LIMIT_SECONDS)
+@app.task(name=queue.LEARN, time_limit=LONG_TASK_SECONDS)
 def learn() -> None:
     give_way()
     os.environ.setdefault("OMP_NUM_THREADS", str(max(1, len(os.sched_getaffinity(0)) // 2)))
@@ -81,7 +81,19 @@ def learn() -> None:
         learning.run_next()
 
 
-@app.task
+@app.task(name=queue.EXPORT, time_limit=LONG_TASK_SECONDS)
+def export() -> None:
+    # Imported here so that the other workers need not load what makes reports.
+    from triage.reports import making
+
+    give_way()
+    with ending_at_an_outage():
+        storage.check_once()
+        while making.run_next():
+            pass
+
+
+@app.task(name=queue.LOAD_MODEL)
 def load_model() -> None:
     """Spare the first scan the wait."""
     for site in Site.objects.all()[:1]:
@@ -103,16 +115,3 @@ def ending_at_an_outage() -> Iterator[None]:
         if not (cause := outage(error)):
             raise
         logger.warning("Work waits for the next sweep. %s", cause)
-
-
-def wake() -> None:
-    """Wake a worker once the current transaction commits."""
-    transaction.on_commit(lambda: send(work.name))
-
-
-def send(task_name: str) -> None:
-    try:
-        app.send_task(task_name, ignore_result=True)
-    except Exception as error:
-        # Each transport has errors of its own, and none may undo an accepted upload.
-        logger.warning("The broker took no message (%s); the sweep follows.", type(error).__name__)

@@ -3,7 +3,17 @@
 from django.db import transaction
 from django.utils import timezone
 
-from triage import access, audit, filing, paging, patients, settling, streams, tasks, worklist
+from triage import (
+    access,
+    audit,
+    filing,
+    paging,
+    patients,
+    queue,
+    settling,
+    streams,
+    worklist,
+)
 from triage.audit import Actor
 from triage.errors import Conflict
 from triage.models import IN_USE, Action, Job, Scan, User
@@ -54,7 +64,7 @@ def reinstate(
         worklist.place(scan.score)
     else:
         Job.objects.get_or_create(scan=scan)
-        tasks.wake()
+        queue.wake()
     streams.note_change(scan)
     scan.refresh_from_db()
     _record(user, actor, scan, reason, is_undoing=True)

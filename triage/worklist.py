@@ -9,6 +9,7 @@ from django.utils import timezone
 from scoring.assessment import Band, Fault
 from triage import access, registry, sampling, streams, workflows
 from triage.errors import Conflict
+from triage.locks import lock_scan, lock_site
 from triage.models import (
     Job,
     Scan,
@@ -37,14 +38,9 @@ TIERS = {
 }
 
 
-def locked(scan_id: int) -> Scan:
-    """The scan as it is now, and ours to change until the transaction ends."""
-    return Scan.objects.select_for_update(no_key=True).get(pk=scan_id)
-
-
 def locked_as_seen(user: User, scan_id: int, version: int | None) -> Scan:
     """As `locked`, with its site's lock too, unless the user's page is out of date."""
-    registry.lock_site(get_object_or_404(access.scans(user), pk=scan_id).site_id)
+    lock_site(get_object_or_404(access.scans(user), pk=scan_id).site_id)
     scan = get_object_or_404(Scan.objects.select_for_update(no_key=True), pk=scan_id)
     if version is not None and version != scan.version:
         raise Conflict("This scan has changed since you opened it. Look at it again.")
@@ -71,7 +67,7 @@ def place(score: Score) -> Scan:
 
 def place_all(site_id: int, scores: list[Score]) -> list[Scan]:
     """As `place`, for one site's scans, looking up only once what they share."""
-    site = registry.lock_site(site_id)
+    site = lock_site(site_id)
     chosen = registry.chosen_model(site_id)
     scans = Scan.objects.select_for_update(no_key=True).in_bulk([one.scan_id for one in scores])
     shared: dict[object, Scan] = {}
@@ -151,7 +147,7 @@ def reband(stream: Stream, threshold: Threshold, *among: Q) -> int:
 
 def place_failed(scan: Scan, failure: str) -> Scan:
     """Nothing is known of it, so it leads the ungradable. An earlier score keeps its place."""
-    scan = locked(scan.pk)
+    scan = lock_scan(scan.pk)
     scan.failure, scan.is_outdated = failure, False
     if scan.score is None:
         scan.band, scan.tier, scan.rank = Band.UNGRADABLE, Tier.UNGRADABLE, -sys.float_info.max

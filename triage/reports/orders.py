@@ -7,9 +7,10 @@ from django.db.models.functions import Now
 from django.http import FileResponse
 from django.shortcuts import get_object_or_404
 
-from triage import access, audit, exports, registry, storage, tasks
+from triage import access, audit, exports, queue, storage
 from triage.audit import Actor
 from triage.errors import Conflict
+from triage.locks import lock_site
 from triage.models import Action, Export, RunState, Site, User
 from triage.models.learning import UNFINISHED
 from triage.reports.catalogue import REPORTS
@@ -58,7 +59,7 @@ def order(user: User, actor: Actor, report: str, period: Period) -> Export:
     if not access.may(user, REPORTS[report].permission):
         raise PermissionDenied
     # So that it comes wholly before or after an erasure.
-    registry.lock_site(period.site.pk)
+    lock_site(period.site.pk)
     wanted = {"site": period.site, "report": report, "since": period.since, "until": period.until}
     unfinished = of(user).filter(state__in=UNFINISHED)
     if same := unfinished.filter(**wanted).first():
@@ -67,7 +68,7 @@ def order(user: User, actor: Actor, report: str, period: Period) -> Export:
         raise Conflict(f"{MOST_UNFINISHED} of your exports are unfinished. Wait, or cancel one.")
     export = user.exports.create(address=actor.address, **wanted)
     audit.record(actor, Action.EXPORT_ORDER, site=period.site, export=export.pk, report=report)
-    transaction.on_commit(lambda: tasks.send(tasks.EXPORT))
+    transaction.on_commit(lambda: queue.send(queue.EXPORT))
     return export
 
 

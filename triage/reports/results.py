@@ -6,9 +6,10 @@ from uuid import uuid4
 from django.db import transaction
 from django.http import Http404
 
-from triage import audit, sight, worklist
+from triage import audit, sight
 from triage.audit import Actor
 from triage.errors import Conflict
+from triage.locks import lock_scan
 from triage.models import Action, Need, Result, Scan, SecondReading, User
 from triage.settling import need_of
 
@@ -85,7 +86,7 @@ def history(user: User | None, scan: Scan) -> list[Issued]:
 @transaction.atomic
 def export(actor: Actor, scan_id: int, form: str, number: int | None = None) -> Issued:
     """An earlier result by its number, or else the one that holds, which is issued if need be."""
-    scan = worklist.locked(scan_id)
+    scan = lock_scan(scan_id)
     earlier = history(actor.user, scan)
     if number:
         issued = next((one for one in earlier if one.result.number == number), None)

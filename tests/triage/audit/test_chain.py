@@ -11,8 +11,9 @@ from hypothesis import strategies as st
 
 from scoring.errors import InputError
 from tests.tampering import drop_triggers, without_triggers
-from triage import audit, chain, registry, triggers
+from triage import audit, chain, triggers
 from triage.audit import WORKER
+from triage.locks import lock_site
 from triage.models import Action, AuditEntry, Site
 
 TABLE = chain.TABLE
@@ -156,7 +157,7 @@ def test_concurrent_writers_make_one_chain_and_no_deadlock(transactional_db):
     def write(writer):
         steps = [
             lambda: audit.record(WORKER, Action.SCAN_FAIL, site=site),
-            lambda: registry.lock_site(site.pk),
+            lambda: lock_site(site.pk),
         ]
         start.wait()
         try:

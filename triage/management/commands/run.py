@@ -4,7 +4,7 @@ from typing import Any
 
 from django.core.management.base import BaseCommand, CommandParser
 
-from triage import installation, processes, storage, supervisor, tasks
+from triage import installation, processes, queue, storage, supervisor
 
 
 class Command(BaseCommand):
@@ -27,8 +27,8 @@ class Command(BaseCommand):
         installation.wait_until_prepared()
         storage.remove_stale_drafts()
         if name == "scoring":
-            tasks.send(tasks.load_model.name)
-            tasks.wake()
+            queue.send(queue.LOAD_MODEL)
+            queue.wake()
         process.replace_this_one()
 
     def become_web(self, address: str, port: int) -> None:
