@@ -13,9 +13,9 @@ from pathlib import Path
 
 sys.modules["openvino_telemetry"] = None  # Without this package OpenVINO reports to nobody.
 
-import cv2  # noqa: E402
-import numpy as np  # noqa: E402
-import openvino  # noqa: E402
+import cv2
+import numpy as np
+import openvino
 
 SIZE = (256, 256)
 

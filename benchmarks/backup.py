@@ -33,9 +33,13 @@ def populate(eyes: int, slices: int, entries: int) -> None:
 
     from scoring.detectors.manifest import read_manifest
     from tests.factories import give_score, make_scan, receive
-    from triage import chain, installation, registry, sequences, storage
-    from triage.backup import loading
+    from triage import storage
+    from triage.audit import hash_chain
+    from triage.core import sequences
+    from triage.inference import registry
     from triage.models import AuditEntry, Scan, Site
+    from triage.operations import installation
+    from triage.operations.backup import loading
 
     installation.prepare()
     registry.starter()
@@ -48,7 +52,7 @@ def populate(eyes: int, slices: int, entries: int) -> None:
         Scan.objects.filter(pk=scan.pk).update(pixels_checksum=storage.save_pixels(pixels))
         storage.save_maps(scan.score, np.zeros(shape, np.float16))
 
-    last, columns = chain.head(), [*chain.HASHED.split(", "), "position", "digest"]
+    last, columns = hash_chain.head(), [*hash_chain.HASHED.split(", "), "position", "digest"]
     with loading.one_transaction():
         for first in range(last.position + 1, entries + 1, BATCH_ROWS):
             lines = io.BytesIO()
@@ -57,11 +61,11 @@ def populate(eyes: int, slices: int, entries: int) -> None:
                 details = json.dumps({"band": "low", "score": n / 7} if n % 5 == 0 else {})
                 rest = [site.pk, None, f"reader-{n % 50}", "10.0.0.1", "scan.view"]
                 rest += [n // 20, n // 10, None, "a" * 64, 1, details]
-                last = chain.Head(n, chain.digest_of(n, last.digest, [n, at, *rest]))
+                last = hash_chain.Head(n, hash_chain.digest_of(n, last.digest, [n, at, *rest]))
                 lines.write(json.dumps([n, str(at), *rest, *last]).encode() + b"\n")
             lines.seek(0)
             loading.load(AuditEntry, columns, lines)
-        sequences.raise_to({chain.TABLE: last.position})
+        sequences.raise_to({hash_chain.TABLE: last.position})
 
 
 def run(place: Server, *command: object) -> tuple[float, float]:

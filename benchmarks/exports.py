@@ -17,12 +17,12 @@ import django
 os.environ.update(DJANGO_SETTINGS_MODULE="tests.settings")
 django.setup()
 
-from django.db import connection  # noqa: E402
-from django.test.utils import setup_test_environment  # noqa: E402
+from django.db import connection
+from django.test.utils import setup_test_environment
 
-from benchmarks.scale import simulation  # noqa: E402
-from tests.factories import with_token  # noqa: E402
-from triage.models import Action, User  # noqa: E402
+from benchmarks.scale import simulation
+from tests.factories import with_token
+from triage.models import Action, User
 
 ROWS, FEWER_ROWS = 100_000, 10_000
 LABEL_STUDIO_SECONDS = 155

@@ -17,13 +17,14 @@ import django
 os.environ.update(DJANGO_SETTINGS_MODULE="tests.settings", DATABASE_URL="", CELERY_BROKER_URL="")
 django.setup()
 
-import numpy as np  # noqa: E402
-from django.test import Client, override_settings  # noqa: E402
+import numpy as np
+from django.test import Client, override_settings
 
-from tests import s3  # noqa: E402
-from tests.factories import eye, make_user, receive, run_jobs, signed_in, zipped  # noqa: E402
-from triage import installation, storage  # noqa: E402
-from triage.models import Scan, Site  # noqa: E402
+from tests import s3
+from tests.factories import eye, make_user, receive, run_jobs, signed_in, zipped
+from triage import storage
+from triage.models import Scan, Site
+from triage.operations import installation
 
 ROUNDS, SLICES = 7, 49
 Times = dict[str, list[float]]

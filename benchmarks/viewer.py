@@ -16,16 +16,17 @@ import django
 os.environ.update(DJANGO_SETTINGS_MODULE="tests.settings", DATABASE_URL="", CELERY_BROKER_URL="")
 django.setup()
 
-from django.conf import settings  # noqa: E402
-from django.db import transaction  # noqa: E402
-from playwright.sync_api import Page  # noqa: E402
+from django.conf import settings
+from django.db import transaction
+from playwright.sync_api import Page
 
-from scoring.phantom import Finding  # noqa: E402
-from tests import chromium  # noqa: E402
-from tests.factories import eye, receive, run_jobs, zipped  # noqa: E402
-from tests.server import Server  # noqa: E402
-from triage import installation, storage  # noqa: E402
-from triage.models import Patient, Scan, Site  # noqa: E402
+from scoring.phantom import Finding
+from tests import chromium
+from tests.factories import eye, receive, run_jobs, zipped
+from tests.server import Server
+from triage import storage
+from triage.models import Patient, Scan, Site
+from triage.operations import installation
 
 PASSWORD = "a phrase for this benchmark"
 SLICES, OPENINGS, UNHURRIED_CASES, MEMORY_EVERY = 128, 10, 10, 50

@@ -10,10 +10,12 @@ from django.utils.dateformat import format as format_date
 from django.utils.text import Truncator
 
 from frontend import figures
-from triage import access, drafts, history, marks
+from triage.accounts import permissions
+from triage.grading import drafts, marks
 from triage.models import Outcome, Review, Scan
 from triage.models.reviews import REASONS, Decision, Reason
-from triage.sight import Sight, sight
+from triage.patients import history
+from triage.worklist.visibility import Sight, sight
 
 FRAGMENTS = ("identity", "summary", "readings", "deciding")
 GEOMETRY = ("slices", "rows", "columns", "row_mm", "column_mm", "slice_mm")
@@ -22,9 +24,9 @@ NOTE_IN_CAPTION = 64
 
 
 def describe(request: HttpRequest, scan: Scan) -> dict[str, Any]:
-    user = access.user_of(request)
+    user = permissions.user_of(request)
     seen = sight(user, scan)
-    same_images = access.scans(user).filter(pixels_checksum=scan.pixels_checksum)
+    same_images = permissions.scans(user).filter(pixels_checksum=scan.pixels_checksum)
     twins = same_images.filter(withdrawn_at=None).exclude(pk=scan.pk)
     context = {
         "scan": scan,

@@ -1,6 +1,6 @@
 from django.http import HttpRequest
 
-from triage.access import Permission, may
+from triage.accounts.permissions import Permission, may
 
 
 def permissions(request: HttpRequest) -> dict[str, dict[str, bool]]:

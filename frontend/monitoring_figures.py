@@ -8,7 +8,7 @@ from typing import Any
 from django.utils.html import escape
 
 from frontend.figures import BORDERLINE, DAY_MS, FLAG, LINE, WARNING, Figure, axis, titled_layout
-from triage.monitoring import Period
+from triage.feedback.monitoring import Period
 
 BOX_PARTS = ("lowerfence", "q1", "median", "q3", "upperfence")
 

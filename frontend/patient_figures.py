@@ -9,8 +9,8 @@ from typing import Any
 from django.utils.html import escape
 
 from frontend.figures import BORDERLINE, FLAG, LINE, TEXT, Figure, axis, titled_layout
-from triage import history
 from triage.models import Scan
+from triage.patients import history
 
 EYES = {"R": (LINE, "circle"), "L": (BORDERLINE, "diamond"), "": (TEXT, "square")}
 Measure = Callable[[Scan], float | None]

@@ -15,7 +15,15 @@ from frontend.figures import (
     axis,
     titled_layout,
 )
-from triage.programme import BACKLOG_LIMIT, HOURS, OUTCOMES, Agreement, Figures, Spread, Waiting
+from triage.reports.programme import (
+    BACKLOG_LIMIT,
+    HOURS,
+    OUTCOMES,
+    Agreement,
+    Figures,
+    Spread,
+    Waiting,
+)
 
 SECONDS = (5, 10, 20, 40, 60, 120)
 

@@ -6,8 +6,9 @@ from pathlib import Path
 from django.apps import apps
 from django.db import connection
 
-from triage import integrity, storage
+from triage import storage
 from triage.models import Action, AuditEntry
+from triage.operations import integrity
 
 RELEASED = Path(__file__).parent / "triage" / "backup" / "format-1.tar.gz"
 """A backup in format 1 of a database at migration 0001. Never make it again: add another."""

@@ -5,8 +5,8 @@ import pytest
 from scoring.detectors.manifest import STARTER
 from tests.factories import make_user
 from tests.server import Server, own_database
-from triage import bundles
 from triage.models import Site
+from triage.storage import bundles
 
 
 @pytest.fixture

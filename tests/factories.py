@@ -14,9 +14,13 @@ from django.test import Client
 from scoring.assessment import Thresholds
 from scoring.detectors.manifest import Manifest
 from scoring.phantom import generate_eye, write_export
-from triage import accounts, intake, pipeline, registry, storage, worklist
+from triage import storage
+from triage.accounts import users
 from triage.audit import COMMAND_LINE
+from triage.inference import registry
+from triage.intake import pipeline, uploads
 from triage.models import Patient, Scan, Score
+from triage.worklist import ranking
 
 PIXELS = np.random.default_rng(0).integers(0, 256, (3, 8, 12), dtype=np.uint8)
 MANIFEST = Manifest(
@@ -33,7 +37,7 @@ MANIFEST = Manifest(
 
 
 def make_user(name, role, *sites, password=None):
-    return accounts.add_user(COMMAND_LINE, name, role, sites, password)
+    return users.add_user(COMMAND_LINE, name, role, sites, password)
 
 
 def signed_in(user):
@@ -43,7 +47,7 @@ def signed_in(user):
 
 
 def with_token(user):
-    token = accounts.issue_token(COMMAND_LINE, user)
+    token = users.issue_token(COMMAND_LINE, user)
     return Client(headers={"Authorization": f"Bearer {token}"}, enforce_csrf_checks=True)
 
 
@@ -77,7 +81,7 @@ def give_score(scan, value, *, reason="", manifest=MANIFEST, fault=None):
         slice_burdens=[0] * scan.slices,
         slice_faults=[fault] + [None] * (scan.slices - 1),
     )
-    return worklist.place(score)
+    return ranking.place(score)
 
 
 @cache
@@ -105,7 +109,7 @@ def zipped(*volumes, extra=None):
 
 
 def receive(site, content, name="scan.zip", **options):
-    return intake.receive(COMMAND_LINE, site, io.BytesIO(content), name, **options)
+    return uploads.receive(COMMAND_LINE, site, io.BytesIO(content), name, **options)
 
 
 def run_jobs():

@@ -9,8 +9,9 @@ from scoring.phantom import Finding
 from scoring.volume import Identity
 from tests.factories import MANIFEST, eye, make_scan, zipped
 from tests.server import eventually
-from triage import registry, reviews
 from triage.audit import COMMAND_LINE
+from triage.grading import reviews
+from triage.inference import registry
 
 OTHER = replace(
     MANIFEST,

@@ -6,13 +6,15 @@ from django.utils import timezone
 
 from tests.factories import make_scan
 from tests.feedback import read_scan, use_model
-from triage import closing, registry, site_workflow
 from triage.audit import COMMAND_LINE
+from triage.feedback import auto_close_approval
+from triage.grading import policy_changes
+from triage.inference import registry
 from triage.models import Proposal
 
 
 def configure(site, **settings):
-    return site_workflow.change(COMMAND_LINE, site, **settings)
+    return policy_changes.change(COMMAND_LINE, site, **settings)
 
 
 def aged(site, score, hours, **fields):
@@ -42,5 +44,5 @@ def prove(reader, site, caught=14):
 
 def start_closing(reader, site):
     stream = prove(reader, site)
-    closing.allow(COMMAND_LINE, site)
+    auto_close_approval.allow(COMMAND_LINE, site)
     return stream

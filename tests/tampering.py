@@ -6,11 +6,11 @@ import pytest
 from django.db import connection
 from django.db.backends.base.operations import BaseDatabaseOperations
 
-from triage import chain, triggers
+from triage.audit import hash_chain, triggers
 
 
 def drop_triggers():
-    table = f" ON {chain.TABLE}" if connection.vendor == "postgresql" else ""
+    table = f" ON {hash_chain.TABLE}" if connection.vendor == "postgresql" else ""
     with connection.cursor() as cursor:
         for name in triggers.EVENTS[connection.vendor]:
             cursor.execute(f"DROP TRIGGER IF EXISTS {name}{table}")

@@ -3,7 +3,7 @@ from django.core.management import call_command
 from django.db import connection
 from django.db.models.signals import post_migrate, pre_migrate
 
-from triage import sequences
+from triage.core import sequences
 
 _last_ids: dict[str, int] = {}
 
@@ -25,10 +25,10 @@ def _note_last_ids(**_: object) -> None:
 
 def _complete_database(**_: object) -> None:
     """Not in a migration, because SQLite loses a table's triggers whenever one rebuilds it."""
-    from triage import chain, triggers
+    from triage.audit import hash_chain, triggers
 
     sequences.raise_to(_last_ids)
     _last_ids.clear()
-    if chain.TABLE in connection.introspection.table_names():
+    if hash_chain.TABLE in connection.introspection.table_names():
         triggers.install()
     call_command("createcachetable", verbosity=0)

@@ -12,7 +12,7 @@ from triage.errors import StoreUnavailable
 
 # Each module has add_arguments(parser) and run(options).
 STANDALONE = {
-    "demo": ("triage.demo", "Try the product on a throwaway installation"),
+    "demo": ("triage.operations.demo", "Try the product on a throwaway installation"),
     "score": ("scoring.commands.score", "Score scans, with no database"),
     "fit": ("scoring.commands.fit", "Fit a model"),
     "evaluate": ("scoring.commands.evaluate", "Measure a model on labelled folders"),
@@ -90,7 +90,7 @@ def _run_django(name: str) -> int:
     try:
         execute_from_command_line(sys.argv)
     except Error as error:
-        from triage.outages import outage
+        from triage.core.outages import outage
 
         if "--traceback" in sys.argv or not (cause := outage(error)):
             raise

@@ -1,4 +1,8 @@
+import logging
+import secrets
+import time
 from collections.abc import Callable
+from http import HTTPMethod
 
 from django.conf import settings
 from django.contrib.auth import logout
@@ -12,8 +16,12 @@ from django.utils.deprecation import MiddlewareMixin
 from rest_framework.views import APIView
 
 from scoring.errors import InputError
-from triage import access, audit, erasure_races, sessions
+from triage import audit
+from triage.accounts import permissions, sessions
+from triage.config import logs
+from triage.core import metrics
 from triage.models import Action, User
+from triage.patients import erasure_races
 
 Handler = Callable[[HttpRequest], HttpResponse]
 
@@ -99,7 +107,7 @@ class DenyByDefault(MiddlewareMixin):
         # The API knows its user only later, and makes the same check in DeclaredPermission.
         if issubclass(getattr(view, "cls", object), APIView):
             return None
-        if access.may_call(request.user, view):
+        if permissions.may_call(request.user, view):
             return None
         if request.user.is_authenticated:
             raise PermissionDenied
@@ -116,3 +124,37 @@ class ExplainFailures(MiddlewareMixin):
         if isinstance(error, InputError):
             return render(request, "400.html", {"cause": error}, status=400)
         return None if isinstance(error, ANSWERED) else erasure_races.conflict(request, error)
+
+
+PROBES = ("/healthz", "/readyz", "/metrics")
+
+logger = logging.getLogger(__name__)
+
+
+def observe_requests(get_response: Handler) -> Handler:
+    def middleware(request: HttpRequest) -> HttpResponse:
+        began, request_id = time.monotonic(), secrets.token_hex(8)
+        if request.path in PROBES:
+            # Load balancers and Prometheus call a host by whatever address they found it at.
+            request.META["HTTP_HOST"] = "localhost"
+        with logs.adding(request_id=request_id):
+            response = get_response(request)
+            _note(request, response.status_code, time.monotonic() - began)
+        response["X-Request-ID"] = request_id
+        return response
+
+    return middleware
+
+
+def _note(request: HttpRequest, status: int, seconds: float) -> None:
+    """By the route's name, since an address holds whatever its sender typed."""
+    route = request.resolver_match.view_name if request.resolver_match else "other"
+    if request.path in PROBES:
+        level = logging.DEBUG
+    else:
+        level = logging.ERROR if status >= 500 else logging.INFO
+        metrics.REQUESTS.observe(seconds, route)
+        metrics.RESPONSES.count(route, f"{status // 100}xx")
+    method = request.method if request.method in HTTPMethod.__members__ else "other"
+    fields = {"route": route, "method": method, "status": status}
+    logger.log(level, "Answered.", extra=fields | {"duration_ms": round(seconds * 1000, 1)})

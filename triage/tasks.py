@@ -13,22 +13,18 @@ from contextlib import contextmanager
 from celery.signals import task_prerun
 from django.db import close_old_connections
 
-from triage import (
-    assessing,
-    bundles,
-    exports,
-    jobs,
-    learning,
-    pipeline,
-    queue,
-    rebanding,
-    registry,
-    storage,
-    upkeep,
-)
+from triage import storage
 from triage.config.celery import app
+from triage.core import jobs, queue
+from triage.core.outages import outage
+from triage.feedback import learning
+from triage.inference import registry
+from triage.intake import pipeline
 from triage.models import LearningRun, RunState, Site
-from triage.outages import outage
+from triage.operations import upkeep
+from triage.reports import export_queue
+from triage.storage import bundles
+from triage.worklist import rebanding, scoring
 
 TURN_SECONDS = 2
 NICENESS = 10
@@ -52,7 +48,7 @@ def work() -> None:
         jobs.limit_idle_locks()
         jobs.free_abandoned()
         # Side by side, so that neither waits out the other's backlog.
-        while any([rebanding.carry_on(), pipeline.run_next()]) or assessing.queue_rescoring():
+        while any([rebanding.carry_on(), pipeline.run_next()]) or scoring.queue_rescoring():
             if time.monotonic() > ends:
                 queue.wake()
                 return
@@ -65,11 +61,11 @@ def keep_up() -> None:
         learning.fail_abandoned()
         if LearningRun.objects.filter(state=RunState.WAITING).exists():
             queue.send(queue.LEARN)
-        if exports.due().exists():
+        if export_queue.due().exists():
             queue.send(queue.EXPORT)
         upkeep.run()
         storage.check_once()
-        exports.clear_expired()
+        export_queue.clear_expired()
 
 
 @app.task(name=queue.LEARN, time_limit=LONG_TASK_SECONDS)
@@ -84,12 +80,12 @@ def learn() -> None:
 @app.task(name=queue.EXPORT, time_limit=LONG_TASK_SECONDS)
 def export() -> None:
     # Imported here so that the other workers need not load what makes reports.
-    from triage.reports import making
+    from triage.reports import export_worker
 
     give_way()
     with ending_at_an_outage():
         storage.check_once()
-        while making.run_next():
+        while export_worker.run_next():
             pass
 
 

@@ -10,27 +10,21 @@ import django
 
 django.setup()
 
-from django.db import connection, transaction  # noqa: E402
-from django.utils import timezone  # noqa: E402
+from django.db import connection, transaction
+from django.utils import timezone
 
-from benchmarks.scale.eyes import CLOSING, PROGRAMME, STUDY  # noqa: E402
-from benchmarks.scale.loading import execute, insert  # noqa: E402
-from scoring.detectors.manifest import read_manifest  # noqa: E402
-from triage import (  # noqa: E402
-    assessing,
-    calibration,
-    closing,
-    erasure,
-    jobs,
-    programme,
-    proposals,
-    registry,
-    site_models,
-    streams,
-    tasks,
-)
-from triage.audit import COMMAND_LINE  # noqa: E402
-from triage.models import Job, Priority, Scan, Site, Stream  # noqa: E402
+from benchmarks.scale.eyes import CLOSING, PROGRAMME, STUDY
+from benchmarks.scale.loading import execute, insert
+from scoring.detectors.manifest import read_manifest
+from triage import tasks
+from triage.audit import COMMAND_LINE
+from triage.core import jobs
+from triage.feedback import auto_close_approval, model_activation, proposals, thresholds
+from triage.inference import registry
+from triage.models import Job, Priority, Scan, Site, Stream
+from triage.patients import erasure
+from triage.reports import programme
+from triage.worklist import scoring, streams
 
 Work = Callable[[], object]
 
@@ -45,7 +39,7 @@ def after_a_decision(site: int, work: Work) -> Work:
 
 
 def sweeping() -> Work:
-    return lambda: jobs.claim() or assessing.queue_rescoring()
+    return lambda: jobs.claim() or scoring.queue_rescoring()
 
 
 def claiming() -> Work:
@@ -71,7 +65,7 @@ def activating_thresholds(site: int) -> Work:
         **dict.fromkeys(("reviews", "abnormal", "patients", "last_scan_ref"), 0),
         report={},
     )
-    return partial(calibration.activate, COMMAND_LINE, stream, proposal.pk)
+    return partial(thresholds.activate, COMMAND_LINE, stream, proposal.pk)
 
 
 def activating_model(site_id: int) -> Work:
@@ -79,7 +73,7 @@ def activating_model(site_id: int) -> Work:
     other = registry.register(replace(read_manifest(), digest="1" * 64))
     for model in (other, active):
         site.activations.create(model=model)
-    return partial(site_models.activate, COMMAND_LINE, site, other.digest)
+    return partial(model_activation.activate, COMMAND_LINE, site, other.digest)
 
 
 def erasing() -> Work:
@@ -100,7 +94,10 @@ def chores() -> Iterator[tuple[str, Callable[[], Work]]]:
     yield "Proposing thresholds", proposing
     yield "Erasing a patient", erasing
     closer = Site.objects.get(pk=CLOSING)
-    yield "Reopening all closed unread", lambda: partial(closing.reopen, COMMAND_LINE, closer, None)
+    yield (
+        "Reopening all closed unread",
+        lambda: partial(auto_close_approval.reopen, COMMAND_LINE, closer, None),
+    )
 
 
 def milliseconds(prepare: Callable[[], Work]) -> float:

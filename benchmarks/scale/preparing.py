@@ -9,23 +9,28 @@ import numpy as np
 
 django.setup()
 
-from django.conf import settings  # noqa: E402
-from django.core.management import call_command  # noqa: E402
-from django.test import Client  # noqa: E402
-from django.urls import URLResolver, get_resolver  # noqa: E402
-from django.utils import timezone  # noqa: E402
+from django.conf import settings
+from django.core.management import call_command
+from django.test import Client
+from django.urls import URLResolver, get_resolver
+from django.utils import timezone
 
-from benchmarks.scale import eyes, files, simulation  # noqa: E402
-from triage import accounts, reading_order, storage  # noqa: E402
-from triage.audit import COMMAND_LINE  # noqa: E402
-from triage.models import AuditEntry, Scan, Site, Tier, User  # noqa: E402
-from triage.positions import Position, microseconds  # noqa: E402
+from benchmarks.scale import eyes, files, simulation
+from triage import storage
+from triage.accounts import users
+from triage.audit import COMMAND_LINE
+from triage.models import AuditEntry, Scan, Site, Tier, User
+from triage.worklist import ordering
+from triage.worklist.cursor import (
+    Position,
+    microseconds,
+)
 
 
 def credentials(user: User) -> tuple[str, str]:
     browser = Client()
     browser.force_login(user)
-    return accounts.issue_token(COMMAND_LINE, user, days=1), browser.cookies["sessionid"].value
+    return users.issue_token(COMMAND_LINE, user, days=1), browser.cookies["sessionid"].value
 
 
 def routes(patterns: list, prefix: str = "/") -> list[str]:
@@ -43,7 +48,7 @@ def deep_place() -> str:
     """Among the study's low scans that are still in time, after nearly all the rest."""
     low = Scan.objects.filter(site=eyes.STUDY, is_open=True, tier=Tier.LOW)
     scan = low.order_by("rank", "pk")[low.count() // 4]
-    section = reading_order.SECTIONS.index((reading_order.Age.IN_TIME, (Tier.LOW,)))
+    section = ordering.SECTIONS.index((ordering.Age.IN_TIME, (Tier.LOW,)))
     return str(Position(section, scan.rank, scan.pk, microseconds(timezone.now())))
 
 

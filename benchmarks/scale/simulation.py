@@ -7,8 +7,12 @@ import numpy as np
 
 from benchmarks.scale import eyes
 from benchmarks.scale.loading import as_json, digest, indexed_afterwards, insert, moment, staged
-from triage import models, monitoring, proposals, registry, streams, tallies
+from triage import models
+from triage.feedback import monitoring, proposals
+from triage.inference import registry
 from triage.models import Action, Scan, Site, User, Workflow
+from triage.reports import programme_totals
+from triage.worklist import streams
 
 SLICES = 25
 STEPS = (
@@ -225,4 +229,4 @@ def _totals() -> None:
             monitoring.count(day)
         proposals.propose_if_due(stream)
     while models.ProgrammeDay.objects.filter(changed_at__isnull=False).exists():
-        tallies.catch_up()
+        programme_totals.catch_up()

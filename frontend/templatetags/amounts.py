@@ -3,7 +3,7 @@ from datetime import datetime, timedelta
 from django import template
 from django.utils import timezone
 
-from triage.worklist import COUNT_LIMIT
+from triage.worklist.ranking import COUNT_LIMIT
 
 register = template.Library()
 

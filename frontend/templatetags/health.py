@@ -4,7 +4,7 @@ from django import template
 from django.utils.html import escape
 from django.utils.safestring import SafeString, mark_safe
 
-from triage.health import backlog, wording
+from triage.operations.health import backlog, wording
 
 register = template.Library()
 

@@ -14,8 +14,9 @@ from django.views.decorators.http import require_http_methods, require_safe
 
 from frontend.views.actions import posted, reported
 from scoring.errors import InputError
-from triage import accounts, audit, sessions, throttle
-from triage.access import Permission, may, requires, user_of
+from triage import audit
+from triage.accounts import login_limits, sessions, users
+from triage.accounts.permissions import Permission, may, requires, user_of
 from triage.models import Action
 
 FIRST_PAGES = {
@@ -45,14 +46,14 @@ def show(request: HttpRequest) -> HttpResponse:
 
 def _change_password(request: HttpRequest, present: str, new: str, again: str) -> None:
     user = user_of(request)
-    if not throttle.may_try(request, user.username):
-        raise InputError(throttle.ADVICE)
+    if not login_limits.may_try(request, user.username):
+        raise InputError(login_limits.ADVICE)
     if not user.check_password(present):
         raise InputError("That is not your present password.")
-    throttle.forgive(request, user.username)
+    login_limits.forgive(request, user.username)
     if new != again:
         raise InputError("The two new passwords differ.")
-    accounts.set_password(audit.actor_of(request), user, new)
+    users.set_password(audit.actor_of(request), user, new)
     update_session_auth_hash(request, user)
 
 
@@ -77,7 +78,7 @@ class SetUpTotp(ActivateTOTPView):  # type: ignore[misc]
         response, user = super().form_valid(form), user_of(self.request)
         audit.record(audit.actor_of(self.request), Action.TOTP_ADD, user=user.username)
         # Any other session came in without a code.
-        accounts.end_sessions(user)
+        users.end_sessions(user)
         update_session_auth_hash(self.request, user)
         return response
 

@@ -8,8 +8,8 @@ from django.contrib import messages
 from django.http import HttpRequest
 
 from scoring.errors import InputError
+from triage.core.versions import Stale
 from triage.errors import Conflict
-from triage.versions import Stale
 
 EDITS_KEPT = "Your own edits are still in the form."
 

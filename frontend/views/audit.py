@@ -7,22 +7,25 @@ from django.utils import timezone
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from frontend.views.actions import posted, reported
-from triage import access, audit, chain, erasure, trail, trail_query
-from triage.access import Permission, requires, user_of
-from triage.audit import actor_of
+from triage import audit
+from triage.accounts import permissions
+from triage.accounts.permissions import Permission, requires, user_of
+from triage.audit import actor_of, hash_chain
 from triage.models import Action, Erasure, Patient
-from triage.traces import Traces
+from triage.patients import erasure
+from triage.patients.erasure_scope import Traces
+from triage.reports import audit_search
 
 
 @requires(Permission.AUDIT)
 @require_safe
 def show(request: HttpRequest) -> HttpResponse:
-    user, filters = user_of(request), trail_query.parse(request.GET)
-    patients: list[Patient | None] = list(access.patients(user).filter(pk__in=filters.patient))
+    user, filters = user_of(request), audit_search.parse(request.GET)
+    patients: list[Patient | None] = list(permissions.patients(user).filter(pk__in=filters.patient))
     for patient in patients or [None]:
         audit.record_sitting(actor_of(request), Action.AUDIT_VIEW, patient=patient)
-    entries, before = trail.page(user, filters, request.GET.get("before"))
-    entries = trail.screened(user, entries)
+    entries, before = audit_search.page(user, filters, request.GET.get("before"))
+    entries = audit_search.screened(user, entries)
     erasures = Erasure.objects.in_bulk(entry.details.get("erasure") for entry in entries)
     context = {
         "entries": entries,
@@ -30,13 +33,13 @@ def show(request: HttpRequest) -> HttpResponse:
         "before": before,
         "filters": filters,
         "patients": patients,
-        "viewers": trail.viewers(user, filters) if filters.patient else [],
+        "viewers": audit_search.viewers(user, filters) if filters.patient else [],
         "sites": user.sites.order_by("name"),
-        "groups": trail.ACTION_GROUPS,
+        "groups": audit_search.ACTION_GROUPS,
         "actions": sorted(Action.values),
-        "head": str(chain.head()),
+        "head": str(hash_chain.head()),
     }
-    with timezone.override(trail.zone(user, filters)):
+    with timezone.override(audit_search.zone(user, filters)):
         return render(request, "frontend/audit.html", context)
 
 
@@ -45,7 +48,7 @@ def show(request: HttpRequest) -> HttpResponse:
 def find_patient(request: HttpRequest) -> HttpResponse:
     """A post, which keeps the patient's id out of addresses and so out of proxies' logs."""
     identifier = posted(request, patient_id=forms.CharField())["patient_id"]
-    found = trail.find_patients(user_of(request), actor_of(request), identifier)
+    found = audit_search.find_patients(user_of(request), actor_of(request), identifier)
     if not found:
         messages.error(request, "No patient of your sites has that id. Give it whole and exactly.")
     return redirect(reverse("audit", query={"patient": [patient.pk for patient in found]}))

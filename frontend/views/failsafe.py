@@ -5,10 +5,11 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 
 from frontend.views.actions import posted, reported
-from triage import failsafe, reading_order
-from triage.access import Permission, requires, user_of
+from triage.accounts.permissions import Permission, requires, user_of
 from triage.audit import actor_of
+from triage.grading import failsafe
 from triage.models import Need
+from triage.worklist import ordering
 
 ROW_NUMBERS = r"^\d{1,18}( \d{1,18}){,499}$"
 LABELS = {need.name.lower(): need.label for need in Need} | {"overdue": "Overdue"}
@@ -27,7 +28,7 @@ def show(request: HttpRequest) -> HttpResponse:
     context["tiles"] = [
         (name, LABELS[name], count) for name, count in failsafe.counts(user).items()
     ]
-    context["blind"] = reading_order.counts(user)["second"]
+    context["blind"] = ordering.counts(user)["second"]
     return render(request, "frontend/failsafe.html", context)
 
 

@@ -8,11 +8,14 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from scoring.errors import InputError
-from triage import access, audit, identities, sight
-from triage.access import Permission, requires, user_of
+from triage import audit
+from triage.accounts import permissions
+from triage.accounts.permissions import Permission, requires, user_of
 from triage.audit import actor_of
 from triage.errors import Conflict
 from triage.models import Action, Resolution
+from triage.patients import corrections, identities
+from triage.worklist import visibility
 
 
 class ResolutionForm(forms.Form):
@@ -49,7 +52,7 @@ def held(request: HttpRequest) -> HttpResponse:
 @requires(Permission.CORRECT)
 @require_POST
 def resolve(request: HttpRequest, record_id: int) -> HttpResponse:
-    get_object_or_404(access.patients(user_of(request)), pk=record_id)
+    get_object_or_404(permissions.patients(user_of(request)), pk=record_id)
     try:
         fields = _valid(ResolutionForm(request.POST))
         fields["same_as"] = fields["same_as"] or None
@@ -64,7 +67,7 @@ def resolve(request: HttpRequest, record_id: int) -> HttpResponse:
 @require_http_methods(["GET", "HEAD", "POST"])
 def correct(request: HttpRequest, scan_id: int) -> HttpResponse:
     user, actor, status = user_of(request), actor_of(request), 200
-    scan = get_object_or_404(access.scans(user), pk=scan_id)
+    scan = get_object_or_404(permissions.scans(user), pk=scan_id)
     patient = scan.patient
     now = {"patient_id": patient.identifier, "name": patient.name, "birth_date": patient.birth_date}
     now |= {"eye": scan.eye, "acquired_date": scan.acquired_date}
@@ -74,7 +77,7 @@ def correct(request: HttpRequest, scan_id: int) -> HttpResponse:
             fields = _valid(CorrectionForm(request.POST))
             if "acquired_date" not in request.POST:
                 del fields["acquired_date"]
-            identities.correct(user, actor, scan_id, **fields)
+            corrections.correct(user, actor, scan_id, **fields)
             messages.success(request, "The correction was saved.")
             return redirect("scan", scan_id)
         except (Conflict, InputError) as error:
@@ -87,7 +90,7 @@ def correct(request: HttpRequest, scan_id: int) -> HttpResponse:
                 form.initial["reason"] = request.POST.get("reason")
     audit.record_sitting(actor, Action.PATIENT_VIEW, scan=scan)
     resolutions = Resolution.objects.filter(Q(patient=patient) | Q(patient__merged_into=patient))
-    is_blind = sight.sight(user, scan).is_blind
+    is_blind = visibility.sight(user, scan).is_blind
     context = {
         "scan": scan,
         "form": form,

@@ -7,10 +7,12 @@ from django.shortcuts import get_object_or_404
 from django.views.decorators.http import require_safe
 
 from scoring.errors import InputError
-from triage import access, audit, rendering, storage
-from triage.access import Permission, requires, user_of
+from triage import audit, storage
+from triage.accounts import permissions
+from triage.accounts.permissions import Permission, requires, user_of
 from triage.models import Action, Scan
-from triage.sight import sight
+from triage.storage import images
+from triage.worklist.visibility import sight
 
 MOST_SLICES = 16
 BYTES = "application/octet-stream"
@@ -34,7 +36,7 @@ def localizer(request: HttpRequest, scan_id: int) -> HttpResponse:
     if not checksum:
         raise Http404
     pixels = storage.load_slice(storage.pixels_name(checksum), 0)
-    return HttpResponse(rendering.grey_png(pixels), "image/png")
+    return HttpResponse(images.grey_png(pixels), "image/png")
 
 
 @requires(Permission.READ)
@@ -45,7 +47,7 @@ def heat(request: HttpRequest, scan_id: int, score_id: int, index: int) -> HttpR
         raise Http404
     score = get_object_or_404(scan.scores.select_related("model"), pk=score_id)
     maps = storage.load_slices(storage.maps_name(score), _indexes(request, scan, index))
-    levels = b"".join(rendering.heat_levels(one, score.model.map_scale).tobytes() for one in maps)
+    levels = b"".join(images.heat_levels(one, score.model.map_scale).tobytes() for one in maps)
     return HttpResponse(gzip.compress(levels, 1), BYTES, headers={"Content-Encoding": "gzip"})
 
 
@@ -55,7 +57,7 @@ def is_prefetch(request: HttpRequest, scan: Scan) -> bool:
 
 
 def _viewed(request: HttpRequest, scan_id: int) -> Scan:
-    scan = get_object_or_404(access.scans(user_of(request)).defer("slice_lines"), pk=scan_id)
+    scan = get_object_or_404(permissions.scans(user_of(request)).defer("slice_lines"), pk=scan_id)
     if not is_prefetch(request, scan):
         audit.record_sitting(audit.actor_of(request), Action.SCAN_VIEW, scan=scan)
     return scan

@@ -5,9 +5,11 @@ from django.views.decorators.http import require_POST, require_safe
 from frontend import monitoring_figures
 from frontend.views.actions import reported, seen_version
 from frontend.views.thresholds import stream_of
-from triage import drift, monitoring, registry, versions
-from triage.access import Permission, requires
+from triage.accounts.permissions import Permission, requires
 from triage.audit import actor_of
+from triage.core import versions
+from triage.feedback import drift, monitoring
+from triage.inference import registry
 
 
 @requires(Permission.MONITOR)

@@ -3,10 +3,12 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_safe
 
 from frontend import patient_figures
-from triage import access, audit, history
-from triage.access import Permission, requires, user_of
+from triage import audit
+from triage.accounts import permissions
+from triage.accounts.permissions import Permission, requires, user_of
 from triage.models import Action
-from triage.sight import sights
+from triage.patients import history
+from triage.worklist.visibility import sights
 
 NEWEST_SCANS = 200
 
@@ -15,7 +17,7 @@ NEWEST_SCANS = 200
 @require_safe
 def show(request: HttpRequest, record_id: int) -> HttpResponse:
     user = user_of(request)
-    patient = get_object_or_404(access.patients(user), pk=record_id)
+    patient = get_object_or_404(permissions.patients(user), pk=record_id)
     if patient.merged_into_id:
         return redirect("patient", patient.merged_into_id)
     audit.record(audit.actor_of(request), Action.PATIENT_VIEW, patient=patient)

@@ -6,7 +6,9 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.template.loader import render_to_string
 from django.views import defaults
 
-from triage import erasure_races, outages, sessions
+from triage.accounts import sessions
+from triage.core import outages
+from triage.patients import erasure_races
 
 
 def server_error(request: HttpRequest) -> HttpResponse:

@@ -11,10 +11,15 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 from frontend import programme_figures
 from frontend.views.actions import EDITS_KEPT, posted, reported, seen_version
 from scoring.errors import InputError
-from triage import access, closing, programme, site_workflow, versions, workflows
-from triage.access import Permission, requires, user_of
+from triage.accounts import permissions
+from triage.accounts.permissions import Permission, requires, user_of
 from triage.audit import actor_of
+from triage.core import versions
+from triage.feedback import auto_close_approval
+from triage.grading import policy_changes
 from triage.models import Scan, Site, Workflow
+from triage.reports import programme
+from triage.worklist import policy
 
 
 class RangeForm(forms.Form):
@@ -32,7 +37,7 @@ class WorkflowForm(forms.ModelForm):  # type: ignore[type-arg]
 
     class Meta:
         model = Workflow
-        fields = site_workflow.SETTINGS
+        fields = policy_changes.SETTINGS
 
 
 @requires(Permission.MONITOR)
@@ -72,12 +77,12 @@ def settings(request: HttpRequest, site_id: int) -> HttpResponse:
         present = _settings_of(site)
         form = WorkflowForm(initial=present)
         return render_for_site(request, "workflow", site, form=form, version=versions.of(present))
-    if not access.may(request.user, Permission.TUNE):
+    if not permissions.may(request.user, Permission.TUNE):
         raise PermissionDenied
     form, version = WorkflowForm(request.POST), seen_version(request)
     try:
         if form.is_valid():
-            site_workflow.change(actor_of(request), site, version, **form.cleaned_data)
+            policy_changes.change(actor_of(request), site, version, **form.cleaned_data)
             messages.success(request, "The settings are saved.")
             return redirect("workflow", site.pk)
     except InputError as problem:
@@ -91,19 +96,21 @@ def settings(request: HttpRequest, site_id: int) -> HttpResponse:
 
 
 def _settings_of(site: Site) -> dict[str, object]:
-    workflow = workflows.of(site.pk)
+    workflow = policy.of(site.pk)
     workflow.site = site
-    return site_workflow.settings_of(workflow)
+    return policy_changes.settings_of(workflow)
 
 
 @requires(Permission.MONITOR)
 @require_safe
 def closed_unread(request: HttpRequest, site_id: int) -> HttpResponse:
-    site, workflow = site_of(request, site_id), workflows.of(site_id)
+    site, workflow = site_of(request, site_id), policy.of(site_id)
     scans: list[Scan] = []
     before = None
-    if access.may(request.user, Permission.ARBITRATE):
-        scans, before = closing.closed_unread(actor_of(request), site, request.GET.get("before"))
+    if permissions.may(request.user, Permission.ARBITRATE):
+        scans, before = auto_close_approval.closed_unread(
+            actor_of(request), site, request.GET.get("before")
+        )
     return render_for_site(
         request,
         "closed_unread",
@@ -111,10 +118,10 @@ def closed_unread(request: HttpRequest, site_id: int) -> HttpResponse:
         scans=scans,
         before=before,
         workflow=workflow,
-        version=versions.of(site_workflow.closing_of(workflow)),
+        version=versions.of(policy_changes.closing_of(workflow)),
         cleared=site.streams.filter(pk__in=workflow.cleared),
         # It reads every decision, so it waits to be asked for.
-        clearances=closing.clearances(site) if "measure" in request.GET else None,
+        clearances=auto_close_approval.clearances(site) if "measure" in request.GET else None,
     )
 
 
@@ -124,8 +131,8 @@ def set_closing(request: HttpRequest, site_id: int) -> HttpResponse:
     site, allow = site_of(request, site_id), "allow" in request.POST
     done = "New low scans now close unread." if allow else "Every new scan will be read."
     with reported(request, done):
-        versions.check(seen_version(request), site_workflow.closing_of(workflows.of(site.pk)))
-        (closing.allow if allow else closing.stop)(actor_of(request), site)
+        versions.check(seen_version(request), policy_changes.closing_of(policy.of(site.pk)))
+        (auto_close_approval.allow if allow else auto_close_approval.stop)(actor_of(request), site)
     return redirect("closed-unread", site.pk)
 
 
@@ -140,7 +147,7 @@ def reopen(request: HttpRequest, site_id: int) -> HttpResponse:
             if is_all
             else [posted(request, scan=forms.IntegerField(min_value=1, max_value=2**62))["scan"]]
         )
-        closing.reopen(actor_of(request), site, scans)
+        auto_close_approval.reopen(actor_of(request), site, scans)
     return redirect("closed-unread", site.pk)
 
 
@@ -150,5 +157,9 @@ def site_of(request: HttpRequest, site_id: int) -> Site:
 
 def render_for_site(request: HttpRequest, page: str, site: Site, **context: object) -> HttpResponse:
     sites = user_of(request).sites.order_by("name")
-    shared = {"site": site, "sites": sites, "suspended": closing.suspended(user_of(request))}
+    shared = {
+        "site": site,
+        "sites": sites,
+        "suspended": auto_close_approval.suspended(user_of(request)),
+    }
     return render(request, f"frontend/{page}.html", shared | context)

@@ -10,12 +10,14 @@ from django.views.decorators.http import require_POST, require_safe
 from frontend.views.actions import posted, reported
 from frontend.views.programme import RangeForm, render_for_site, site_of
 from scoring.errors import InputError
-from triage import access, audit, heartbeats, programme
-from triage.access import Permission, requires, user_of
+from triage import audit
+from triage.accounts import permissions
+from triage.accounts.permissions import Permission, requires, user_of
 from triage.audit import actor_of
+from triage.core import heartbeats
 from triage.errors import Conflict
 from triage.models import Action, Export
-from triage.reports import orders, results
+from triage.reports import export_requests, programme, results
 from triage.reports.catalogue import REPORTS
 from triage.reports.period import Period
 
@@ -24,7 +26,7 @@ from triage.reports.period import Period
 @require_safe
 def choose(request: HttpRequest, site_id: int) -> HttpResponse:
     site = site_of(request, site_id)
-    own = orders.latest(user_of(request), site)
+    own = export_requests.latest(user_of(request), site)
     is_awaited = not all(export.is_finished for export in own)
     since, until = programme.usual_days(site)
     return render_for_site(
@@ -48,7 +50,7 @@ def order(request: HttpRequest, site_id: int) -> HttpResponse:
             "report"
         ]
         period = Period(site, **RangeForm(request.POST).days())
-        export = orders.order(user_of(request), actor_of(request), report, period)
+        export = export_requests.order(user_of(request), actor_of(request), report, period)
     except (Conflict, InputError) as refusal:
         messages.error(request, str(refusal))
         return redirect(page)
@@ -58,9 +60,9 @@ def order(request: HttpRequest, site_id: int) -> HttpResponse:
 @requires(Permission.MONITOR)
 @require_safe
 def collect(request: HttpRequest, export_id: int) -> HttpResponseBase:
-    export = orders.find(user_of(request), export_id)
+    export = export_requests.find(user_of(request), export_id)
     try:
-        return orders.collect(actor_of(request), export)
+        return export_requests.collect(actor_of(request), export)
     except Conflict as refusal:
         messages.error(request, str(refusal))
         return redirect("reports", export.site_id)
@@ -69,9 +71,9 @@ def collect(request: HttpRequest, export_id: int) -> HttpResponseBase:
 @requires(Permission.MONITOR)
 @require_POST
 def remove(request: HttpRequest, export_id: int) -> HttpResponse:
-    export = orders.find(user_of(request), export_id)
+    export = export_requests.find(user_of(request), export_id)
     with reported(request, "The export was removed."):
-        orders.remove(actor_of(request), export)
+        export_requests.remove(actor_of(request), export)
     return redirect("reports", export.site_id)
 
 
@@ -79,7 +81,7 @@ def remove(request: HttpRequest, export_id: int) -> HttpResponse:
 @require_safe
 def result(request: HttpRequest, scan_id: int) -> HttpResponse:
     user = user_of(request)
-    scan = get_object_or_404(access.scans(user), pk=scan_id)
+    scan = get_object_or_404(permissions.scans(user), pk=scan_id)
     audit.record_sitting(actor_of(request), Action.SCAN_VIEW, scan=scan)
     context = {
         "scan": scan,

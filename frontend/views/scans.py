@@ -10,9 +10,12 @@ from django.views.decorators.http import require_POST, require_safe
 from frontend import cases
 from frontend.views.actions import posted, reported
 from frontend.views.images import is_prefetch
-from triage import access, audit, rendering, reviews
-from triage.access import Permission, requires, user_of
+from triage import audit
+from triage.accounts import permissions
+from triage.accounts.permissions import Permission, requires, user_of
+from triage.grading import reviews
 from triage.models import Action, Decision, Finding, Outcome, Scan
+from triage.storage import images
 
 # Named in the page, so that the browser asks for all at once rather than import by import.
 MODULES = (
@@ -28,8 +31,8 @@ def show(request: HttpRequest, scan_id: int) -> HttpResponse:
         "case": cases.describe(request, _viewed(request, scan_id)),
         "session": _session(request),
         "findings": Finding.choices,
-        "heat_colours": rendering.legend_colours(),
-        "heat_palette": list(rendering.PALETTE),
+        "heat_colours": images.legend_colours(),
+        "heat_palette": list(images.PALETTE),
         "modules": [f"frontend/viewer/{name}.js" for name in MODULES],
     }
     return render(request, "frontend/scan.html", context)
@@ -84,5 +87,5 @@ def _viewed(request: HttpRequest, scan_id: int) -> Scan:
 
 
 def _scan(request: HttpRequest, scan_id: int) -> Scan:
-    scans = access.scans(user_of(request))
+    scans = permissions.scans(user_of(request))
     return get_object_or_404(scans.select_related("patient", "site", "score__model"), pk=scan_id)

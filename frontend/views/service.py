@@ -11,9 +11,9 @@ from django.http import HttpRequest, HttpResponse
 from django.utils.crypto import constant_time_compare
 from django.views.decorators.http import require_safe
 
-from triage.access import Permission, requires
-from triage.health import metrics, probes
+from triage.accounts.permissions import Permission, requires
 from triage.models import Site
+from triage.operations.health import metrics, probes
 
 PLOTLY_VERSION = version("plotly")
 

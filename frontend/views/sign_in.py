@@ -16,11 +16,13 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 from requests import RequestException
 
-from triage import audit, reservations, sessions, throttle
-from triage.access import Permission, requires, user_of
-from triage.adapters import SignInRefused
+from triage import audit
+from triage.accounts import login_limits, sessions
+from triage.accounts.allauth_adapters import SignInRefused
+from triage.accounts.permissions import Permission, requires, user_of
+from triage.core.text import storable
 from triage.models import Action, User
-from triage.text import storable
+from triage.worklist import reservations
 
 form_page = require_http_methods(["GET", "HEAD", "POST"])
 MISMATCH = "That name and password do not match. Both are case-sensitive."
@@ -35,16 +37,20 @@ def by_password(request: HttpRequest) -> HttpResponse:
     # As the form will read it, so that another spelling gets no count of its own.
     name = form.fields["username"].to_python(request.POST.get("username")) or ""
     name = name if name == storable(name) else ""
-    may_try = throttle.may_try(request, name)
+    may_try = login_limits.may_try(request, name)
     if may_try and form.is_valid():
-        throttle.forgive(request, name)
+        login_limits.forgive(request, name)
         target = get_next_redirect_url(request)
         response: HttpResponse = perform_login(request, form.get_user(), redirect_url=target)
         return response
     # A name that is no user's is not kept: it may be a password typed in the wrong box.
     actor = audit.claimant(request, User.objects.filter(username=name).first())
     audit.record(actor, Action.SIGN_IN_FAILED, step="password" if may_try else "throttled")
-    return _page(request, MISMATCH, name) if may_try else _page(request, throttle.ADVICE, name, 429)
+    return (
+        _page(request, MISMATCH, name)
+        if may_try
+        else _page(request, login_limits.ADVICE, name, 429)
+    )
 
 
 @requires(Permission.PUBLIC)

@@ -4,16 +4,16 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
 from frontend.views.actions import posted, reported, seen_version
-from triage import site_models
-from triage.access import Permission, requires, user_of
+from triage.accounts.permissions import Permission, requires, user_of
 from triage.audit import actor_of
+from triage.feedback import model_activation
 from triage.models import Site
 
 
 @requires(Permission.MONITOR)
 @require_safe
 def show(request: HttpRequest) -> HttpResponse:
-    overviews = list(map(site_models.overview, user_of(request).sites.order_by("name")))
+    overviews = list(map(model_activation.overview, user_of(request).sites.order_by("name")))
     return render(request, "frontend/models.html", {"overviews": overviews})
 
 
@@ -21,7 +21,9 @@ def show(request: HttpRequest) -> HttpResponse:
 @require_POST
 def learn(request: HttpRequest, site_id: int) -> HttpResponse:
     with reported(request, "Learning was started. Scoring goes on meanwhile."):
-        site_models.start_learning(user_of(request), actor_of(request), _site(request, site_id))
+        model_activation.start_learning(
+            user_of(request), actor_of(request), _site(request, site_id)
+        )
     return redirect("models")
 
 
@@ -29,7 +31,7 @@ def learn(request: HttpRequest, site_id: int) -> HttpResponse:
 @require_POST
 def cancel(request: HttpRequest, site_id: int, run_id: int) -> HttpResponse:
     with reported(request, "Learning was cancelled."):
-        site_models.cancel(actor_of(request), _site(request, site_id), run_id)
+        model_activation.cancel(actor_of(request), _site(request, site_id), run_id)
     return redirect("models")
 
 
@@ -39,7 +41,7 @@ def activate(request: HttpRequest, site_id: int) -> HttpResponse:
     site = _site(request, site_id)
     with reported(request, "The model is active, and open scans are being scored again."):
         digest = posted(request, model=forms.CharField())["model"]
-        site_models.activate(actor_of(request), site, digest, seen_version(request))
+        model_activation.activate(actor_of(request), site, digest, seen_version(request))
     return redirect("models")
 
 

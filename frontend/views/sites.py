@@ -6,10 +6,11 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_http_methods, require_POST
 
 from frontend.views.actions import posted, reported, seen_version
-from triage import accounts, versions
-from triage.access import Permission, requires, user_of
+from triage.accounts import users
+from triage.accounts.permissions import Permission, requires, user_of
 from triage.audit import actor_of
-from triage.versions import Settings
+from triage.core import versions
+from triage.core.versions import Settings
 
 
 @requires(Permission.MANAGE)
@@ -17,7 +18,7 @@ from triage.versions import Settings
 def show(request: HttpRequest) -> HttpResponse:
     if request.method == "POST":
         with reported(request, "The site was added, with you as its admin."):
-            accounts.add_site(actor_of(request), **posted(request, name=forms.CharField()))
+            users.add_site(actor_of(request), **posted(request, name=forms.CharField()))
         return redirect("sites")
     return _page(request, {})
 
@@ -32,7 +33,7 @@ def change(request: HttpRequest, site_id: int) -> HttpResponse:
             name=forms.CharField(),
             requires_totp=forms.BooleanField(required=False),
         )
-        accounts.change_site(actor_of(request), site, **fields, version=seen_version(request))
+        users.change_site(actor_of(request), site, **fields, version=seen_version(request))
     if stale := outcome.stale:
         return _page(request, {site.pk: (stale.merged(fields), stale.present)})
     return redirect("sites")
@@ -42,7 +43,7 @@ def _page(request: HttpRequest, refused: dict[int, tuple[Settings, Settings]]) -
     """`refused` has, by site, what to put in its form and the settings that this goes back to."""
     rows = []
     for site in user_of(request).sites.order_by("name"):
-        stored = accounts.site_settings(site)
+        stored = users.site_settings(site)
         entered, present = refused.get(site.pk, (stored, stored))
         rows.append((site, entered, versions.of(present)))
     return render(request, "frontend/sites.html", {"rows": rows})

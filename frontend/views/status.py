@@ -2,8 +2,8 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
-from triage.access import Permission, requires, user_of
-from triage.health import status
+from triage.accounts.permissions import Permission, requires, user_of
+from triage.operations.health import status
 
 
 @requires(Permission.MONITOR)

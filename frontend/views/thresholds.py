@@ -6,9 +6,10 @@ from django.views.decorators.http import require_POST, require_safe
 from frontend import threshold_figures
 from frontend.views.actions import posted, reported
 from scoring.thresholds import Rule
-from triage import access, calibration, drift, proposals
-from triage.access import Permission, requires, user_of
+from triage.accounts import permissions
+from triage.accounts.permissions import Permission, requires, user_of
 from triage.audit import actor_of
+from triage.feedback import drift, proposals, thresholds
 from triage.models import Stream
 
 RULES = {
@@ -19,15 +20,15 @@ RULES = {
 
 
 def stream_of(request: HttpRequest, stream_id: int) -> Stream:
-    return get_object_or_404(access.streams(user_of(request)), pk=stream_id)
+    return get_object_or_404(permissions.streams(user_of(request)), pk=stream_id)
 
 
 @requires(Permission.MONITOR)
 @require_safe
 def devices(request: HttpRequest) -> HttpResponse:
-    streams = access.streams(user_of(request))
+    streams = permissions.streams(user_of(request))
     context = {
-        "standings": list(map(calibration.standing, streams)),
+        "standings": list(map(thresholds.standing, streams)),
         "alerts": drift.alerts(streams),
     }
     return render(request, "frontend/devices.html", context)
@@ -36,7 +37,7 @@ def devices(request: HttpRequest) -> HttpResponse:
 @requires(Permission.MONITOR)
 @require_safe
 def show(request: HttpRequest, stream_id: int) -> HttpResponse:
-    standing = calibration.standing(stream_of(request, stream_id))
+    standing = thresholds.standing(stream_of(request, stream_id))
     context = {
         "standing": standing,
         "stream": standing.stream,
@@ -70,7 +71,7 @@ def activate(request: HttpRequest, stream_id: int) -> HttpResponse:
     stream = stream_of(request, stream_id)
     with reported(request, "The thresholds are in force, and open scans were banded again."):
         chosen = posted(request, proposal=forms.IntegerField())["proposal"]
-        calibration.activate(actor_of(request), stream, chosen)
+        thresholds.activate(actor_of(request), stream, chosen)
     return redirect("thresholds", stream.pk)
 
 
@@ -80,5 +81,5 @@ def roll_back(request: HttpRequest, stream_id: int) -> HttpResponse:
     stream = stream_of(request, stream_id)
     with reported(request, "The earlier thresholds are back, and open scans were banded again."):
         seen = posted(request, threshold=forms.IntegerField())["threshold"]
-        calibration.roll_back(actor_of(request), stream, seen)
+        thresholds.roll_back(actor_of(request), stream, seen)
     return redirect("thresholds", stream.pk)

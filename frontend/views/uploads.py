@@ -6,10 +6,14 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
-from triage import access, audit, intake, paging, pipeline, retakes, worklist
-from triage.access import Permission, requires, user_of
+from triage import audit
+from triage.accounts import permissions
+from triage.accounts.permissions import Permission, requires, user_of
+from triage.core import paging
 from triage.errors import Conflict
+from triage.intake import pipeline, retakes, uploads
 from triage.models import Action
+from triage.worklist import ranking
 
 ITEMS_SHOWN = 6
 
@@ -20,15 +24,15 @@ def show(request: HttpRequest) -> HttpResponse:
     """The page's form sends its files to the API."""
     user = user_of(request)
     attention = "attention" in request.GET
-    listed = intake.listed(user, needs_attention=attention, most_items=ITEMS_SHOWN + 1)
-    uploads, before = paging.newest(listed, request.GET.get("before"))
-    retakes.attach(user, uploads, most_items=ITEMS_SHOWN + 1)
+    listed = uploads.listed(user, needs_attention=attention, most_items=ITEMS_SHOWN + 1)
+    page, before = paging.newest(listed, request.GET.get("before"))
+    retakes.attach(user, page, most_items=ITEMS_SHOWN + 1)
     audit.record_sitting(audit.actor_of(request), Action.UPLOAD_VIEW)
     context = {
-        "uploads": uploads,
+        "uploads": page,
         "before": before,
         "shown": ITEMS_SHOWN,
-        "counts": worklist.upload_counts(user),
+        "counts": ranking.upload_counts(user),
         "sites": user.sites.order_by("name"),
         "bulk_from": pipeline.CLINIC_SCANS,
         "limit": settings.MAX_UPLOAD_BYTES,
@@ -39,7 +43,7 @@ def show(request: HttpRequest) -> HttpResponse:
 @requires(Permission.SEE_UPLOADS)
 @require_safe
 def show_one(request: HttpRequest, upload_id: int) -> HttpResponse:
-    upload = intake.view(user_of(request), audit.actor_of(request), upload_id)
+    upload = uploads.view(user_of(request), audit.actor_of(request), upload_id)
     retakes.attach(user_of(request), [upload])
     context = {"upload": upload, "is_unfinished": retakes.is_unfinished(upload)}
     return render(request, "frontend/upload.html", context)
@@ -48,26 +52,26 @@ def show_one(request: HttpRequest, upload_id: int) -> HttpResponse:
 @requires(Permission.SEE_UPLOADS)
 @require_POST
 def dismiss(request: HttpRequest, upload_id: int) -> HttpResponse:
-    upload = get_object_or_404(access.uploads(user_of(request)), pk=upload_id)
-    intake.dismiss(audit.actor_of(request), upload)
+    upload = get_object_or_404(permissions.uploads(user_of(request)), pk=upload_id)
+    uploads.dismiss(audit.actor_of(request), upload)
     return redirect("uploads")
 
 
 @requires(Permission.UPLOAD)
 @require_POST
 def retry(request: HttpRequest, upload_id: int) -> HttpResponse:
-    upload = get_object_or_404(access.uploads(user_of(request)), pk=upload_id)
+    upload = get_object_or_404(permissions.uploads(user_of(request)), pk=upload_id)
     # If a colleague was quicker, the list shows that.
     with suppress(Conflict):
-        intake.retry_upload(audit.actor_of(request), upload)
+        uploads.retry_upload(audit.actor_of(request), upload)
     return redirect("uploads")
 
 
 @requires(Permission.READ)
 @require_POST
 def retry_scan(request: HttpRequest, scan_id: int) -> HttpResponse:
-    scan = get_object_or_404(access.scans(user_of(request)), pk=scan_id)
+    scan = get_object_or_404(permissions.scans(user_of(request)), pk=scan_id)
     with suppress(Conflict):
-        intake.retry_scan(audit.actor_of(request), scan)
+        uploads.retry_scan(audit.actor_of(request), scan)
         messages.success(request, "Scoring is being tried again. Reload in a moment.")
     return redirect("scan", scan_id)

@@ -18,9 +18,10 @@ from django.views.decorators.http import require_http_methods, require_POST
 from frontend import handover
 from frontend.views.actions import posted, reported, seen_version
 from scoring.errors import InputError
-from triage import access, accounts, versions
-from triage.access import Permission, requires, user_of
+from triage.accounts import permissions, users
+from triage.accounts.permissions import Permission, requires, user_of
 from triage.audit import Actor, actor_of
+from triage.core import versions
 from triage.models import Role, Site, User
 
 ELSEWHERE = "This user also belongs to a site of which you are not an admin."
@@ -34,14 +35,14 @@ def show(request: HttpRequest) -> HttpResponse:
         with reported(request, "The user was added."), transaction.atomic():
             fields = _posted_user(request, name=forms.CharField(max_length=150))
             name, password = fields["name"], fields["password"]
-            password = accounts.vetted(password, name) if password else None
+            password = users.vetted(password, name) if password else None
             actor = actor_of(request)
-            user = accounts.add_user(actor, name, fields["role"], fields["sites"], password)
-            accounts.set_sso_id(actor, user, fields["sso_id"])
+            user = users.add_user(actor, name, fields["role"], fields["sites"], password)
+            users.set_sso_id(actor, user, fields["sso_id"])
             return redirect("user", user.pk)
-    people = access.colleagues(admin).order_by("-is_active", "username")
+    people = permissions.colleagues(admin).order_by("-is_active", "username")
     people = people.annotate(has_totp=Exists(Authenticator.objects.filter(user=OuterRef("pk"))))
-    own_sites = Site.objects.filter(pk__in=access.site_ids(admin)).order_by("name")
+    own_sites = Site.objects.filter(pk__in=permissions.site_ids(admin)).order_by("name")
     context = {
         "people": people.prefetch_related(Prefetch("sites", own_sites)),
         "entered": request.POST,
@@ -62,13 +63,13 @@ def show_one(request: HttpRequest, user_id: int) -> HttpResponse:
         if "sso_id" in request.POST:
             edits["sso_id"] = fields["sso_id"]
         user = _as_seen(request, user, None if fields["password"] else edits)
-        accounts.change_user(actor, user, role=fields["role"], sites=fields["sites"])
+        users.change_user(actor, user, role=fields["role"], sites=fields["sites"])
         if "sso_id" in edits:
-            accounts.set_sso_id(actor, user, fields["sso_id"])
+            users.set_sso_id(actor, user, fields["sso_id"])
         if fields["password"]:
             if user == actor.user:
                 raise InputError("Change your own password on your account page.")
-            accounts.set_password(actor, user, fields["password"])
+            users.set_password(actor, user, fields["password"])
         if user == actor.user:
             update_session_auth_hash(request, user)
     if stale := outcome.stale:
@@ -86,7 +87,7 @@ def set_active(request: HttpRequest, user_id: int) -> HttpResponse:
     done = "Reactivated." if active else "Deactivated. Their sessions and tokens have ended."
     with reported(request, done), transaction.atomic():
         actor = _manager(request, user)
-        accounts.set_active(actor, _as_seen(request, user, {"active": active}), active)
+        users.set_active(actor, _as_seen(request, user, {"active": active}), active)
     return redirect("user", user_id)
 
 
@@ -96,8 +97,8 @@ def remove_from_sites(request: HttpRequest, user_id: int) -> HttpResponse:
     user = _colleague(request, user_id)
     with reported(request, "The user no longer belongs to your sites."), transaction.atomic():
         user = _as_seen(request, user)
-        others = user.sites.exclude(pk__in=access.site_ids(user_of(request)))
-        accounts.change_user(actor_of(request), user, role=user.role, sites=list(others))
+        others = user.sites.exclude(pk__in=permissions.site_ids(user_of(request)))
+        users.change_user(actor_of(request), user, role=user.role, sites=list(others))
     return redirect("users")
 
 
@@ -106,7 +107,7 @@ def remove_from_sites(request: HttpRequest, user_id: int) -> HttpResponse:
 def remove_totp(request: HttpRequest, user_id: int) -> HttpResponse:
     user = _colleague(request, user_id)
     with reported(request, "The authenticator was removed."), transaction.atomic():
-        accounts.remove_totp(_manager(request, user), _as_seen(request, user))
+        users.remove_totp(_manager(request, user), _as_seen(request, user))
     return redirect("user", user_id)
 
 
@@ -118,7 +119,7 @@ def issue_token(request: HttpRequest, user_id: int) -> HttpResponse:
     with reported(request, done, keeps_edits=True) as outcome:
         fields = posted(request, name=forms.CharField(max_length=100), days=forms.IntegerField())
         actor, version = _manager(request, user), seen_version(request)
-        handover.give(request, page, accounts.issue_token(actor, user, **fields, version=version))
+        handover.give(request, page, users.issue_token(actor, user, **fields, version=version))
     return _page(request, user, token_fields=fields) if outcome.stale else page
 
 
@@ -128,24 +129,24 @@ def revoke_token(request: HttpRequest, user_id: int, token_id: int) -> HttpRespo
     user = _colleague(request, user_id)
     with reported(request, "The token was revoked."):
         actor = _manager(request, user)
-        accounts.revoke_token(actor, get_object_or_404(user.tokens, pk=token_id))
+        users.revoke_token(actor, get_object_or_404(user.tokens, pk=token_id))
     return redirect("user", user_id)
 
 
 def _colleague(request: HttpRequest, user_id: int) -> User:
-    return get_object_or_404(access.colleagues(user_of(request)), pk=user_id)
+    return get_object_or_404(permissions.colleagues(user_of(request)), pk=user_id)
 
 
 def _manager(request: HttpRequest, user: User) -> Actor:
-    if not access.may_manage(user_of(request), user):
+    if not permissions.may_manage(user_of(request), user):
         raise InputError(ELSEWHERE)
     return actor_of(request)
 
 
 def _as_seen(request: HttpRequest, user: User, wanted: versions.Settings | None = None) -> User:
     """Locked, and refused if their account is no longer as the page showed it."""
-    user = accounts.locked(user)
-    versions.check(seen_version(request), accounts.user_settings(user), wanted)
+    user = users.locked(user)
+    versions.check(seen_version(request), users.user_settings(user), wanted)
     return user
 
 
@@ -177,14 +178,14 @@ def _form(entered: versions.Settings, present: versions.Settings) -> dict[str, A
 
 
 def _page(request: HttpRequest, user: User, **more: object) -> HttpResponse:
-    admin, present = user_of(request), accounts.user_settings(user)
+    admin, present = user_of(request), users.user_settings(user)
     context = {
         "person": user,
-        "may_manage": access.may_manage(admin, user),
+        "may_manage": permissions.may_manage(admin, user),
         "has_totp": is_mfa_enabled(user),
-        "tokens_version": versions.of(accounts.token_settings(user)),
+        "tokens_version": versions.of(users.token_settings(user)),
         "tokens": user.tokens.order_by("-pk"),
-        "most_days": accounts.TOKEN_DAYS,
+        "most_days": users.TOKEN_DAYS,
         **_form(present, present),
     }
     return render(request, "frontend/user.html", _choices(admin) | context | more)

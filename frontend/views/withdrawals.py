@@ -4,10 +4,11 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
 from frontend.views.actions import posted, reported
-from triage import access, withdrawals
-from triage.access import Permission, requires, user_of
+from triage.accounts import permissions
+from triage.accounts.permissions import Permission, requires, user_of
 from triage.audit import actor_of
-from triage.identities import REASON_LENGTH
+from triage.intake import withdrawals
+from triage.patients.identities import REASON_LENGTH
 
 
 @requires(Permission.CORRECT)
@@ -20,7 +21,7 @@ def show(request: HttpRequest) -> HttpResponse:
 @requires(Permission.CORRECT)
 @require_POST
 def withdraw(request: HttpRequest, scan_id: int) -> HttpResponse:
-    get_object_or_404(access.scans(user_of(request)), pk=scan_id)
+    get_object_or_404(permissions.scans(user_of(request)), pk=scan_id)
     undo = "undo" in request.POST
     with reported(request, "The scan is back in use." if undo else "The scan was withdrawn."):
         fields = posted(

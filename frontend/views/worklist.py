@@ -8,33 +8,27 @@ from django.views.decorators.http import require_POST, require_safe
 
 from frontend.views.actions import posted
 from scoring.errors import InputError
-from triage import (
-    access,
-    audit,
-    closing,
-    drift,
-    paging,
-    reading_order,
-    reservations,
-    selection,
-    worklist,
-)
-from triage.access import Permission, requires, user_of
+from triage import audit
+from triage.accounts import permissions
+from triage.accounts.permissions import Permission, requires, user_of
+from triage.core import paging
+from triage.feedback import auto_close_approval, drift
 from triage.models import Action, Stream, Threshold
-from triage.selection import BANDED, HIDDEN, Selection
+from triage.worklist import filters, ordering, ranking, reservations
+from triage.worklist.filters import BANDED, HIDDEN, Selection
 
 NEW_DEVICES_APART = 3
-LABELS = {tier.name.lower(): tier.label for tier in reading_order.TIERS}
+LABELS = {tier.name.lower(): tier.label for tier in ordering.TIERS}
 LABELS[HIDDEN] = "Opinion hidden"
 
 
 @requires(Permission.READ)
 @require_safe
 def show(request: HttpRequest) -> HttpResponse:
-    user, wanted = access.with_sites(user_of(request)), Selection.parse(request.GET)
-    uploads = worklist.upload_counts(user)
-    page = reading_order.page(user, paging.PAGE_ROWS, request.GET.get("after"), wanted)
-    counts, streams = page.counts, list(access.streams(user))
+    user, wanted = permissions.with_sites(user_of(request)), Selection.parse(request.GET)
+    uploads = ranking.upload_counts(user)
+    page = ordering.page(user, paging.PAGE_ROWS, request.GET.get("after"), wanted)
+    counts, streams = page.counts, list(permissions.streams(user))
     usual = {wanted.tier, *([] if counts[HIDDEN] else (tier.name.lower() for tier in BANDED))}
     thresholds = Threshold.objects.filter(pk__in={scan.threshold_id or 0 for scan in page.scans})
     audit.record_sitting(audit.actor_of(request), Action.WORKLIST_VIEW)
@@ -44,7 +38,9 @@ def show(request: HttpRequest) -> HttpResponse:
         "now": timezone.now(),
         "wanted": wanted,
         "filter": _filter(request).urlencode(),
-        "patients": access.patients(user).filter(pk__in=wanted.patients).order_by("identifier"),
+        "patients": permissions.patients(user)
+        .filter(pk__in=wanted.patients)
+        .order_by("identifier"),
         "tiles": [
             (name, label, counts[name])
             for name, label in LABELS.items()
@@ -54,7 +50,7 @@ def show(request: HttpRequest) -> HttpResponse:
         "uploads": uploads,
         "streams": streams,
         **_alerts(streams),
-        "suspended": closing.suspended(user),
+        "suspended": auto_close_approval.suspended(user),
         "second_readings": reservations.rejected_flags(user),
         "sites": sorted(user.sites.all(), key=lambda site: site.name.casefold()),
         "uncalibrated": thresholds.filter(is_calibrated=False).exists(),
@@ -76,9 +72,9 @@ def _alerts(streams: list[Stream]) -> dict[str, object]:
 def search(request: HttpRequest) -> HttpResponse:
     """A POST, so that no log or history holds a name. It looks past any other filter."""
     try:
-        text = posted(request, text=forms.CharField(max_length=selection.LONGEST_SEARCH))["text"]
-        if found := selection.search(user_of(request), audit.actor_of(request), text):
-            return redirect(reverse("worklist", query={"patients": selection.of_patients(found)}))
+        text = posted(request, text=forms.CharField(max_length=filters.LONGEST_SEARCH))["text"]
+        if found := filters.search(user_of(request), audit.actor_of(request), text):
+            return redirect(reverse("worklist", query={"patients": filters.of_patients(found)}))
         messages.warning(request, "No patient's id or family name starts so. Try fewer letters.")
     except InputError as problem:
         messages.warning(request, str(problem))
@@ -115,7 +111,7 @@ def read_second(request: HttpRequest) -> HttpResponse:
 @requires(Permission.READ)
 @require_safe
 def my_decisions(request: HttpRequest) -> HttpResponse:
-    mine = access.own_reviews(user_of(request)).prefetch_related(
+    mine = permissions.own_reviews(user_of(request)).prefetch_related(
         "scan__patient", "score", "amendment"
     )
     reviews, before = paging.newest(mine, request.GET.get("before"))

@@ -14,7 +14,7 @@ from tests.browser.conftest import PASSWORD
 from tests.browser.station import case, channel, drag, open_scan, press, ready
 from tests.factories import eye, zipped
 from tests.server import eventually
-from triage.marks import rasterise
+from triage.grading.marks import rasterise
 from triage.models import Mark
 
 

@@ -6,9 +6,9 @@ from tests.browser.checks import assert_accessible
 from tests.browser.test_programme import go, open_as_admin  # noqa: F401
 from tests.feedback import decide, read_scan
 from tests.programme import configure
-from triage import workflows
 from triage.models import Export
-from triage.reports import making
+from triage.reports import export_worker
+from triage.worklist import policy
 
 
 def test_stale_pages_do_no_harm(open_as_admin, live_server, site, reader):  # noqa: F811
@@ -17,7 +17,7 @@ def test_stale_pages_do_no_harm(open_as_admin, live_server, site, reader):  # no
     page.get_by_role("button", name="Results as FHIR").click()
     expect(page.get_by_text("Waiting for the exports worker")).to_be_visible()
     with page.expect_download():
-        making.run_next()
+        export_worker.run_next()
     decide(reader, scan, "abnormal", outcome="urgent_referral")
     expect(page.get_by_text(f"Withdrawn: the decision on scan {scan.pk}")).to_be_visible()
     assert_accessible(page)
@@ -32,7 +32,7 @@ def test_stale_pages_do_no_harm(open_as_admin, live_server, site, reader):  # no
     expect(page.get_by_role("alert")).to_contain_text("double reading")
     page.get_by_role("button", name="Save settings").click()
     expect(page.get_by_text("The settings are saved.")).to_be_visible()
-    saved = workflows.of(site.pk)
+    saved = policy.of(site.pk)
     assert (saved.double_reading, saved.recall_days) == (True, 90)
 
     page.goto(f"{live_server.url}/users/{reader.pk}/")

@@ -7,7 +7,7 @@ import pytest
 
 from tests.deployment.compose import DOCKERFILE, SECRETS, Stack, configure, instructions, resolve
 from tests.server import eventually
-from triage import processes
+from triage.operations import processes
 
 
 @pytest.mark.parametrize("missing", SECRETS)

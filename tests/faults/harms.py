@@ -25,9 +25,9 @@ def kill_web_process(rig):
 
 def kill_reader(rig):
     """A worker has none until it has read a file, and may not get one to read."""
-    if not rig.named("triage.sandbox"):
+    if not rig.named("triage.intake.sandbox"):
         return MISSED
-    rig.kill("triage.sandbox")
+    rig.kill("triage.intake.sandbox")
 
 
 def restart(service):

@@ -9,7 +9,7 @@ import pytest
 
 from tests.faults import promise, scans
 from tests.server import eventually
-from triage import jobs
+from triage.core import jobs
 
 
 @pytest.mark.parametrize("victim", ["spawn_main", "--queues=scoring"])

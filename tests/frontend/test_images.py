@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from frontend import figures
 from tests.factories import PIXELS, make_scan, signed_in
-from triage import rendering
 from triage.models import AuditEntry
+from triage.storage import images
 
 
 def test_slices_are_lossless_and_heat_lies_where_the_map_is_warm(site, reader):
@@ -30,8 +30,8 @@ def test_one_scans_address_cannot_fetch_anothers_heat(site, other_site, reader):
 
 
 def colours(*values):
-    levels = rendering.heat_levels(np.array(values, np.float16), (2, 10))
-    return np.frombuffer(rendering.PALETTE, np.uint8).reshape(-1, 4)[levels].tolist()
+    levels = images.heat_levels(np.array(values, np.float16), (2, 10))
+    return np.frombuffer(images.PALETTE, np.uint8).reshape(-1, 4)[levels].tolist()
 
 
 @given(st.floats(width=16), st.floats(width=16))

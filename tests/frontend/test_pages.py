@@ -2,8 +2,9 @@ import pytest
 
 from frontend.views.uploads import ITEMS_SHOWN
 from tests.factories import make_scan, receive, run_jobs, signed_in
-from triage import paging, worklist
+from triage.core import paging
 from triage.models import AuditEntry
+from triage.worklist import ranking
 
 
 def test_pages_say_that_the_starting_threshold_is_not_calibrated(site, reader):
@@ -13,14 +14,14 @@ def test_pages_say_that_the_starting_threshold_is_not_calibrated(site, reader):
     scan.score.model.thresholds.create(
         is_calibrated=True, kind="volume", site=site, flagged=1, borderline=0
     )
-    worklist.place(scan.score)
+    ranking.place(scan.score)
     for url in ("/worklist/", f"/scans/{scan.pk}/"):
         assert "not calibrated" not in client.get(url).text
 
 
 def test_unscored_and_failed_scans_can_be_found_and_read(site, reader):
     client, unscored = signed_in(reader), make_scan(site)
-    failed = worklist.place_failed(make_scan(site), "Scoring failed: no reason.")
+    failed = ranking.place_failed(make_scan(site), "Scoring failed: no reason.")
     for scan, tier, words in [
         (unscored, "unscored", "Not yet"),
         (failed, "ungradable", "no reason"),

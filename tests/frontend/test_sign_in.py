@@ -7,7 +7,7 @@ from django.test import Client
 
 from tests import totp
 from tests.factories import make_user, signed_in, with_token
-from triage import sessions
+from triage.accounts import sessions
 from triage.models import AuditEntry
 
 PASSWORD = "a phrase for this test"

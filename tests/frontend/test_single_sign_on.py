@@ -9,7 +9,7 @@ from allauth.socialaccount.models import SocialAccount
 from tests import provider, totp
 from tests.factories import signed_in
 from tests.frontend.test_sign_in import enrol, is_in
-from triage import accounts
+from triage.accounts import users
 from triage.audit import COMMAND_LINE
 from triage.config import sign_in
 from triage.models import AuditEntry, User
@@ -67,26 +67,26 @@ def test_nobody_signs_up_or_is_matched_by_name(configure, reader, client):
 
 
 def test_the_code_and_deactivation_still_apply(configure, reader, client):
-    accounts.set_sso_id(COMMAND_LINE, reader, "s-1")
+    users.set_sso_id(COMMAND_LINE, reader, "s-1")
     key = enrol(signed_in(reader))
     assert client.get(way_back(client, sub="s-1")).url == "/sign-in/code/"
     assert not is_in(client)
     client.post("/sign-in/code/", {"code": totp.code(key)})
     assert is_in(client)
-    accounts.set_active(COMMAND_LINE, reader, False)
+    users.set_active(COMMAND_LINE, reader, False)
     assert client.get(way_back(client, sub="s-1")).status_code == 403
 
 
 @pytest.mark.parametrize(("subject", "status"), [("s-1", 302), ("s-2", 403), ("s-3", 502)])
 def test_an_email_address_counts_only_if_verified(configure, reader, client, subject, status):
     configure(CLAIM="email")
-    accounts.set_sso_id(COMMAND_LINE, reader, "a@clinic.test")
+    users.set_sso_id(COMMAND_LINE, reader, "a@clinic.test")
     assert client.get(way_back(client, sub=subject)).status_code == status
     assert is_in(client) == (status == 302)
 
 
 def test_an_answer_meant_for_another_browser_is_refused(configure, reader, admin, client):
-    accounts.set_sso_id(COMMAND_LINE, reader, "s-1")
+    users.set_sso_id(COMMAND_LINE, reader, "s-1")
     assert client.get(way_back(signed_in(admin), sub="s-1")).status_code == 403
     assert not is_in(client)
 

@@ -11,9 +11,11 @@ from tests.factories import make_user, signed_in, with_token
 from tests.feedback import OTHER, read_scan, use_model
 from tests.programme import configure, prove
 from tests.triage.test_access import ROUTES, call  # noqa: F401
-from triage import accounts, closing, workflows
+from triage.accounts import users
 from triage.audit import COMMAND_LINE
+from triage.feedback import auto_close_approval
 from triage.models import AuditEntry, User
+from triage.worklist import policy
 
 STALE = "Changed since you saw these settings"
 
@@ -55,10 +57,10 @@ def test_a_stale_workflow_page_closes_no_eye_and_keeps_both_edits(site, browser,
     slip = Form(browser.post(url, opened | {"low_hours": "x"})).fields
     refused = browser.post(url, slip | {"low_hours": opened["low_hours"]})
     assert f"{STALE}: double reading, time zone." in refused.text
-    assert workflows.of(site.pk).recall_days == 180
+    assert policy.of(site.pk).recall_days == 180
     for _ in ("a click", "and its double"):
         assert browser.post(url, Form(refused).fields).status_code == 302
-    now = workflows.of(site.pk)
+    now = policy.of(site.pk)
     assert (now.recall_days, now.double_reading, now.site.time_zone) == (90, True, "Asia/Tokyo")
     assert site.scans.get(pk=waiting.pk).is_open
 
@@ -66,7 +68,7 @@ def test_a_stale_workflow_page_closes_no_eye_and_keeps_both_edits(site, browser,
 def test_a_stale_site_form_keeps_both_edits(site, browser):
     url = f"/sites/{site.pk}/"
     opened = Form(browser.get("/sites/"), url).fields | {"requires_totp": "on"}
-    accounts.change_site(COMMAND_LINE, site, name="North", requires_totp=False)
+    users.change_site(COMMAND_LINE, site, name="North", requires_totp=False)
     refused = browser.post(url, opened)
     site.refresh_from_db()
     assert (STALE in refused.text, site.name, site.requires_totp) == (True, "North", False)
@@ -79,7 +81,7 @@ def test_a_stale_user_form_gives_no_role_back(site, browser):
     user = make_user("user", "admin", site)
     url = f"/users/{user.pk}/"
     opened = Form(browser.get(url), url).fields | {"password": "a long new phrase"}
-    accounts.change_user(COMMAND_LINE, user, role="reader", sites=[site])
+    users.change_user(COMMAND_LINE, user, role="reader", sites=[site])
     refused = browser.post(url, opened)
     user.refresh_from_db()
     assert (f"{STALE}: role." in refused.text, user.has_usable_password()) == (True, False)
@@ -90,10 +92,10 @@ def test_a_stale_user_form_gives_no_role_back(site, browser):
 
 
 def test_a_stale_page_does_not_reactivate_a_user_who_has_changed(site, browser, reader):
-    accounts.set_active(COMMAND_LINE, reader, False)
+    users.set_active(COMMAND_LINE, reader, False)
     url = f"/users/{reader.pk}/active/"
     opened = Form(browser.get(f"/users/{reader.pk}/"), url).fields | {"active": "yes"}
-    accounts.change_user(COMMAND_LINE, reader, role="admin", sites=[site])
+    users.change_user(COMMAND_LINE, reader, role="admin", sites=[site])
     assert STALE in browser.post(url, opened, follow=True).text
     assert not User.objects.get(pk=reader.pk).is_active
 
@@ -102,11 +104,11 @@ def test_a_stale_page_does_not_lift_a_stop_on_closing(site, browser, reader):
     prove(reader, site)
     page, url = f"/programme/{site.pk}/closed/", f"/programme/{site.pk}/closing/"
     opened = Form(browser.get(page), url).fields | {"allow": ""}
-    closing.allow(COMMAND_LINE, site), closing.stop(COMMAND_LINE, site)
+    auto_close_approval.allow(COMMAND_LINE, site), auto_close_approval.stop(COMMAND_LINE, site)
     refused = browser.post(url, opened, follow=True)
-    assert (STALE in refused.text, workflows.of(site.pk).closes_low) == (True, False)
+    assert (STALE in refused.text, policy.of(site.pk).closes_low) == (True, False)
     browser.post(url, Form(refused, url).fields | {"allow": ""})
-    assert workflows.of(site.pk).closes_low
+    assert policy.of(site.pk).closes_low
 
 
 def test_a_stale_page_does_not_change_the_model(site, browser, admin):

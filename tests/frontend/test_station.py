@@ -9,9 +9,10 @@ import pytest
 import frontend
 from frontend.views.scans import MODULES
 from tests.factories import make_scan, make_user, signed_in
-from triage import reservations, reviews
 from triage.audit import COMMAND_LINE
+from triage.grading import reviews
 from triage.models import AuditEntry, Draft, Scan, Workflow
+from triage.worklist import reservations
 
 MARK = {"slice": 1, "finding": "atrophy", "tool": "box", "box": [0, 0, 2, 2], "runs": []}
 

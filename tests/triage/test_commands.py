@@ -11,8 +11,10 @@ from django.core.management import call_command
 
 from scoring.errors import InputError
 from tests.server import COMMAND, eventually
-from triage import __version__, accounts, installation
+from triage import __version__
+from triage.accounts import users
 from triage.models import ApiToken, User
+from triage.operations import installation
 
 
 @pytest.fixture
@@ -30,7 +32,7 @@ def add_user(site, monkeypatch, capsys):
 
 def test_a_token_is_printed_last_and_never_stored(add_user):
     token = add_user("robot", "--token").split()[-1]
-    assert not accounts.token_named(token).user.has_usable_password()
+    assert not users.token_named(token).user.has_usable_password()
     assert token not in str(ApiToken.objects.values())
 
 

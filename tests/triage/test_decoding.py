@@ -5,8 +5,10 @@ import pytest
 
 from scoring.volume import Identity
 from tests.factories import eye, receive, zipped
-from triage import assessing, decoding, pipeline, storage
+from triage import storage
+from triage.intake import decoding, pipeline
 from triage.models import AuditEntry, Job, Patient, Scan
+from triage.worklist import scoring
 
 FIRST = Identity("007", "Test, One", date(1950, 1, 2))
 
@@ -27,7 +29,7 @@ def test_a_scan_is_stored_as_the_file_gave_it(site):
     content = zipped(volume)
     upload = decoded(site, content)
     scan = Scan.objects.get()
-    stored = assessing.load_volume(scan)
+    stored = scoring.load_volume(scan)
     with storage.open(storage.original_name(upload.checksum)) as original:
         assert original.read() == content
     assert np.array_equal(stored.pixels, volume.pixels)

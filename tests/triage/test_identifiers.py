@@ -1,6 +1,6 @@
 import pytest
 
-from triage.patients import is_placeholder
+from triage.patients.matching import is_placeholder
 
 
 @pytest.mark.parametrize(

@@ -11,10 +11,14 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from tests.factories import eye, make_scan, receive, signed_in, zipped
-from triage import assessing, decoding, holders, jobs, pipeline, sessions, storage
+from triage import storage
+from triage.accounts import sessions
+from triage.core import jobs
+from triage.core.outages import FULL, NO_DATABASE, OutageError, outage
 from triage.errors import StoreUnavailable
+from triage.intake import decoding, pipeline
 from triage.models import Job, Priority, Scan
-from triage.outages import FULL, NO_DATABASE, OutageError, outage
+from triage.worklist import scoring
 
 
 def let_time_pass():
@@ -82,7 +86,7 @@ def test_a_long_outage_costs_no_attempt_and_does_not_spin(site, worker_model, mo
 
 def test_a_job_is_handed_back_once_the_database_returns(job, worker_model, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(assessing, "assess", raising(OperationalError()))
+        patch.setattr(scoring, "assess", raising(OperationalError()))
         patch.setattr(jobs, "postpone", raising(OperationalError()))
         with pytest.raises(OutageError):
             pipeline.run_next()
@@ -109,11 +113,11 @@ def test_only_a_process_that_died_on_this_machine_is_not_waited_for(job):
     with subprocess.Popen(["true"]) as dead:
         pass
     jobs.claim()
-    for holder in (holders.new(), f"elsewhere:1:{dead.pid}:0"):
+    for holder in (jobs.new_holder(), f"elsewhere:1:{dead.pid}:0"):
         Job.objects.update(holder=holder, due_at=timezone.now() + timedelta(hours=1))
         jobs.free_abandoned()
         assert jobs.claim() is None
-    Job.objects.update(holder=f"{holders.machine()}{dead.pid}:0")
+    Job.objects.update(holder=f"{jobs.machine_prefix()}{dead.pid}:0")
     jobs.free_abandoned()
     assert jobs.claim().attempts == 2
 
@@ -152,7 +156,7 @@ def test_a_worker_stops_reading_an_upload_that_another_has_taken(site, monkeypat
     def overtaken(upload):
         for found in read(upload):
             yield found
-            Job.objects.filter(upload=upload).update(holder=holders.new())
+            Job.objects.filter(upload=upload).update(holder=jobs.new_holder())
 
     monkeypatch.setattr(decoding, "read", overtaken)
     pipeline.run_next()

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.factories import make_scan, with_token
-from triage import marks
+from triage.grading import marks
 from triage.models import Mark, Review, Scan
 
 BOX = {"slice": 0, "finding": "drusen", "tool": "box", "box": [2, 1, 10, 7]}

@@ -7,14 +7,15 @@ from hypothesis import strategies as st
 
 from scoring.volume import Identity
 from tests.factories import eye, receive, zipped
-from triage import patients, pipeline
+from triage.intake import pipeline
 from triage.models import Patient
+from triage.patients import matching
 
 BORN = date(1950, 1, 2)
 
 
 def match(site, identifier, name="", born=None):
-    return patients.match(Patient(site=site, identifier=identifier, name=name, birth_date=born))
+    return matching.match(Patient(site=site, identifier=identifier, name=name, birth_date=born))
 
 
 @pytest.mark.parametrize("name", ["Tëst, One", "TËST^ONE", "te\u0308st  one", ""])

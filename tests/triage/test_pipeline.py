@@ -8,8 +8,11 @@ from django.utils import timezone
 
 from tests.factories import eye, make_scan, receive, run_jobs, zipped
 from tests.server import eventually
-from triage import assessing, decoding, jobs, pipeline, storage
+from triage import storage
+from triage.core import jobs
+from triage.intake import decoding, pipeline
 from triage.models import AuditEntry, Job, Scan, Score, Tier
+from triage.worklist import scoring
 
 
 def let_time_pass():
@@ -33,7 +36,7 @@ def waiting(worker_model, site):
 def test_the_stored_result_is_the_models(waiting, worker_model):
     run_jobs()
     waiting.refresh_from_db()
-    expected = worker_model.assess(assessing.load_volume(waiting))
+    expected = worker_model.assess(scoring.load_volume(waiting))
     assert waiting.score.value == pytest.approx(expected.score)
     assert waiting.band == expected.band
     assert waiting.score.model.digest == worker_model.manifest.digest
@@ -48,7 +51,7 @@ def test_a_worker_that_lost_its_lease_adds_no_second_score(waiting):
     assert jobs.claim() is None
     let_time_pass()
     run_jobs()
-    assessing.assess(slow)
+    scoring.assess(slow)
     assert Score.objects.count() == AuditEntry.objects.filter(action="scan.score").count() == 1
 
 

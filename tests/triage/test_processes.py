@@ -14,7 +14,7 @@ from celery.platforms import set_pdeathsig
 from scoring.errors import InputError
 from tests.server import COMMAND, PATIENCE_SECONDS, Server, eventually
 from tests.services import Postgres
-from triage import processes, supervisor
+from triage.operations import processes, supervisor
 
 COUNT_THREADS = """
 from scoring.detectors.runtime import _core_threads

@@ -12,16 +12,18 @@ from hypothesis import strategies as st
 
 from scoring.assessment import Band, Fault
 from tests.factories import MANIFEST, give_score, make_scan, make_user
-from triage import reading_order, registry, reservations, reviews, worklist
 from triage.audit import COMMAND_LINE
 from triage.errors import Conflict
+from triage.grading import reviews
+from triage.inference import registry
 from triage.models import Review, Scan, Tier
+from triage.worklist import ordering, ranking, reservations
 
 
 def listed(user, size=100):
     found, after = [], None
     while True:
-        page = reading_order.page(user, size, after)
+        page = ordering.page(user, size, after)
         found += page.scans
         if not (after := page.next_after):
             return found
@@ -32,7 +34,7 @@ def test_reading_order(site, reader):
     low = make_scan(site, 3.9)
     borderline = make_scan(site, 4)
     blurred = make_scan(site, 1, reason="Blurred.")
-    failed = worklist.place_failed(make_scan(site), "Scoring failed.")
+    failed = ranking.place_failed(make_scan(site), "Scoring failed.")
     flagged = make_scan(site, 8)
     blurred_and_sick = make_scan(site, 9, reason="Blurred.")
     worst = make_scan(site, 30)
@@ -50,14 +52,14 @@ def test_no_threshold_makes_an_eye_that_could_not_be_flattened_low(site):
     raised = before[0].score.model.thresholds.create(
         kind="volume", site=site, flagged=20, borderline=10
     )
-    worklist.reband(before[0].stream, raised)
+    ranking.reband(before[0].stream, raised)
     arrive()
     placed = list(Scan.objects.order_by("pk").values_list("band", "tier"))
     assert placed == [("borderline", Tier.BORDERLINE), ("low", Tier.LOW)] * 2
 
 
 def test_every_band_has_a_tier():
-    assert set(worklist.TIERS) == set(Band)
+    assert set(ranking.TIERS) == set(Band)
 
 
 @settings(max_examples=20, suppress_health_check=[HealthCheck.function_scoped_fixture])
@@ -83,13 +85,13 @@ def test_the_order_comes_from_the_index(site, reader):
     with connection.cursor() as cursor:
         cursor.execute("ANALYZE")
         with CaptureQueriesContext(connection) as queries:
-            reading_order.page(reader, 10, reading_order.page(reader, 10).next_after)
+            ordering.page(reader, 10, ordering.page(reader, 10).next_after)
         ordered = [query["sql"] for query in queries if "ORDER BY" in query["sql"]]
         assert len(ordered) > 1
         for sql in ordered:
             cursor.execute(f"{connection.ops.explain_prefix} {sql}")
             assert re.search("scan_(reading|deadline)_order", str(cursor.fetchall()))
-    assert reading_order.counts(reader)["low"] == worklist.COUNT_LIMIT
+    assert ordering.counts(reader)["low"] == ranking.COUNT_LIMIT
 
 
 def test_a_single_bscan_has_its_own_threshold(site):

@@ -15,8 +15,8 @@ from django.test import Client, override_settings
 from tests.backups import files_in
 from tests.engines import ENGINES
 from tests.factories import run_jobs
-from triage import installation
 from triage.models import Job, LearningRun, Scan
+from triage.operations import installation
 
 RELEASE = "0e7b857"
 HERE = Path(__file__).parent

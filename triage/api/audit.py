@@ -4,11 +4,11 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from triage import chain, erasure
-from triage.access import Permission, requires, user_of
+from triage.accounts.permissions import Permission, requires, user_of
 from triage.api.base import valid
 from triage.api.errors import ProblemSerializer
-from triage.audit import actor_of
+from triage.audit import actor_of, hash_chain
+from triage.patients import erasure
 
 
 class HeadSerializer(serializers.Serializer[None]):
@@ -20,7 +20,7 @@ class HeadView(APIView):
     @requires(Permission.AUDIT)
     def get(self, request: Request) -> Response:
         """The end of the hash chain. Keep it elsewhere, for `oct-triage verify --head`."""
-        return Response({"head": str(chain.head())})
+        return Response({"head": str(hash_chain.head())})
 
 
 class ErasureSerializer(serializers.Serializer[None]):

@@ -6,7 +6,8 @@ from rest_framework.exceptions import AuthenticationFailed
 from rest_framework.permissions import BasePermission
 from rest_framework.request import Request
 
-from triage import access, accounts, audit
+from triage import audit
+from triage.accounts import permissions, users
 from triage.models import Action, User
 
 if TYPE_CHECKING:
@@ -18,7 +19,7 @@ class BearerAuthentication(BaseAuthentication):
         scheme, _, token = request.headers.get("Authorization", "").partition(" ")
         if scheme.lower() != "bearer":
             return None
-        known = accounts.token_named(token.strip())
+        known = users.token_named(token.strip())
         if known and known.is_valid and known.user.is_active:
             return known.user, None
         actor = audit.claimant(request, known.user if known else None)
@@ -46,4 +47,4 @@ class DeclaredPermission(BasePermission):
         if request.method not in view.allowed_methods:
             # There is nothing to call, and the answer will be 405.
             return request.user.is_authenticated
-        return access.may_call(request.user, getattr(view, str(request.method).lower()))
+        return permissions.may_call(request.user, getattr(view, str(request.method).lower()))

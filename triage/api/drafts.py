@@ -5,10 +5,11 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from triage import access, drafts
-from triage.access import Permission, requires, user_of
+from triage.accounts import permissions
+from triage.accounts.permissions import Permission, requires, user_of
 from triage.api.base import valid
 from triage.api.marks import MarkSerializer
+from triage.grading import drafts
 from triage.models import Review
 
 
@@ -26,6 +27,6 @@ class DraftView(APIView):
     @requires(Permission.READ)
     def post(self, request: Request, id: int) -> Response:
         """Replace your unfinished work on a scan, which the scan's page then resumes."""
-        scan = get_object_or_404(access.scans(user_of(request)), pk=id)
+        scan = get_object_or_404(permissions.scans(user_of(request)), pk=id)
         drafts.keep(user_of(request), scan, valid(DraftSerializer(data=request.data)))
         return Response(status=204)

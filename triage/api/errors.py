@@ -5,7 +5,7 @@ from rest_framework.response import Response
 from rest_framework.views import exception_handler
 
 from scoring.errors import InputError
-from triage import outages
+from triage.core import outages
 from triage.errors import Conflict
 
 

@@ -7,7 +7,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from triage.access import Permission, requires, user_of
+from triage.accounts.permissions import Permission, requires, user_of
 from triage.api.base import TextOrNull, valid
 from triage.api.errors import ProblemSerializer
 from triage.api.programme import RangeQuery
@@ -15,7 +15,7 @@ from triage.api.reports import FileView
 from triage.api.site_models import site_of
 from triage.audit import actor_of
 from triage.models import Export
-from triage.reports import orders
+from triage.reports import export_requests
 from triage.reports.catalogue import REPORTS
 from triage.reports.period import Period
 
@@ -40,7 +40,7 @@ class SiteExportsView(APIView):
     @requires(Permission.MONITOR)
     def get(self, request: Request, site_id: int) -> Response:
         """Your latest exports for a site, newest first."""
-        own = orders.latest(user_of(request), site_of(request, site_id))
+        own = export_requests.latest(user_of(request), site_of(request, site_id))
         return Response(ExportSerializer(own, many=True).data)
 
     @extend_schema(
@@ -51,7 +51,9 @@ class SiteExportsView(APIView):
         """Have a worker make a report. `Location` says how that is going."""
         site, fields = site_of(request, site_id), valid(OrderSerializer(data=request.data))
         report = fields.pop("report")
-        export = orders.order(user_of(request), actor_of(request), report, Period(site, **fields))
+        export = export_requests.order(
+            user_of(request), actor_of(request), report, Period(site, **fields)
+        )
         location = reverse("api:export", args=[export.pk])
         return Response(ExportSerializer(export).data, status=202, headers={"Location": location})
 
@@ -61,7 +63,7 @@ class ExportView(APIView):
     @requires(Permission.MONITOR)
     def get(self, request: Request, export_id: int) -> Response:
         """One of your exports."""
-        (export,) = orders.up_to_date([orders.find(user_of(request), export_id)])
+        (export,) = export_requests.up_to_date([export_requests.find(user_of(request), export_id)])
         return Response(ExportSerializer(export).data)
 
 
@@ -70,7 +72,9 @@ class ExportFileView(FileView):
     @requires(Permission.MONITOR)
     def get(self, request: Request, export_id: int) -> FileResponse:
         """The file of an export that is done. 409 once an eye in it has changed."""
-        return orders.collect(actor_of(request), orders.find(user_of(request), export_id))
+        return export_requests.collect(
+            actor_of(request), export_requests.find(user_of(request), export_id)
+        )
 
 
 class RemoveExportView(APIView):
@@ -78,7 +82,7 @@ class RemoveExportView(APIView):
     @requires(Permission.MONITOR)
     def post(self, request: Request, export_id: int) -> Response:
         """Cancel an export, or delete its file."""
-        orders.remove(actor_of(request), orders.find(user_of(request), export_id))
+        export_requests.remove(actor_of(request), export_requests.find(user_of(request), export_id))
         return Response(status=204)
 
 

@@ -4,11 +4,11 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from triage import failsafe
-from triage.access import Permission, requires, user_of
+from triage.accounts.permissions import Permission, requires, user_of
 from triage.api.base import TextOrNull, next_url, valid
 from triage.api.errors import ProblemSerializer
 from triage.audit import actor_of
+from triage.grading import failsafe
 from triage.models import FollowUp, Need
 
 

@@ -5,15 +5,17 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from triage import access, audit, identities
-from triage.access import Permission, requires, user_of
+from triage import audit
+from triage.accounts import permissions
+from triage.accounts.permissions import Permission, requires, user_of
 from triage.api.base import TextOrNull, next_url, valid
 from triage.api.errors import ProblemSerializer
 from triage.api.scans import ScanSerializer
 from triage.audit import actor_of
-from triage.identities import REASON_LENGTH
 from triage.models import Action, Correction, Patient
-from triage.sight import sights
+from triage.patients import corrections, identities
+from triage.patients.identities import REASON_LENGTH
+from triage.worklist.visibility import sights
 
 
 class PatientSerializer(serializers.ModelSerializer[Patient]):
@@ -97,7 +99,7 @@ class ResolveView(APIView):
     @requires(Permission.CORRECT)
     def post(self, request: Request, record_id: int) -> Response:
         """Settle a held record. Gives the record that now has its scans."""
-        get_object_or_404(access.patients(user_of(request)), pk=record_id)
+        get_object_or_404(permissions.patients(user_of(request)), pk=record_id)
         fields = valid(ResolutionSerializer(data=request.data))
         patient = identities.resolve(user_of(request), actor_of(request), record_id, **fields)
         return Response(PatientSerializer(patient).data)
@@ -108,7 +110,7 @@ class CorrectionsView(APIView):
     @requires(Permission.CORRECT)
     def get(self, request: Request, id: int) -> Response:
         """A scan's corrections with their reasons, oldest first."""
-        scan = get_object_or_404(access.scans(user_of(request)), pk=id)
+        scan = get_object_or_404(permissions.scans(user_of(request)), pk=id)
         audit.record_sitting(actor_of(request), Action.PATIENT_VIEW, scan=scan)
         return Response(CorrectionSerializer(scan.corrections.order_by("pk"), many=True).data)
 
@@ -118,8 +120,8 @@ class CorrectionsView(APIView):
     @requires(Permission.CORRECT)
     def post(self, request: Request, id: int) -> Response:
         """Correct a scan's patient, eye or date. What is left out stays; empty is unknown."""
-        get_object_or_404(access.scans(user_of(request)), pk=id)
+        get_object_or_404(permissions.scans(user_of(request)), pk=id)
         fields = valid(NewCorrectionSerializer(data=request.data))
-        scan = identities.correct(user_of(request), actor_of(request), id, **fields)
+        scan = corrections.correct(user_of(request), actor_of(request), id, **fields)
         context = {"sights": sights(user_of(request), [scan])}
         return Response(ScanSerializer(scan, context=context).data, status=201)

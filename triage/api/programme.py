@@ -7,10 +7,10 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from triage import programme
-from triage.access import Permission, requires
+from triage.accounts.permissions import Permission, requires
 from triage.api.base import valid
 from triage.api.site_models import site_of
+from triage.reports import programme
 
 
 class RangeQuery(serializers.Serializer[None]):

@@ -10,15 +10,16 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from triage import access, audit, trail_query
-from triage.access import Permission, requires, user_of
+from triage import audit
+from triage.accounts import permissions
+from triage.accounts.permissions import Permission, requires, user_of
 from triage.api.base import TextOrNull, valid
 from triage.api.errors import ProblemSerializer
 from triage.api.programme import RangeQuery
 from triage.api.site_models import site_of
 from triage.audit import actor_of
 from triage.models import Action
-from triage.reports import audit_trail, result_files, results
+from triage.reports import audit_search, audit_trail, result_files, results
 from triage.reports.catalogue import REPORTS
 from triage.reports.download import content_type
 from triage.reports.period import Period
@@ -31,7 +32,7 @@ class FileView(APIView):
 
 
 class NumberQuery(serializers.Serializer[None]):
-    number = trail_query.RowNumber(required=False, help_text="Of an earlier result")
+    number = audit_search.RowNumber(required=False, help_text="Of an earlier result")
 
 
 class ResultSerializer(serializers.Serializer[None]):
@@ -51,7 +52,7 @@ class ResultsView(APIView):
     def get(self, request: Request, id: int) -> Response:
         """The results that were issued for a scan, newest first."""
         user = user_of(request)
-        scan = get_object_or_404(access.scans(user), pk=id)
+        scan = get_object_or_404(permissions.scans(user), pk=id)
         audit.record_sitting(actor_of(request), Action.SCAN_VIEW, scan=scan)
         issued: Any = results.history(user, scan)
         return Response(ResultSerializer(issued, many=True).data)
@@ -68,11 +69,11 @@ def _described(name: str, query: type[serializers.Serializer[None]]) -> Any:
 
 def _audit_export(form: str) -> URLPattern:
     class View(FileView):
-        @_described(f"audit-export.{form}", trail_query.TrailQuery)  # type: ignore[untyped-decorator]
+        @_described(f"audit-export.{form}", audit_search.TrailQuery)  # type: ignore[untyped-decorator]
         @requires(Permission.AUDIT)
         def get(self, request: Request) -> StreamingHttpResponse:
             """The audit trail of your sites, oldest first; whole unless filtered."""
-            user, filters = user_of(request), trail_query.parse(request.query_params)
+            user, filters = user_of(request), audit_search.parse(request.query_params)
             return audit_trail.for_user(user, actor_of(request), filters, form).response()
 
     name = "audit-export" if form == "csv" else f"audit-export.{form}"
@@ -85,7 +86,7 @@ def _result(form: str) -> URLPattern:
         @requires(Permission.READ)
         def get(self, request: Request, id: int) -> StreamingHttpResponse:
             """The result for one eye. 409 while it is being read, or its identity is held."""
-            scan = get_object_or_404(access.scans(user_of(request)), pk=id)
+            scan = get_object_or_404(permissions.scans(user_of(request)), pk=id)
             chosen = valid(NumberQuery(data=request.query_params))
             return result_files.for_scan(actor_of(request), scan, form, **chosen).response()
 

@@ -6,12 +6,12 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from triage import reviews
-from triage.access import Permission, requires, user_of
+from triage.accounts.permissions import Permission, requires, user_of
 from triage.api.base import TextOrNull, valid
 from triage.api.errors import ProblemSerializer
 from triage.api.marks import MarkSerializer
 from triage.audit import actor_of
+from triage.grading import reviews
 from triage.models import Review
 
 LONGEST_READING_SECONDS = 3600

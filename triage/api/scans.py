@@ -6,12 +6,13 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from triage import reviews, sight
-from triage.access import Permission, requires, user_of
+from triage.accounts.permissions import Permission, requires, user_of
 from triage.api.base import TextOrNull
 from triage.api.reviews import ReviewSerializer
 from triage.audit import actor_of
+from triage.grading import reviews
 from triage.models import Scan
+from triage.worklist import visibility
 
 OPINION = {"score", "band", "reason", "burden", "worst_slice", "slice_scores", "read_probability"}
 
@@ -128,7 +129,7 @@ class ScanDetailSerializer(ScanSerializer):
 def scan_response(request: Request, scan: Scan | None) -> Response:
     if scan is None:
         return Response(status=204)
-    context = {"sights": sight.sights(user_of(request), [scan])}
+    context = {"sights": visibility.sights(user_of(request), [scan])}
     return Response(ScanDetailSerializer(scan, context=context).data)
 
 

@@ -4,7 +4,7 @@ from drf_spectacular.utils import extend_schema
 from drf_spectacular.views import SpectacularAPIView
 from rest_framework.request import Request
 
-from triage.access import Permission, requires
+from triage.accounts.permissions import Permission, requires
 from triage.api.auth import DeclaredPermission
 
 

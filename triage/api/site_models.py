@@ -8,11 +8,11 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from triage import site_models
-from triage.access import Permission, requires, user_of
+from triage.accounts.permissions import Permission, requires, user_of
 from triage.api.base import TextOrNull, valid
 from triage.api.errors import ProblemSerializer
 from triage.audit import actor_of
+from triage.feedback import model_activation
 from triage.models import LearningRun, ScoringModel, Site
 
 
@@ -68,7 +68,7 @@ class ModelsView(APIView):
     @requires(Permission.MONITOR)
     def get(self, request: Request) -> Response:
         """Each site's active model, the models on offer and its latest learning runs."""
-        overviews = list(map(site_models.overview, user_of(request).sites.order_by("name")))
+        overviews = list(map(model_activation.overview, user_of(request).sites.order_by("name")))
         return Response(OverviewSerializer(overviews, many=True).data)
 
 
@@ -78,7 +78,7 @@ class LearnView(APIView):
     def post(self, request: Request, site_id: int) -> Response:
         """Start learning from the site's decisions."""
         site, options = site_of(request, site_id), valid(StartSerializer(data=request.data))
-        run = site_models.start_learning(user_of(request), actor_of(request), site, **options)
+        run = model_activation.start_learning(user_of(request), actor_of(request), site, **options)
         return Response(RunSerializer(run).data, status=202)
 
 
@@ -87,7 +87,7 @@ class CancelView(APIView):
     @requires(Permission.TUNE)
     def post(self, request: Request, site_id: int, run_id: int) -> Response:
         """Cancel a learning run."""
-        run = site_models.cancel(actor_of(request), site_of(request, site_id), run_id)
+        run = model_activation.cancel(actor_of(request), site_of(request, site_id), run_id)
         return Response(RunSerializer(run).data)
 
 
@@ -100,5 +100,5 @@ class ActivateView(APIView):
         """Score the site's scans with a model on offer, its open ones included."""
         site = site_of(request, site_id)
         fields = valid(ActivateModelSerializer(data=request.data))
-        model = site_models.activate(actor_of(request), site, fields.pop("model"), **fields)
+        model = model_activation.activate(actor_of(request), site, fields.pop("model"), **fields)
         return Response(ModelSerializer(model).data)

@@ -6,8 +6,8 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from triage.access import Permission, requires, user_of
-from triage.health import status
+from triage.accounts.permissions import Permission, requires, user_of
+from triage.operations.health import status
 
 
 class StatusProblemSerializer(serializers.Serializer[Any]):

@@ -8,17 +8,18 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from scoring.thresholds import Rule
-from triage import access, calibration, proposals
-from triage.access import Permission, requires, user_of
+from triage.accounts import permissions
+from triage.accounts.permissions import Permission, requires, user_of
 from triage.api.base import TextOrNull, valid
 from triage.api.errors import ProblemSerializer
 from triage.audit import actor_of
+from triage.feedback import proposals, thresholds
+from triage.feedback.proposals import Aims
 from triage.models import Proposal, Stream, Threshold
-from triage.proposals import Aims
 
 
 def stream_of(request: Request, stream_id: int) -> Stream:
-    return get_object_or_404(access.streams(user_of(request)), pk=stream_id)
+    return get_object_or_404(permissions.streams(user_of(request)), pk=stream_id)
 
 
 class AimsSerializer(serializers.Serializer[None]):
@@ -81,7 +82,7 @@ class StreamsView(APIView):
     @requires(Permission.MONITOR)
     def get(self, request: Request) -> Response:
         """Each site, device and kind of scan, with its thresholds."""
-        standings = list(map(calibration.standing, access.streams(user_of(request))))
+        standings = list(map(thresholds.standing, permissions.streams(user_of(request))))
         return Response(StreamSerializer(standings, many=True).data)
 
 
@@ -90,9 +91,7 @@ class StreamView(APIView):
     @requires(Permission.MONITOR)
     def get(self, request: Request, stream_id: int) -> Response:
         """The thresholds in force, their history and the newest proposal."""
-        return Response(
-            StandingSerializer(calibration.standing(stream_of(request, stream_id))).data
-        )
+        return Response(StandingSerializer(thresholds.standing(stream_of(request, stream_id))).data)
 
 
 class ProposeView(APIView):
@@ -115,7 +114,7 @@ class ActivateView(APIView):
         """Put a proposal in force, and band the open scans again."""
         stream = stream_of(request, stream_id)
         chosen = valid(ActivateThresholdSerializer(data=request.data))["proposal"]
-        threshold = calibration.activate(actor_of(request), stream, chosen)
+        threshold = thresholds.activate(actor_of(request), stream, chosen)
         return Response(ThresholdSerializer(threshold).data, status=201)
 
 
@@ -128,5 +127,5 @@ class RollBackView(APIView):
         """Restore the thresholds that the present ones replaced."""
         stream = stream_of(request, stream_id)
         seen = valid(RollBackSerializer(data=request.data))["threshold"]
-        threshold = calibration.roll_back(actor_of(request), stream, seen)
+        threshold = thresholds.roll_back(actor_of(request), stream, seen)
         return Response(ThresholdSerializer(threshold).data, status=201)

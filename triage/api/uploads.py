@@ -9,10 +9,14 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from scoring.errors import InputError
-from triage import access, accounts, audit, intake, manifest_upload, paging, retakes
-from triage.access import Permission, requires, user_of
+from triage import audit
+from triage.accounts import permissions, users
+from triage.accounts.permissions import Permission, requires, user_of
 from triage.api.base import TextOrNull, next_url, valid
 from triage.api.errors import ProblemSerializer
+from triage.core import paging
+from triage.intake import retakes, uploads
+from triage.intake.manifests.upload import manifest_options
 from triage.models import Action, ItemResult, Upload
 
 
@@ -91,11 +95,11 @@ class UploadsView(APIView):
     def get(self, request: Request) -> Response:
         """Uploads, newest first, with what became of each."""
         query = valid(UploadsQuery(data=request.query_params))
-        listed = intake.listed(user_of(request), needs_attention=query["needs_attention"])
-        uploads, before = paging.newest(listed, query.get("before"))
-        retakes.attach(user_of(request), uploads)
+        listed = uploads.listed(user_of(request), needs_attention=query["needs_attention"])
+        page, before = paging.newest(listed, query.get("before"))
+        retakes.attach(user_of(request), page)
         audit.record_sitting(audit.actor_of(request), Action.UPLOAD_VIEW)
-        body = {"results": uploads, "next": next_url(request, "before", before)}
+        body = {"results": page, "next": next_url(request, "before", before)}
         return Response(UploadPageSerializer(body).data)
 
     @extend_schema(
@@ -107,13 +111,13 @@ class UploadsView(APIView):
         fields = valid(NewUploadSerializer(data=request.data))
         if sum(len(files) for _, files in request.FILES.lists()) > 1 + ("manifest" in fields):
             raise InputError("Send one file a request, or a zip of them. Nothing was stored.")
-        site = accounts.choose_site(user_of(request).sites.all(), fields.pop("site"))
+        site = users.choose_site(user_of(request).sites.all(), fields.pop("site"))
         file, batch = fields.pop("file"), "uploaded" if fields.pop("bulk") else ""
         if manifest := fields.pop("manifest", None):
             today = timezone.localdate(timezone=site.zone)
-            fields |= manifest_upload.manifest_options(manifest, file, file.name, today)
+            fields |= manifest_options(manifest, file, file.name, today)
         actor = audit.actor_of(request)
-        upload = intake.receive(actor, site, file, file.name, batch=batch, **fields)
+        upload = uploads.receive(actor, site, file, file.name, batch=batch, **fields)
         location = reverse("api:upload", args=[upload.pk])
         return Response(UploadSerializer(upload).data, status=202, headers={"Location": location})
 
@@ -123,7 +127,7 @@ class UploadView(APIView):
     @requires(Permission.SEE_UPLOADS)
     def get(self, request: Request, id: int) -> Response:
         """One upload, with an item for each series in it."""
-        upload = intake.view(user_of(request), audit.actor_of(request), id)
+        upload = uploads.view(user_of(request), audit.actor_of(request), id)
         retakes.attach(user_of(request), [upload])
         return Response(UploadSerializer(upload).data)
 
@@ -133,8 +137,8 @@ class RetryUploadView(APIView):
     @requires(Permission.UPLOAD)
     def post(self, request: Request, upload_id: int) -> Response:
         """Read a failed upload again, from where it stopped."""
-        upload = get_object_or_404(access.uploads(user_of(request)), pk=upload_id)
-        intake.retry_upload(audit.actor_of(request), upload)
+        upload = get_object_or_404(permissions.uploads(user_of(request)), pk=upload_id)
+        uploads.retry_upload(audit.actor_of(request), upload)
         return Response(status=202)
 
 
@@ -143,6 +147,6 @@ class RetryScanView(APIView):
     @requires(Permission.READ)
     def post(self, request: Request, id: int) -> Response:
         """Try again to score a scan that failed."""
-        scan = get_object_or_404(access.scans(user_of(request)), pk=id)
-        intake.retry_scan(audit.actor_of(request), scan)
+        scan = get_object_or_404(permissions.scans(user_of(request)), pk=id)
+        uploads.retry_scan(audit.actor_of(request), scan)
         return Response(status=202)

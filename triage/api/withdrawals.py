@@ -5,14 +5,16 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from triage import access, audit, withdrawals
-from triage.access import Permission, requires, user_of
+from triage import audit
+from triage.accounts import permissions
+from triage.accounts.permissions import Permission, requires, user_of
 from triage.api.base import valid
 from triage.api.errors import ProblemSerializer
 from triage.api.scans import ScanDetailSerializer, scan_response
 from triage.audit import actor_of
-from triage.identities import REASON_LENGTH
+from triage.intake import withdrawals
 from triage.models import Action, Withdrawal
+from triage.patients.identities import REASON_LENGTH
 
 
 class NewWithdrawalSerializer(serializers.Serializer[None]):
@@ -35,7 +37,7 @@ class WithdrawView(APIView):
     @requires(Permission.CORRECT)
     def get(self, request: Request, id: int) -> Response:
         """Each time that a scan was withdrawn or put back, with the reason, oldest first."""
-        scan = get_object_or_404(access.scans(user_of(request)), pk=id)
+        scan = get_object_or_404(permissions.scans(user_of(request)), pk=id)
         audit.record_sitting(actor_of(request), Action.PATIENT_VIEW, scan=scan)
         return Response(WithdrawalSerializer(scan.withdrawals.order_by("pk"), many=True).data)
 
@@ -46,7 +48,7 @@ class WithdrawView(APIView):
     @requires(Permission.CORRECT)
     def post(self, request: Request, id: int) -> Response:
         """Withdraw a scan that was sent in error. Its follow-ups stay on the failsafe list."""
-        get_object_or_404(access.scans(user_of(request)), pk=id)
+        get_object_or_404(permissions.scans(user_of(request)), pk=id)
         fields = valid(NewWithdrawalSerializer(data=request.data))
         change = withdrawals.reinstate if fields.pop("undo") else withdrawals.withdraw
         return scan_response(request, change(user_of(request), actor_of(request), id, **fields))

@@ -4,15 +4,18 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from triage import closing, sight, site_workflow, versions, workflows
-from triage.access import Permission, requires, user_of
+from triage.accounts.permissions import Permission, requires, user_of
 from triage.api.base import TextOrNull, next_url, valid
 from triage.api.errors import ProblemSerializer
 from triage.api.scans import ScanSerializer
 from triage.api.site_models import site_of
 from triage.audit import actor_of
-from triage.clearance import Clearance
+from triage.core import versions
+from triage.feedback import auto_close_approval
+from triage.feedback.auto_close_check import Clearance
+from triage.grading import policy_changes
 from triage.models import Workflow
+from triage.worklist import policy, visibility
 
 
 class SettingsSerializer(serializers.ModelSerializer[Workflow]):
@@ -21,7 +24,7 @@ class SettingsSerializer(serializers.ModelSerializer[Workflow]):
 
     class Meta:
         model = Workflow
-        fields: tuple[str, ...] = (*site_workflow.SETTINGS, "time_zone", "version")
+        fields: tuple[str, ...] = (*policy_changes.SETTINGS, "time_zone", "version")
 
 
 class WorkflowSerializer(SettingsSerializer):
@@ -41,10 +44,10 @@ class WorkflowSerializer(SettingsSerializer):
         )
 
     def get_version(self, workflow: Workflow) -> str:
-        return versions.of(site_workflow.settings_of(workflow))
+        return versions.of(policy_changes.settings_of(workflow))
 
     def get_closing_version(self, workflow: Workflow) -> str:
-        return versions.of(site_workflow.closing_of(workflow))
+        return versions.of(policy_changes.closing_of(workflow))
 
 
 class ClearanceSerializer(serializers.Serializer[Clearance]):
@@ -90,7 +93,7 @@ class WorkflowsView(APIView):
     def get(self, request: Request) -> Response:
         """How each of your sites reads."""
         sites = user_of(request).sites.order_by("pk").values_list("pk", flat=True)
-        return Response(WorkflowSerializer([*workflows.of_sites(sites).values()], many=True).data)
+        return Response(WorkflowSerializer([*policy.of_sites(sites).values()], many=True).data)
 
 
 class WorkflowView(APIView):
@@ -102,7 +105,7 @@ class WorkflowView(APIView):
         """Change the settings that are given, and keep the rest."""
         site = site_of(request, site_id)
         settings = valid(SettingsSerializer(data=request.data, partial=True))
-        workflow = site_workflow.change(actor_of(request), site, **settings)
+        workflow = policy_changes.change(actor_of(request), site, **settings)
         return Response(WorkflowSerializer(workflow).data)
 
 
@@ -111,7 +114,7 @@ class ClosingView(APIView):
     @requires(Permission.MONITOR)
     def get(self, request: Request, site_id: int) -> Response:
         """Measure whether each stream's low scans could close unread."""
-        measured = closing.clearances(site_of(request, site_id))
+        measured = auto_close_approval.clearances(site_of(request, site_id))
         return Response([ClearanceSerializer(one).data for one in measured])
 
     @extend_schema(
@@ -122,8 +125,10 @@ class ClosingView(APIView):
         """Allow or stop closing low scans unread."""
         site = site_of(request, site_id)
         fields = valid(ClosingSerializer(data=request.data))
-        versions.check(fields.get("version"), site_workflow.closing_of(workflows.of(site.pk)))
-        workflow = (closing.allow if fields["allow"] else closing.stop)(actor_of(request), site)
+        versions.check(fields.get("version"), policy_changes.closing_of(policy.of(site.pk)))
+        workflow = (auto_close_approval.allow if fields["allow"] else auto_close_approval.stop)(
+            actor_of(request), site
+        )
         return Response(WorkflowSerializer(workflow).data)
 
 
@@ -134,9 +139,9 @@ class ClosedView(APIView):
         """Scans that closed unread, newest first."""
         site = site_of(request, site_id)
         before = valid(ClosedQuery(data=request.query_params)).get("before")
-        scans, older = closing.closed_unread(actor_of(request), site, before)
+        scans, older = auto_close_approval.closed_unread(actor_of(request), site, before)
         body = {"results": scans, "next": next_url(request, "before", older)}
-        context = {"sights": sight.sights(user_of(request), scans)}
+        context = {"sights": visibility.sights(user_of(request), scans)}
         return Response(ClosedSerializer(body, context=context).data)
 
 
@@ -149,4 +154,4 @@ class ReopenView(APIView):
         """Put scans that closed unread on the worklist."""
         site = site_of(request, site_id)
         scans = valid(ReopenSerializer(data=request.data))["scans"]
-        return Response({"reopened": closing.reopen(actor_of(request), site, scans)})
+        return Response({"reopened": auto_close_approval.reopen(actor_of(request), site, scans)})

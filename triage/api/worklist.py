@@ -7,19 +7,22 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from triage import access, audit, drift, reading_order, reservations, selection, worklist
-from triage.access import Permission, requires, user_of
+from triage import audit
+from triage.accounts import permissions
+from triage.accounts.permissions import Permission, requires, user_of
 from triage.api.base import next_url, valid
 from triage.api.monitoring import AlertSerializer
 from triage.api.scans import ScanDetailSerializer, ScanSerializer, scan_response
+from triage.feedback import drift
 from triage.models import Action, Scan
-from triage.selection import Selection
+from triage.worklist import filters, ordering, ranking, reservations
+from triage.worklist.filters import Selection
 
 
 class SelectionQuery(serializers.Serializer[None]):
     """For the schema. `Selection.parse` reads these, as it does for pages."""
 
-    tier = serializers.ChoiceField(selection.TIER_NAMES, required=False)
+    tier = serializers.ChoiceField(filters.TIER_NAMES, required=False)
     overdue = serializers.BooleanField(required=False)
     site = serializers.IntegerField(required=False)
     stream = serializers.IntegerField(required=False)
@@ -42,7 +45,7 @@ class NextSerializer(serializers.Serializer[None]):
 
 
 class SearchSerializer(serializers.Serializer[None]):
-    text = serializers.CharField(max_length=selection.LONGEST_SEARCH)
+    text = serializers.CharField(max_length=filters.LONGEST_SEARCH)
 
 
 class FoundSerializer(serializers.Serializer[object]):
@@ -81,12 +84,12 @@ class WorklistView(APIView):
     @requires(Permission.READ)
     def get(self, request: Request) -> Response:
         """Open scans of every band, in reading order."""
-        user = access.with_sites(user_of(request))
+        user = permissions.with_sites(user_of(request))
         query = valid(WorklistQuery(data=request.query_params))
         # Counted first: an upload that finishes meanwhile then shows twice, rather than never.
-        uploads = worklist.upload_counts(user)
+        uploads = ranking.upload_counts(user)
         wanted = Selection.parse(request.query_params)
-        page = reading_order.page(user, query["limit"], query.get("after"), wanted)
+        page = ordering.page(user, query["limit"], query.get("after"), wanted)
         audit.record_sitting(audit.actor_of(request), Action.WORKLIST_VIEW)
         following = next_url(request, "after", page.next_after)
         body = {
@@ -94,7 +97,7 @@ class WorklistView(APIView):
             "counts": page.counts,
             "next": following,
             "uploads": uploads,
-            "alerts": drift.alerts(access.streams(user)),
+            "alerts": drift.alerts(permissions.streams(user)),
             "second_readings": reservations.rejected_flags(user),
         }
         context = {"sights": page.sights, "deadlines": page.deadlines}
@@ -107,8 +110,8 @@ class SearchView(APIView):
     def post(self, request: Request) -> Response:
         """Find patients by the start of an id or name. A POST, so that no log holds the text."""
         text = valid(SearchSerializer(data=request.data))["text"]
-        found = selection.search(user_of(request), audit.actor_of(request), text)
-        path = reverse("api:worklist", query={"patients": selection.of_patients(found)})
+        found = filters.search(user_of(request), audit.actor_of(request), text)
+        path = reverse("api:worklist", query={"patients": filters.of_patients(found)})
         url = request.build_absolute_uri(path) if found else None
         return Response({"patients": len(found), "worklist": url})
 

@@ -38,6 +38,6 @@ os.environ.setdefault("DJANGO_SETTINGS_MODULE", "triage.config.settings")
 app = App(
     "triage",
     amqp=Messaging,
-    include=["triage.tasks", "triage.celery_signals"],
+    include=["triage.tasks", "triage.operations.celery_signals"],
 )
 app.config_from_object("django.conf:settings", namespace="CELERY")

@@ -15,7 +15,7 @@ from typing import Any
 
 from django.core.exceptions import ImproperlyConfigured
 
-from triage.config import discretion
+from triage.config import log_redaction
 
 FORMATS = ("json", "text")
 LEVELS = ("debug", "info", "warning", "error")
@@ -102,13 +102,13 @@ def _entry(record: logging.LogRecord) -> dict[str, Any]:
         "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
         "level": record.levelname.lower(),
         "logger": record.name,
-        "message": discretion.message(record),
+        "message": log_redaction.message(record),
         "role": os.environ.get(ROLE, "command"),
         "pid": record.process,
         **{name: known[name] for name in FIELDS if known.get(name) is not None},
     }
     if record.exc_info and record.exc_info[1]:
-        entry["exception"] = discretion.trace(record.exc_info[1])
+        entry["exception"] = log_redaction.trace(record.exc_info[1])
     return entry
 
 

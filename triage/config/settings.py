@@ -36,7 +36,7 @@ INSTALLED_APPS = [
     "drf_spectacular",
 ]
 MIDDLEWARE = [
-    "triage.request_log.observe_requests",
+    "triage.middleware.observe_requests",
     "django.middleware.security.SecurityMiddleware",
     "triage.middleware.protect_responses",
     "whitenoise.middleware.WhiteNoiseMiddleware",
@@ -47,7 +47,7 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "allauth.account.middleware.AccountMiddleware",
     "triage.middleware.guard_sessions",
-    "triage.sightings.record_sightings",
+    "triage.reports.sightings.record_sightings",
     "triage.middleware.DenyByDefault",
     "triage.middleware.ExplainFailures",
     "django.middleware.csrf.CsrfViewMiddleware",

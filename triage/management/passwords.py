@@ -2,7 +2,7 @@ import sys
 from getpass import getpass
 
 from scoring.errors import InputError
-from triage import accounts
+from triage.accounts import users
 
 
 def ask_password(name: str) -> str:
@@ -14,4 +14,4 @@ def ask_password(name: str) -> str:
         password = sys.stdin.readline().rstrip("\r\n")
     if not password:
         raise InputError("Give a password, or use --token for a user of the API.")
-    return accounts.vetted(password, name)
+    return users.vetted(password, name)

@@ -9,7 +9,7 @@ from django.db.models import Count, F, OuterRef, Subquery
 from django.utils import timezone
 
 import triage.models.patients
-from triage.identifiers import match_key
+from triage.models.identifiers import match_key
 
 BATCH_ROWS = 5000
 

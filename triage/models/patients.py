@@ -3,8 +3,8 @@ from typing import Any
 from django.db import models
 from django.db.models.functions import Upper
 
-from triage.identifiers import match_key
 from triage.models.base import Row
+from triage.models.identifiers import match_key
 
 
 class Folded(Upper):

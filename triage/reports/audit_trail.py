@@ -6,10 +6,10 @@ from datetime import tzinfo
 
 from django.db.models import QuerySet
 
-from triage import audit, trail
+from triage import audit
 from triage.audit import Actor
 from triage.models import Action, AuditEntry, Site, User
-from triage.reports import fhir, tables
+from triage.reports import audit_search, fhir, tables
 from triage.reports.download import Download
 from triage.reports.period import Period
 
@@ -21,9 +21,9 @@ COLUMNS = (
 _JSON = json.JSONEncoder(ensure_ascii=False)
 
 
-def for_user(user: User, actor: Actor, filters: trail.Filters, form: str) -> Download:
-    entries = trail.entries(user, filters)
-    return _export(actor, entries, filters, trail.zone(user, filters), form)
+def for_user(user: User, actor: Actor, filters: audit_search.Filters, form: str) -> Download:
+    entries = audit_search.entries(user, filters)
+    return _export(actor, entries, filters, audit_search.zone(user, filters), form)
 
 
 def for_period(actor: Actor, period: Period, form: str) -> Download:
@@ -31,12 +31,16 @@ def for_period(actor: Actor, period: Period, form: str) -> Download:
 
 
 def entries_in(period: Period) -> QuerySet[AuditEntry]:
-    days = trail.days_of(period.filters, period.site.zone)
+    days = audit_search.days_of(period.filters, period.site.zone)
     return AuditEntry.objects.filter(days, site=period.site)
 
 
 def _export(
-    actor: Actor, entries: QuerySet[AuditEntry], filters: trail.Filters, zone: tzinfo, form: str
+    actor: Actor,
+    entries: QuerySet[AuditEntry],
+    filters: audit_search.Filters,
+    zone: tzinfo,
+    form: str,
 ) -> Download:
     """Oldest first, up to and including the entry for this export."""
     sites = Site.objects.in_bulk()
@@ -48,7 +52,7 @@ def _export(
         format=form,
         filters=json.dumps(chosen) if chosen else None,
     )
-    batches = trail.batches(actor.user, entries.filter(pk__lte=own.pk))
+    batches = audit_search.batches(actor.user, entries.filter(pk__lte=own.pk))
     names = {pk: site.name for pk, site in sites.items()}
 
     def row(entry: AuditEntry) -> tables.Row:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
-from triage.access import Permission
+from triage.accounts.permissions import Permission
 from triage.audit import Actor
 from triage.reports import audit_trail, programme_pdf, research, result_files
 from triage.reports.download import Download

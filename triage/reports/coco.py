@@ -8,7 +8,7 @@ from typing import IO
 import numpy as np
 from numpy.typing import NDArray
 
-from triage import marks
+from triage.grading import marks
 from triage.models import Finding, Mark, Scan
 
 CATEGORIES = {name: number for number, name in enumerate(Finding.values, 1)}

@@ -4,8 +4,9 @@ from typing import TypeVar
 
 from django.db.models import QuerySet
 
-from triage import registry, trail
+from triage.inference import registry
 from triage.models import Activation, Stream, Threshold
+from triage.reports import audit_search
 from triage.reports.period import Period
 
 Change = TypeVar("Change", Activation, Threshold)
@@ -42,6 +43,8 @@ def threshold_ids(period: Period) -> set[int]:
 def _split(period: Period, rows: QuerySet[Change]) -> tuple[list[Change], list[Change]]:
     """Those from before the period, and those from during it, oldest first."""
     zone = period.site.zone
-    by_end = rows.filter(trail.days_of(trail.Filters(until=period.until), zone)).order_by("pk")
-    during = by_end.filter(trail.days_of(period.filters, zone))
+    by_end = rows.filter(
+        audit_search.days_of(audit_search.Filters(until=period.until), zone)
+    ).order_by("pk")
+    during = by_end.filter(audit_search.days_of(period.filters, zone))
     return list(by_end.exclude(pk__in=during)), list(during)

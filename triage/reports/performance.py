@@ -6,7 +6,7 @@ import numpy as np
 
 from scoring.assessment import Band
 from scoring.thresholds.figures import Estimate, figures
-from triage import evidence
+from triage.feedback import reviewed_cases
 from triage.models import Stream
 from triage.reports.period import Period
 
@@ -25,12 +25,16 @@ class Performance:
 
 def measure(period: Period, stream: Stream) -> Performance:
     """By the evidence, weights and intervals that thresholds are judged on."""
-    scans = period.received(evidence.read_in_full(stream)).filter(band__in=LEVELS).order_by("-pk")
-    rows = list(scans.values_list(*evidence.CASE_FIELDS, "band")[: evidence.MOST_REVIEWS])
+    scans = (
+        period.received(reviewed_cases.read_in_full(stream)).filter(band__in=LEVELS).order_by("-pk")
+    )
+    rows = list(
+        scans.values_list(*reviewed_cases.CASE_FIELDS, "band")[: reviewed_cases.MOST_REVIEWS]
+    )
     if not rows:
         return Performance(stream, 0, None, None, None)
     levels = [LEVELS[row[-1]] for row in rows]
-    reviews = evidence.reviews_of([evidence.case_of(*row[:-1]) for row in rows], levels)
+    reviews = reviewed_cases.reviews_of([reviewed_cases.case_of(*row[:-1]) for row in rows], levels)
     flags, above_low = (
         figures(reviews, np.asarray(reviews.score >= LEVELS[band]))
         for band in (Band.FLAGGED, Band.BORDERLINE)

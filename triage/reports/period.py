@@ -7,9 +7,10 @@ from datetime import date
 from django.db.models import QuerySet
 
 from scoring.errors import InputError
-from triage import audit, trail
+from triage import audit
 from triage.audit import Actor
 from triage.models import IN_USE, Action, Scan, Site
+from triage.reports import audit_search
 
 BATCH_SCANS = 200
 
@@ -27,13 +28,13 @@ class Period:
             raise InputError("The first day is after the last.")
 
     @property
-    def filters(self) -> trail.Filters:
-        return trail.Filters(site=self.site.pk, since=self.since, until=self.until)
+    def filters(self) -> audit_search.Filters:
+        return audit_search.Filters(site=self.site.pk, since=self.since, until=self.until)
 
     def received(self, scans: QuerySet[Scan], *, replaced: bool = False) -> QuerySet[Scan]:
         """`replaced` keeps those that were withdrawn, or replaced by a fuller scan."""
         scans = scans if replaced else scans.filter(IN_USE)
-        days = trail.days_of(self.filters, self.site.zone, "received_at")
+        days = audit_search.days_of(self.filters, self.site.zone, "received_at")
         return scans.filter(days, site=self.site)
 
     def record(self, actor: Actor, action: Action, **details: str) -> None:

@@ -9,14 +9,15 @@ from django.db.models import Count
 from django.utils import timezone
 
 from scoring.thresholds.figures import Estimate
-from triage import chain, evidence, programme, registry
-from triage.audit import Actor
+from triage.audit import Actor, hash_chain
+from triage.feedback import reviewed_cases
+from triage.inference import registry
 from triage.models import Action, Scan, Threshold
-from triage.programme import Agreement, Figures, Spread
-from triage.reports import audit_trail, in_force, performance
+from triage.reports import audit_trail, in_force, performance, programme
 from triage.reports import typesetting as page
 from triage.reports.download import Download
 from triage.reports.period import Period
+from triage.reports.programme import Agreement, Figures, Spread
 
 MOST_COLUMNS = 62
 NONE = "No data"
@@ -27,7 +28,7 @@ def for_period(actor: Actor, period: Period) -> Download:
     figures, site = programme.figures(period.site, period.since, period.until), period.site
     period = replace(period, since=figures.since, until=figures.until)
     period.record(actor, Action.REPORT_EXPORT)
-    head, days = chain.head(), f"{page.day(figures.since)} to {page.day(figures.until)}"
+    head, days = hash_chain.head(), f"{page.day(figures.since)} to {page.day(figures.until)}"
     about = {
         "Site": site.name,
         "Scans received": f"{days}, in {figures.time_zone}",
@@ -131,8 +132,9 @@ def _accuracy(period: Period, figures: Figures) -> Blocks:
     yield page.note(
         "Estimates have 95% intervals, allow for several scans of one patient, and weight each eye "
         "by 1 over its chance of being read. They stop at a device's oldest unread scan, since the "
-        f"worklist is read from the top, and take at most the newest {evidence.MOST_REVIEWS:,} "
-        "eyes. The readers' decisions are the truth here: disease that they missed is not counted."
+        f"worklist is read from the top, and take at most the newest "
+        f"{reviewed_cases.MOST_REVIEWS:,} eyes. The readers' decisions are the truth here: "
+        "disease that they missed is not counted."
     )
 
 
@@ -178,7 +180,7 @@ def _models(period: Period) -> Blocks:
     )
 
 
-def _trail(period: Period, head: chain.Head) -> Blocks:
+def _trail(period: Period, head: hash_chain.Head) -> Blocks:
     entries = audit_trail.entries_in(period).filter(position__lte=head.position)
     counts = list(entries.values_list("action").annotate(Count("pk")).order_by("action"))
     third = ceil(len(counts) / 3)

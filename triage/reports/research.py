@@ -19,13 +19,15 @@ from django.db.models import Min
 
 from scoring.phantom import write_export
 from scoring.volume import Eye, Identity, Spacing, Volume
-from triage import audit, marks, rendering, storage
+from triage import audit, storage
 from triage.audit import Actor
+from triage.grading import marks
 from triage.models import IN_USE, Action, Decision, Finding, Mark, Scan, SecondReading
 from triage.reports import tables
 from triage.reports.coco import Coco
 from triage.reports.download import Download, Member, tar
 from triage.reports.period import Period, one_by_one
+from triage.storage import images
 
 FOLDERS = {
     Decision.NORMAL.value: "scans/NORMAL",
@@ -103,7 +105,7 @@ def _masks(scan: Scan, drawn: list[Mark], place: str) -> Iterator[Member]:
         for index in range(scan.slices):
             own = (mark for mark in lesions if mark.slice == index)
             mask = marks.rasterise(own, scan.rows, scan.columns).astype(np.uint8) * np.uint8(255)
-            yield f"{place}/{index:04}.png", io.BytesIO(rendering.grey_png(mask))
+            yield f"{place}/{index:04}.png", io.BytesIO(images.grey_png(mask))
 
 
 def _label(scan: Scan, place: str, names: Pseudonyms, drawn: int) -> tables.Row:

@@ -7,10 +7,12 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from triage import marks, rendering, storage
+from triage import storage
+from triage.grading import marks
 from triage.models import Decision, Finding, Mark, Result, Review
 from triage.reports import typesetting as page
 from triage.reports.results import Issued
+from triage.storage import images
 
 KEY_SLICES = 3
 WIDTH, HEIGHT = 1000, 490
@@ -82,7 +84,7 @@ def _key_slices(result: Result) -> Iterator[page.Block]:
     wanted = [*by_area[:1], *([score.worst_slice] if score else []), scan.slices // 2, *by_area[1:]]
     for index in sorted([*dict.fromkeys(wanted)][:KEY_SLICES]):
         pixels = storage.load_slice(storage.pixels_name(scan.pixels_checksum), index)
-        grey, own = _layer(rendering.grey_png(pixels)), marked.get(index, [])
+        grey, own = _layer(images.grey_png(pixels)), marked.get(index, [])
         findings = ", ".join(dict.fromkeys(mark.get_finding_display().lower() for mark in own))
         caption = f"Slice {index + 1} of {scan.slices}" + (f". Marked: {findings}" if own else "")
         boxes = "".join(_box(mark, scan.rows, scan.columns) for mark in own)
@@ -105,7 +107,7 @@ def _lesion_area(own: list[Mark], result: Result) -> int:
 
 
 def _heat(values: NDArray[np.float16], scale: tuple[float, float]) -> str:
-    return _layer(rendering.heat_png(values, scale), HEAT_OPACITY)
+    return _layer(images.heat_png(values, scale), HEAT_OPACITY)
 
 
 def _layer(png: bytes, opacity: float = 1) -> str:

@@ -6,12 +6,13 @@ from uuid import uuid4
 from django.db import transaction
 from django.http import Http404
 
-from triage import audit, sight
+from triage import audit
 from triage.audit import Actor
+from triage.core.locks import lock_scan
 from triage.errors import Conflict
-from triage.locks import lock_scan
+from triage.grading.consensus import need_of
 from triage.models import Action, Need, Result, Scan, SecondReading, User
-from triage.settling import need_of
+from triage.worklist import visibility
 
 UNSETTLED = "This scan is still being read, so it has no result yet."
 CHANGES = {
@@ -154,5 +155,5 @@ def _why_superseded(result: Result, scan: Scan, newest: Result) -> str:
 def _is_hidden(user: User | None, scan: Scan) -> bool:
     if user is None:
         return False
-    seen = sight.sight(user, scan)
+    seen = visibility.sight(user, scan)
     return seen.is_blind or not seen.sees_model

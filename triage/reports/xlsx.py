@@ -2,7 +2,7 @@
 
 import io
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from itertools import chain, groupby
 from typing import Any
@@ -13,7 +13,7 @@ from openpyxl.cell import WriteOnlyCell
 from openpyxl.worksheet._writer import WorksheetWriter
 from openpyxl.writer.excel import ExcelWriter
 
-from triage.reports.tables import Row
+Row = Sequence[str | float | None]
 
 SHEET_ROWS = 1_048_575
 """Excel's limit, less the heading. Further rows go on a new sheet."""

@@ -102,7 +102,7 @@ def note_delivery(task_id, **_):
 PATCHES = {
     "scoring.scorer": patch_scorer,
     "scoring.readers.walk": patch_reader,
-    "triage.jobs": patch_jobs,
+    "triage.core.jobs": patch_jobs,
     "celery.signals": lambda module: module.task_postrun.connect(note_delivery),
 }
 

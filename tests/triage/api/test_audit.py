@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 import pytest
 
 from tests.factories import MANIFEST, make_scan, make_user, with_token
-from triage import trail
 from triage.models import AuditEntry
+from triage.reports import audit_search
 
 URL = "/api/v1/audit/export.csv"
 
@@ -19,7 +19,7 @@ def export(user, **filters):
 
 
 def test_the_export_is_whole_and_ends_with_itself(admin, monkeypatch):
-    monkeypatch.setattr(trail, "BATCH_ROWS", 2)
+    monkeypatch.setattr(audit_search, "BATCH_ROWS", 2)
     rows = export(admin)
     assert [row["action"] for row in rows] == ["user.add", "token.issue", "audit.export"]
     assert (rows[-1]["actor"], rows[-1]["address"]) == ("admin", "127.0.0.1")

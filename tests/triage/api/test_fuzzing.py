@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from schemathesis import GenerationMode
 
 from tests.factories import make_scan, receive
-from triage import accounts
+from triage.accounts import users
 from triage.audit import COMMAND_LINE
 
 SCHEMA = schemathesis.openapi.from_dict(SchemaGenerator().get_schema(public=True))
@@ -35,7 +35,7 @@ def test_no_request_is_a_server_error(operation, application, site, admin):
     rows = {"site_id": site, "stream_id": scan.stream, "record_id": scan.patient, "run_id": run}
     rows |= {"upload_id": upload, "id": upload if "uploads" in operation.path else scan}
     rows["export_id"] = site.exports.create(user=admin, report="audit.csv")
-    headers = {"Authorization": f"Bearer {accounts.issue_token(COMMAND_LINE, admin)}"}
+    headers = {"Authorization": f"Bearer {users.issue_token(COMMAND_LINE, admin)}"}
     cases = st.one_of(operation.as_strategy(generation_mode=mode) for mode in GenerationMode)
     statuses = set()
 

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.factories import make_scan, signed_in, with_token
-from triage.positions import Position
+from triage.worklist.cursor import Position
 
 URL = "/api/v1/worklist/"
 

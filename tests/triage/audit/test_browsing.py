@@ -3,9 +3,12 @@ from datetime import UTC, datetime
 import pytest
 
 from tests.factories import make_scan, make_user, signed_in, with_token
-from triage import accounts, identities, site_workflow, trail
+from triage.accounts import users
 from triage.audit import COMMAND_LINE
+from triage.grading import policy_changes
 from triage.models import AuditEntry
+from triage.patients import corrections
+from triage.reports import audit_search
 
 
 def look(user, scan):
@@ -21,7 +24,7 @@ def test_everyone_who_saw_a_patient_is_found_through_corrections(site, admin, re
     look(reader, misfiled)
     look(reader, own)
     look(colleague, other)
-    identities.correct(admin, COMMAND_LINE, misfiled.pk, reason="Slip", patient_id="P-1")
+    corrections.correct(admin, COMMAND_LINE, misfiled.pk, reason="Slip", patient_id="P-1")
     auditor = signed_in(make_user("auditor", "auditor", site))
     page = auditor.post("/audit/patient/", {"patient_id": "P-1"}, follow=True)
     assert page.redirect_chain == [(f"/audit/?patient={own.patient_id}", 302)]
@@ -51,7 +54,7 @@ def test_a_bad_filter_is_named(admin, query):
 
 
 def test_days_and_times_are_the_sites(site, admin):
-    site_workflow.change(COMMAND_LINE, site, time_zone="Asia/Tokyo")
+    policy_changes.change(COMMAND_LINE, site, time_zone="Asia/Tokyo")
     for hour in (14, 15):
         AuditEntry.objects.create(site=site, created_at=datetime(2020, 1, 1, hour, tzinfo=UTC))
     page = signed_in(admin).get("/audit/?since=2020-01-02&until=2020-01-02")
@@ -70,9 +73,9 @@ def test_no_filter_reaches_another_site(site, reader, stranger):
 def test_a_sites_trail_keeps_what_someone_did_before_they_moved(site, other_site, admin, stranger):
     mover = make_user("mover", "reader", site)
     signed_in(mover).post("/sign-out/")
-    accounts.change_user(COMMAND_LINE, mover, role="reader", sites=[other_site])
-    by_mover = trail.Filters(actor="mover")
-    assert [trail.entries(one, by_mover).count() for one in (admin, stranger)] == [1, 0]
+    users.change_user(COMMAND_LINE, mover, role="reader", sites=[other_site])
+    by_mover = audit_search.Filters(actor="mover")
+    assert [audit_search.entries(one, by_mover).count() for one in (admin, stranger)] == [1, 0]
 
 
 def test_the_trail_does_not_unblind_a_second_reader(site, admin, reader):

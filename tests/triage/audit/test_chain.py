@@ -11,12 +11,12 @@ from hypothesis import strategies as st
 
 from scoring.errors import InputError
 from tests.tampering import drop_triggers, without_triggers
-from triage import audit, chain, triggers
-from triage.audit import WORKER
-from triage.locks import lock_site
+from triage import audit
+from triage.audit import WORKER, hash_chain, triggers
+from triage.core.locks import lock_site
 from triage.models import Action, AuditEntry, Site
 
-TABLE = chain.TABLE
+TABLE = hash_chain.TABLE
 
 
 def execute(statement, *values):
@@ -28,7 +28,7 @@ def execute(statement, *values):
 def head(site, admin):
     for number in range(4):
         audit.record(WORKER, Action.SCAN_FAIL, site=site, number=number)
-    return chain.head()
+    return hash_chain.head()
 
 
 def test_the_documented_format_gives_the_stored_digest(db):
@@ -42,7 +42,7 @@ def test_the_documented_format_gives_the_stored_digest(db):
         r'"zo\u00eb","192.0.2.1","scan.score",null,3,null,"",null,'
         '{"band":"low","score":2.5,"whole":4}]'
     )
-    assert chain.head() == (1, hashlib.sha256(text.encode()).hexdigest())
+    assert hash_chain.head() == (1, hashlib.sha256(text.encode()).hexdigest())
 
 
 TEXT = st.text(st.characters(exclude_categories=["Cs"], exclude_characters="\0"))
@@ -54,13 +54,13 @@ VALUES = (
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.dictionaries(TEXT, VALUES | TEXT, max_size=4))
 def test_a_digest_does_not_depend_on_how_the_database_rewrites_json(db, details):
-    previous = chain.head()
+    previous = hash_chain.head()
     entry = AuditEntry.objects.create(details=details)
     as_written = [entry.pk, entry.created_at, None, None, "", "", "", None, None, None, "", None]
-    expected = chain.digest_of(
+    expected = hash_chain.digest_of(
         previous.position + 1, previous.digest, [*as_written, json.dumps(details)]
     )
-    assert chain.head().digest == expected
+    assert hash_chain.head().digest == expected
 
 
 @pytest.mark.parametrize(
@@ -79,7 +79,7 @@ def test_the_database_refuses_changes(head, statement):
         statement = "TRUNCATE {}"
     with pytest.raises(DatabaseError, match="cannot be changed"):
         execute(statement.format(TABLE))
-    assert list(chain.faults([head])) == []
+    assert list(hash_chain.faults([head])) == []
 
 
 def test_an_entry_cannot_be_changed_while_it_is_being_linked(db):
@@ -113,7 +113,7 @@ def test_a_change_to_any_column_is_found(head, admin):
         with transaction.atomic():
             with without_triggers():
                 execute(f"UPDATE {TABLE} SET {column} = %s WHERE position = 3", value)
-            assert "at position 3 " in next(chain.faults()), column
+            assert "at position 3 " in next(hash_chain.faults()), column
             transaction.set_rollback(True)
 
 
@@ -121,7 +121,7 @@ def test_a_change_to_any_column_is_found(head, admin):
 def test_a_removed_entry_is_found(head, position):
     with without_triggers():
         execute(f"DELETE FROM {TABLE} WHERE position = %s", position)
-    (fault,) = chain.faults()
+    (fault,) = hash_chain.faults()
     assert f"missing between positions {position - 1} and {position + 1}" in fault
 
 
@@ -129,25 +129,25 @@ def test_swapped_entries_are_found(head):
     with without_triggers():
         for old, new in [(2, 99), (3, 2), (99, 3)]:
             execute(f"UPDATE {TABLE} SET position = %s WHERE position = %s", new, old)
-    assert "position 2 " in next(chain.faults())
+    assert "position 2 " in next(hash_chain.faults())
 
 
 def test_a_cut_tail_is_found_against_an_earlier_head_even_once_regrown(head, monkeypatch):
-    monkeypatch.setattr(chain, "BATCH_ROWS", 2)
+    monkeypatch.setattr(hash_chain, "BATCH_ROWS", 2)
     with without_triggers():
         execute(f"DELETE FROM {TABLE} WHERE position > 3")
-    assert list(chain.faults()) == []
-    assert "cut off" in next(chain.faults([head]))
+    assert list(hash_chain.faults()) == []
+    assert "cut off" in next(hash_chain.faults([head]))
     for _ in range(5):
         audit.record(WORKER, Action.SCAN_FAIL)
-    assert "not the one of that head" in next(chain.faults([head]))
+    assert "not the one of that head" in next(hash_chain.faults([head]))
 
 
 def test_a_head_is_read_as_printed_or_refused(head):
     text = str(head)
-    assert chain.Head.parse(f" {text[:30]}\n{text[30:].upper()}") == head
+    assert hash_chain.Head.parse(f" {text[:30]}\n{text[30:].upper()}") == head
     with pytest.raises(InputError, match="chain head"):
-        chain.Head.parse(text[:-1])
+        hash_chain.Head.parse(text[:-1])
 
 
 def test_concurrent_writers_make_one_chain_and_no_deadlock(transactional_db):
@@ -173,4 +173,4 @@ def test_concurrent_writers_make_one_chain_and_no_deadlock(transactional_db):
         list(pool.map(write, range(6)))
     positions = AuditEntry.objects.order_by("position").values_list("position", flat=True)
     assert list(positions) == list(range(1, 91))
-    assert list(chain.faults()) == []
+    assert list(hash_chain.faults()) == []

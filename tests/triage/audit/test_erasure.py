@@ -10,11 +10,15 @@ from scoring.volume import Identity
 from tests.erasing import GONE, STAYS, erase, everything, files, imported
 from tests.factories import eye, make_scan, receive, run_jobs, signed_in, with_token, zipped
 from tests.scoring.readers import dicom_files as dicom
-from triage import cascade, erased_files, erasure, identities, installation, jobs, models, storage
+from triage import models, storage
 from triage.audit import COMMAND_LINE
-from triage.dicom import spool
+from triage.core import jobs
 from triage.errors import Conflict
+from triage.intake.dicom import spool
 from triage.models import AuditEntry, Erasure, Job, Patient, ReceivedObject, Scan, Upload
+from triage.operations import installation
+from triage.patients import corrections, erasure, erasure_rows, identities
+from triage.storage import deletion
 
 DELETED = {
     "ExportedEye",
@@ -41,8 +45,8 @@ def test_every_model_is_erased_or_known_to_hold_no_patient_data():
     while waiting:
         if (model := waiting.pop()) not in reached:
             reached.add(model)
-            for key in cascade.references(model):
-                if cascade.is_owned(key):
+            for key in erasure_rows.references(model):
+                if erasure_rows.is_owned(key):
                     waiting.append(key.model)
                 else:
                     emptied.add(f"{key.model.__name__}.{key.name}")
@@ -67,7 +71,7 @@ def test_nothing_is_left_and_the_trail_still_verifies(transactional_db, home, si
     imported(site, eye(identity=GONE, localizer=None), name="Again Zyxwv.zip")
     imported(site, eye(3, identity=Identity("Zq-4417", "Zyxwv Qrstu")))
     typo = Scan.objects.get(patient__identifier="Zq-4417")
-    identities.correct(admin, COMMAND_LINE, typo.pk, reason="Zyxwv rang", patient_id="Zq-4471")
+    corrections.correct(admin, COMMAND_LINE, typo.pk, reason="Zyxwv rang", patient_id="Zq-4471")
     scan = Scan.objects.filter(patient__identifier="Zq-4471").first()
     for decision in ("normal", "abnormal"):
         fields = {"decision": decision, "note": "Zyxwv is worried"}
@@ -198,7 +202,7 @@ def test_the_reason_is_needed_and_may_not_name_them(site, admin, reason):
 def test_files_that_a_crash_left_go_at_the_next_start(transactional_db, home, site, monkeypatch):
     scan = make_scan(site, 9, images=True)
     with monkeypatch.context() as patch:
-        patch.setattr(erased_files, "remove", lambda: None)
+        patch.setattr(deletion, "remove", lambda: None)
         erasure.erase(COMMAND_LINE, scan.patient, "Asked")
     assert files(home)
     installation.prepare()

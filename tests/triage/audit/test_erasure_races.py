@@ -11,10 +11,14 @@ from django.utils import timezone
 
 from tests.erasing import GONE, STAYS, imported
 from tests.factories import eye, make_scan, receive, run_jobs, signed_in, zipped
-from triage import assessing, erased_files, erasure, filing, pipeline, storage
+from triage import storage
 from triage.audit import COMMAND_LINE
+from triage.intake import deduplication, pipeline
 from triage.models import Erasure, Job, Patient, Scan, Upload
+from triage.patients import erasure
 from triage.reports import fhir
+from triage.storage import deletion
+from triage.worklist import scoring
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -64,7 +68,7 @@ def erase_all():
 
 def erase_and_crash(monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(erased_files, "remove", lambda: None)
+        patch.setattr(deletion, "remove", lambda: None)
         erase_all()
 
 
@@ -74,10 +78,10 @@ def test_the_same_file_sent_again_keeps_its_files(stored, site, verify, monkeypa
     receive(site, content)
     run_jobs()
     erase_and_crash(monkeypatch)
-    interpose(monkeypatch, storage, writing, erased_files.remove)
+    interpose(monkeypatch, storage, writing, deletion.remove)
     receive(site, content)
     run_jobs()
-    erased_files.remove()
+    deletion.remove()
     assert (site.scans.get().failure, Erasure.objects.get().files, verify()[0]) == ("", {}, 0)
     erase_all()
     assert (stored(), verify()[0]) == (set(), 0)
@@ -132,7 +136,7 @@ def test_a_learning_run_that_was_cancelled_leaves_no_map(stored, site, monkeypat
     Scan.objects.update(score=None, first_score=None)
     scan.scores.all().delete()
     interpose(monkeypatch, storage, "save_maps", erase_all, before=True)
-    assessing.score_by(model, scan)
+    scoring.score_by(model, scan)
     assert stored() == set()
 
 
@@ -165,7 +169,7 @@ def test_a_decoder_that_was_given_up_for_dead_brings_nobody_back(home, site, mon
 
 def test_pixels_that_could_not_be_filed_are_not_left(stored, site, monkeypatch):
     receive(site, zipped(eye(identity=GONE)))
-    monkeypatch.setattr(filing, "file", lambda *_: 1 / 0)
+    monkeypatch.setattr(deduplication, "file", lambda *_: 1 / 0)
     pipeline.run_next()
     assert stored() == {"originals"}
 

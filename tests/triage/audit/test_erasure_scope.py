@@ -7,9 +7,11 @@ import pytest
 
 from tests.erasing import GONE, STAYS, erase, everything, imported
 from tests.factories import eye, make_scan, receive, run_jobs, signed_in, with_token, zipped
-from triage import identities, storage, withdrawals
+from triage import storage
 from triage.audit import COMMAND_LINE
+from triage.intake import withdrawals
 from triage.models import Patient, Upload, UploadItem
+from triage.patients import corrections
 from triage.reports import results
 
 DAY = date(2020, 1, 1)
@@ -35,7 +37,7 @@ def unread(site, name, **fields):
 
 def refile(admin, scan, person, reason="A slip"):
     fields = {"patient_id": person.patient_id, "name": person.name, "birth_date": person.birth_date}
-    return identities.correct(admin, COMMAND_LINE, scan.pk, reason=reason, **fields)
+    return corrections.correct(admin, COMMAND_LINE, scan.pk, reason=reason, **fields)
 
 
 def test_the_owner_of_an_id_that_was_typed_by_mistake_keeps_their_upload(home, site, admin):
@@ -86,7 +88,7 @@ def test_withdrawn_and_redated_scans_leave_nothing(home, site, admin):
         imported(site, eye(seed, identity=GONE))
     own, misfiled = site.scans.order_by("pk")
     for scan in (own, misfiled):
-        identities.correct(admin, COMMAND_LINE, scan.pk, reason="Qrstu said", acquired_date=DAY)
+        corrections.correct(admin, COMMAND_LINE, scan.pk, reason="Qrstu said", acquired_date=DAY)
         withdrawals.withdraw(admin, COMMAND_LINE, scan.pk, reason="Not Zyxwv")
     withdrawals.reinstate(admin, COMMAND_LINE, misfiled.pk, reason="It is Zq-4471's after all")
     refile(admin, misfiled, STAYS)

@@ -6,8 +6,9 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from tests.factories import make_user
-from triage import paging, trail
+from triage.core import paging
 from triage.models import AuditEntry
+from triage.reports import audit_search
 
 START = datetime(2020, 1, 1, tzinfo=UTC)
 ENTRY = st.tuples(
@@ -35,10 +36,10 @@ def test_pages_hold_each_entry_once_newest_first_whatever_the_clocks_did(
             AuditEntry(site=sites[at], actor=who, action=what, created_at=START + timedelta(day))
             for at, who, what, day in entries
         )
-        filters = trail.Filters(actor=actor, action=action, until=until)
-        listed, before = trail.page(user, filters, None)
+        filters = audit_search.Filters(actor=actor, action=action, until=until)
+        listed, before = audit_search.page(user, filters, None)
         while before:
-            more, before = trail.page(user, filters, str(before))
+            more, before = audit_search.page(user, filters, str(before))
             listed += more
-        assert listed == list(trail.entries(user, filters).order_by("-created_at", "-pk"))
+        assert listed == list(audit_search.entries(user, filters).order_by("-created_at", "-pk"))
         transaction.set_rollback(True)

@@ -11,14 +11,17 @@ from tests.factories import make_scan, make_user, receive, signed_in, with_token
 from tests.feedback import decide, read_scan
 from tests.programme import configure
 from tests.triage.test_access import parameters_by_route
-from triage import chain, identities, sightings, trail
-from triage.audit import COMMAND_LINE
+from triage.audit import COMMAND_LINE, hash_chain
 from triage.models import AuditEntry, Patient, Scan, Sighting
-from triage.reports import results
+from triage.patients import corrections
+from triage.reports import audit_search, results, sightings
 
 
 def viewers(admin, patient_id):
-    return {one["actor"] for one in trail.viewers(admin, trail.Filters(patient=[patient_id]))}
+    return {
+        one["actor"]
+        for one in audit_search.viewers(admin, audit_search.Filters(patient=[patient_id]))
+    }
 
 
 def lists():
@@ -43,7 +46,7 @@ def test_no_route_shows_a_patient_without_recording_it(site, admin, reader):
     upload.items.create(position=0, result="imported", name="IdUploadedZ", scan=scans["Uploaded"])
     scan = scans["Mistyped"]
     results.export(COMMAND_LINE, scan.pk, "pdf")
-    fixed = identities.correct(admin, COMMAND_LINE, scan.pk, reason="Slip", patient_id="IdRightZ")
+    fixed = corrections.correct(admin, COMMAND_LINE, scan.pk, reason="Slip", patient_id="IdRightZ")
     records = {kind: one.patient_id for kind, one in scans.items()} | {"Right": fixed.patient_id}
     values = {"site_id": site.pk, "upload_id": upload.pk, "record_id": fixed.patient_id}
     values |= {"scan_id": scan.pk, "id": scan.pk, "stream_id": scan.stream_id, "index": 0}
@@ -64,7 +67,9 @@ def test_no_route_shows_a_patient_without_recording_it(site, admin, reader):
                 body = getattr(client, method)(url, fields, follow=True).getvalue()
                 for kind, record in records.items():
                     if f"Id{kind}Z".encode() in body or f"Name{kind}Z".encode() in body:
-                        seen = trail.entries(admin, trail.Filters(patient=[record], action="seen"))
+                        seen = audit_search.entries(
+                            admin, audit_search.Filters(patient=[record], action="seen")
+                        )
                         assert seen.filter(user=user, pk__gt=last).exists(), (name, method, kind)
                         showing.add(name)
                 transaction.set_rollback(True)
@@ -80,7 +85,7 @@ def test_a_list_names_only_those_on_it_and_each_site_has_its_own(site, other_sit
     signed_in(both).get("/worklist/")
     assert viewers(admin, listed.patient_id) == viewers(stranger, elsewhere.patient_id) == {"both"}
     assert viewers(admin, closed.patient_id) == viewers(admin, elsewhere.patient_id) == set()
-    (entry,) = trail.entries(admin, trail.Filters(scan=listed.pk, action="seen"))
+    (entry,) = audit_search.entries(admin, audit_search.Filters(scan=listed.pk, action="seen"))
     assert entry.details == {"page": "worklist", "shown": f"{listed.patient_id}:{listed.pk}"}
 
 
@@ -93,7 +98,7 @@ def test_refreshing_adds_only_newcomers_until_an_hour_has_passed(site, reader, m
     monkeypatch.setattr(sightings, "ONCE_IN", timedelta(0))
     client.get("/worklist/")
     assert [entry.sightings.count() for entry in lists()] == [5, 1, 6]
-    assert list(chain.faults()) == list(sightings.faults()) == []
+    assert list(hash_chain.faults()) == list(sightings.faults()) == []
 
 
 @pytest.mark.parametrize("page", ["/worklist/", "/patients/{}/"])
@@ -104,7 +109,7 @@ def test_a_sighting_follows_its_scan_through_a_correction(site, admin, reader, p
     )
     signed_in(reader).get(page.format(misfiled.patient_id))
     assert viewers(admin, own.patient_id) == set()
-    identities.correct(admin, COMMAND_LINE, misfiled.pk, reason="Slip", patient_id="P-1")
+    corrections.correct(admin, COMMAND_LINE, misfiled.pk, reason="Slip", patient_id="P-1")
     assert viewers(admin, own.patient_id) == viewers(admin, misfiled.patient_id) == {"reader"}
 
 
@@ -112,7 +117,7 @@ def test_a_picture_alone_counts_and_an_opened_scan_counts_once(site, admin, read
     scan = make_scan(site, 9, images=True)
     signed_in(reader).get(f"/scans/{scan.pk}/thumbnail.png")
     signed_in(colleague).get(f"/scans/{scan.pk}/")
-    seen = trail.viewers(admin, trail.Filters(patient=[scan.patient_id]))
+    seen = audit_search.viewers(admin, audit_search.Filters(patient=[scan.patient_id]))
     assert {one["actor"]: one["times"] for one in seen} == {"reader": 1, "colleague": 1}
 
 

@@ -5,7 +5,8 @@ import pytest
 from tests.factories import eye, receive, run_jobs, zipped
 from tests.server import COMMAND
 from tests.tampering import without_triggers
-from triage import chain, storage
+from triage import storage
+from triage.audit import hash_chain
 from triage.models import AuditEntry
 
 
@@ -18,7 +19,7 @@ def stored(home, site):
 
 def test_every_stored_file_is_checked(stored, verify):
     status, text = verify()
-    assert (status, text.splitlines()[-1]) == (0, f"Chain head: {chain.head()}")
+    assert (status, text.splitlines()[-1]) == (0, f"Chain head: {hash_chain.head()}")
     files = [path for path in stored.rglob("*") if path.is_file()]
     kinds = {path.relative_to(stored).parts[0] for path in files}
     assert kinds == {"originals", "pixels", "maps", "models"}

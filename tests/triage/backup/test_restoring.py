@@ -11,8 +11,8 @@ from contextlib import closing
 import pytest
 
 from tests.backups import contents, files_in, flip_a_bit, tables_of
-from triage.backup import layout
 from triage.models import User
+from triage.operations.backup import layout
 
 KILLED_AT = """
 import os, sys
@@ -129,7 +129,10 @@ def test_a_value_that_postgresql_refuses_stops_the_restore_whole(used, new_place
 @pytest.mark.parametrize("engine", ["sqlite", "postgresql"])
 def test_a_killed_restore_leaves_no_rows_and_can_be_run_again(used, backup, new_place, engine):
     kill_after(
-        "triage.backup.restoring._install_key", target := new_place(engine), "restore", backup
+        "triage.operations.backup.restoring._install_key",
+        target := new_place(engine),
+        "restore",
+        backup,
     )
     assert not tables_of(target)
     target.call("restore", backup)
@@ -138,7 +141,7 @@ def test_a_killed_restore_leaves_no_rows_and_can_be_run_again(used, backup, new_
 
 @pytest.mark.parametrize("name", ["", "new"])
 def test_a_killed_backup_is_not_taken_for_whole_and_can_be_run_again(used, tmp_path, name):
-    kill_after("triage.backup.layout.seal", used, "backup", tmp_path / name)
+    kill_after("triage.operations.backup.layout.seal", used, "backup", tmp_path / name)
     assert not (tmp_path / "new").exists()
     left = tmp_path / (name and "new.unfinished")
     assert "never finished" in used.call("restore", "--check", left, status=1)

@@ -13,11 +13,16 @@ from django.utils import timezone
 import triage
 from tests.backups import contents, files_in, structure, tables_of
 from tests.factories import eye, make_scan, receive, zipped
-from triage import adapters, erasure, installation, jobs, pipeline, storage
+from triage import storage
+from triage.accounts import allauth_adapters
 from triage.audit import COMMAND_LINE
-from triage.backup.target import PATIENTS_FOLDERS
+from triage.core import jobs
+from triage.intake import pipeline
 from triage.models import AuditEntry, Heartbeat, Job, Scan, Site
-from triage.stores import ownership
+from triage.operations import installation
+from triage.operations.backup.target import PATIENTS_FOLDERS
+from triage.patients import erasure
+from triage.storage.backends import ownership
 
 REBUILT_TABLES = {"django_migrations", "triage_cache"}
 NOT_KEPT_FOLDERS = {"exports", "research"}
@@ -42,7 +47,7 @@ def test_all_comes_back_through_both_engines_and_no_id_recurs(used, new_place, t
             with pytest.raises(DatabaseError, match="cannot be changed"), transaction.atomic():
                 AuditEntry.objects.update(actor="someone else")
             secret = Authenticator.objects.get().data["secret"]
-            assert adapters.OneTimeCodes().decrypt(secret) == "JBSWY3DPEHPK3PXP"
+            assert allauth_adapters.OneTimeCodes().decrypt(secret) == "JBSWY3DPEHPK3PXP"
     with source.entered():
         assert make_scan(Site.objects.first()).pk == 9 == Scan.objects.count() + 4
 

@@ -11,10 +11,13 @@ from django.db import connection
 
 from tests.backups import contents, files_in
 from tests.factories import receive
-from triage import erased_files, erasure, integrity, storage
+from triage import storage
 from triage.audit import COMMAND_LINE
-from triage.backup import destination, layout
 from triage.models import Patient, ReceivedObject, Site
+from triage.operations import integrity
+from triage.operations.backup import destination, layout
+from triage.patients import erasure
+from triage.storage import deletion
 
 
 def meanwhile(monkeypatch, place, changes):
@@ -63,7 +66,7 @@ def test_files_deleted_after_a_snapshot_are_neither_missed_nor_kept(
         1: lambda: (erase("A-1"), tidy()),
         2: lambda: Site.objects.create(name="After the last snapshot"),
     }
-    monkeypatch.setattr(erased_files, "LOG_PATIENCE_MS", 10)
+    monkeypatch.setattr(deletion, "LOG_PATIENCE_MS", 10)
     meanwhile(monkeypatch, source, changes)
     source.call("backup", folder := tmp_path / "busy")
     assert not changes

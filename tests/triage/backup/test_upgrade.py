@@ -8,9 +8,10 @@ from django.db.models.signals import pre_migrate
 
 from tests.backups import released_backup
 from tests.factories import make_scan
-from triage import installation, triggers
-from triage.backup import layout, restoring, schema
+from triage.audit import triggers
 from triage.models import AuditEntry, Job, Review, Scan, Site
+from triage.operations import installation
+from triage.operations.backup import layout, restoring, schema
 
 
 def own_migrations():

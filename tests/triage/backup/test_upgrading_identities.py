@@ -5,9 +5,9 @@ from datetime import date
 import pytest
 
 from tests.backups import released_backup
-from triage import installation
-from triage.backup import layout, restoring, schema
 from triage.models import Scan
+from triage.operations import installation
+from triage.operations.backup import layout, restoring, schema
 
 
 @pytest.mark.parametrize("engine", ["sqlite", "postgresql"])

@@ -13,7 +13,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from scoring.errors import InputError
-from triage.backup import dumping, loading, schema
+from triage.operations.backup import dumping, loading, schema
 
 
 class Sample(models.Model):  # noqa: DJ008

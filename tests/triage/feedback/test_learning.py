@@ -10,9 +10,12 @@ from scoring.detectors.manifest import MANIFEST_FILE
 from scoring.training import site_learning as library
 from tests.factories import signed_in
 from tests.feedback import OTHER, read_scan
-from triage import bundles, learning, registry, site_models, storage
+from triage import storage
 from triage.audit import COMMAND_LINE
+from triage.feedback import learning, model_activation
+from triage.inference import registry
 from triage.models import Scan, ScoringModel
+from triage.storage import bundles
 
 pytestmark = pytest.mark.usefixtures("model")
 
@@ -57,7 +60,7 @@ def trainer(monkeypatch):
 
 
 def run(admin, site):
-    site_models.start_learning(admin, COMMAND_LINE, site)
+    model_activation.start_learning(admin, COMMAND_LINE, site)
     learning.run_next()
     return site.runs.last()
 

@@ -11,9 +11,13 @@ from scoring.detectors.manifest import STARTER, read_manifest
 from scoring.thresholds import Estimate
 from tests.factories import eye, receive, run_jobs, signed_in, zipped
 from tests.feedback import decide
-from triage import assessing, bundles, learning, pipeline, registry
-from triage.comparison import Performance, verdict
+from triage.feedback import learning
+from triage.feedback.model_comparison import Performance, verdict
+from triage.inference import registry
+from triage.intake import pipeline
 from triage.models import AuditEntry, LearningRun, Scan
+from triage.storage import bundles
+from triage.worklist import scoring
 
 
 @pytest.fixture(scope="module")
@@ -56,7 +60,7 @@ def test_activation_rescores_open_scans_and_can_be_reversed(api, reader, site, s
     decide(reader, scans[0], "normal")
     api(url, model=candidate.digest)
     assert api("models/")[0]["rescoring"] == 3
-    assert assessing.queue_rescoring()
+    assert scoring.queue_rescoring()
     pipeline.run_next()
     assert models_in_use().count(candidate) == 1
     run_until_idle()
@@ -73,7 +77,7 @@ def test_activation_rescores_open_scans_and_can_be_reversed(api, reader, site, s
 
 
 def run_until_idle():
-    while pipeline.run_next() or assessing.queue_rescoring():
+    while pipeline.run_next() or scoring.queue_rescoring():
         pass
 
 
@@ -96,7 +100,7 @@ def test_a_scan_scored_across_a_change_of_model_is_scored_again(
 
 def test_a_scan_decided_while_its_rescoring_is_queued_stays_as_seen(api, reader, site, candidate):
     api(f"sites/{site.pk}/model/", model=candidate.digest)
-    assessing.queue_rescoring()
+    scoring.queue_rescoring()
     scan = Scan.objects.filter(job__isnull=False).first()
     review = decide(reader, scan, "abnormal")
     run_until_idle()
@@ -144,9 +148,9 @@ def test_one_run_at_a_time_and_each_ends_with_its_cause(api, site, caplog):
     learning.run_next()
     assert newest()[0] == "failed"
     assert newest()[1].startswith("Too few decisions to judge a new model.")
-    assert [entry.levelname for entry in caplog.records if entry.name == "triage.learning"] == [
-        "WARNING"
-    ]
+    assert [
+        entry.levelname for entry in caplog.records if entry.name == "triage.feedback.learning"
+    ] == ["WARNING"]
 
     lapsed = timezone.now() - timedelta(seconds=1)
     LearningRun.objects.filter(pk=api(url, 202)["id"]).update(state="running", alive_until=lapsed)

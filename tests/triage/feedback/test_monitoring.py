@@ -6,8 +6,10 @@ from django.utils import timezone
 
 from tests.factories import make_scan, signed_in
 from tests.feedback import OTHER, cohort, decide, read_scan, use_model
-from triage import drift, monitoring, upkeep, worklist
+from triage.feedback import drift, monitoring
 from triage.models import AuditEntry, Day
+from triage.operations import upkeep
+from triage.worklist import ranking
 
 pytestmark = pytest.mark.usefixtures("model")
 
@@ -44,11 +46,11 @@ def test_totals_follow_arrivals_and_decisions_but_not_later_banding(api, reader,
     make_scan(site, 12)
     make_scan(site, 5)
     make_scan(site, 99, reason="Too dark.")
-    worklist.place_failed(make_scan(site), "Scoring failed.")
+    ranking.place_failed(make_scan(site), "Scoring failed.")
     upkeep.run()
     decide(reader, amended, "abnormal")
     lower = model.thresholds.create(site=site, device="", kind="volume", flagged=2, borderline=1)
-    worklist.reband(amended.stream, lower)
+    ranking.reband(amended.stream, lower)
     Day.objects.filter(date=timezone.localdate()).update(is_stale=True)
     upkeep.run()
     first, second = api(f"streams/{amended.stream_id}/monitoring/")["periods"]

@@ -2,9 +2,12 @@ import pytest
 
 from tests.factories import MANIFEST, make_scan
 from tests.feedback import OTHER, use_model
-from triage import calibration, rebanding, registry, site_models, tasks
+from triage import tasks
 from triage.audit import COMMAND_LINE
+from triage.feedback import model_activation, thresholds
+from triage.inference import registry
 from triage.models import AuditEntry, Scan
+from triage.worklist import rebanding
 
 
 @pytest.fixture
@@ -25,7 +28,7 @@ def lower(stream):
         **dict.fromkeys(("reviews", "abnormal", "patients", "last_scan_ref"), 0),
         report={},
     )
-    return calibration.activate(COMMAND_LINE, stream, proposal.pk)
+    return thresholds.activate(COMMAND_LINE, stream, proposal.pk)
 
 
 def each(field):
@@ -49,16 +52,16 @@ def test_a_worker_finishes_what_activation_began(stream):
 def test_rolling_back_halfway_leaves_no_scan_behind(stream):
     threshold = lower(stream)
     rebanding.carry_on()
-    restored = calibration.roll_back(COMMAND_LINE, stream, threshold.pk)
+    restored = thresholds.roll_back(COMMAND_LINE, stream, threshold.pk)
     finish()
     assert (each("band"), each("threshold")) == (["borderline"] * 5, [restored.pk] * 5)
 
 
 def test_a_change_of_model_halfway_reaches_every_scan_and_so_does_going_back(site, stream):
     lower(stream)
-    site_models.activate(COMMAND_LINE, site, OTHER.digest)
+    model_activation.activate(COMMAND_LINE, site, OTHER.digest)
     finish()
     assert each("is_outdated") == [True] * 5
-    site_models.activate(COMMAND_LINE, site, MANIFEST.digest)
+    model_activation.activate(COMMAND_LINE, site, MANIFEST.digest)
     finish()
     assert (each("is_outdated"), each("band")) == ([False] * 5, ["flagged"] * 5)

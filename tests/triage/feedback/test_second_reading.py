@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 
 from tests.factories import give_score, make_scan, make_user, signed_in, with_token
 from tests.feedback import decide, read_scan
-from triage import reading_order, reservations
 from triage.audit import COMMAND_LINE
 from triage.errors import Conflict
 from triage.models import Decision
+from triage.worklist import ordering, reservations
 
 NEXT = "/api/v1/worklist/second-reading/"
 
@@ -62,7 +62,7 @@ def test_a_disagreement_heads_the_worklist_until_a_third_senior_decides(
     flagged, senior = make_scan(site, 99), make_user("senior", "senior", site)
     decide(senior, rejected, second, second_reading=True)
     assert (rejected.is_open, rejected.review.decision) == (True, second)
-    assert reading_order.page(reader, 5).scans == [rejected, flagged]
+    assert ordering.page(reader, 5).scans == [rejected, flagged]
     assert reservations.reserve_next(senior, COMMAND_LINE) == flagged
     assert reservations.reserve_next(colleague, COMMAND_LINE) is None
     with pytest.raises(Conflict, match="senior"):

@@ -5,7 +5,7 @@ import pytest
 from scoring.errors import InputError
 from tests.factories import make_scan
 from tests.feedback import cohort, decide, read_scan
-from triage import evidence, lessons
+from triage.feedback import reviewed_cases, training_data
 from triage.models import Assignment, Patient, Scan
 
 pytestmark = pytest.mark.usefixtures("model")
@@ -16,7 +16,7 @@ def splits():
 
 
 def used(site):
-    taught = lessons.gather(site)
+    taught = training_data.gather(site)
     return {name: {case.scan for case in cases} for name, cases in vars(taught).items()}
 
 
@@ -82,7 +82,7 @@ def test_scans_read_ahead_of_a_backlog_teach_but_do_not_judge(reader, site):
     waiting = make_scan(site, 1)
     cohort(reader, site, 60)
     with pytest.raises(InputError, match="12 more will count once the older scans"):
-        lessons.gather(site)
+        training_data.gather(site)
     decide(reader, waiting, "normal")
     ahead = make_scan(site, 1).pk
     cohort(reader, site, 20)
@@ -98,7 +98,7 @@ def test_later_proposals_leave_out_test_patients_and_those_fitted_on(reader, adm
     Scan.objects.filter(pk=visit.pk).update(patient=one_of("training").patient)
 
     def counted():
-        cases, _ = evidence.for_thresholds(stream, model)
+        cases, _ = reviewed_cases.for_thresholds(stream, model)
         return {splits().get(case.scan, case.scan) for case in cases}
 
     assert counted() == {"training", "calibration", new.pk, visit.pk}

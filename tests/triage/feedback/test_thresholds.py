@@ -8,15 +8,17 @@ from hypothesis import strategies as st
 from scoring.thresholds import Reviews, calibrate
 from tests.factories import give_score, make_scan, signed_in
 from tests.feedback import OTHER, cohort, decide, read_scan, use_model
-from triage import evidence, proposals, upkeep, worklist
 from triage.audit import COMMAND_LINE
+from triage.feedback import proposals, reviewed_cases
 from triage.models import AuditEntry, Proposal, Scan, Score, Threshold
+from triage.operations import upkeep
+from triage.worklist import ranking
 
 pytestmark = pytest.mark.usefixtures("model")
 
 
 def counted(stream, model):
-    return {case.scan for case in evidence.for_thresholds(stream, model)[0]}
+    return {case.scan for case in reviewed_cases.for_thresholds(stream, model)[0]}
 
 
 def test_a_proposal_is_the_librarys_answer_with_patients_grouped_and_weighted(api, reader, site):
@@ -77,7 +79,7 @@ def test_only_final_gradable_decisions_of_this_stream_count(
     rejected = read_scan(reader, site, 9, "normal")
     make_scan(site)
     read_scan(reader, site, 9, "abnormal")
-    cases, _ = evidence.for_thresholds(amended.stream, model)
+    cases, _ = reviewed_cases.for_thresholds(amended.stream, model)
     assert {case.scan: case.abnormal for case in cases} == {amended.pk: True, rejected.pk: False}
 
 
@@ -182,9 +184,9 @@ def test_banding_in_bulk_equals_banding_one_by_one(site, model, scores, flagged,
         threshold = model.thresholds.create(
             site=site, device="", kind="volume", flagged=flagged, borderline=borderline
         )
-        assert worklist.reband(scans[0].stream, threshold) == len(scores)
+        assert ranking.reband(scans[0].stream, threshold) == len(scores)
         in_bulk = places()
         for scan in scans:
-            worklist.place(scan.score)
+            ranking.place(scan.score)
         assert in_bulk == places()
         transaction.set_rollback(True)

@@ -1,13 +1,13 @@
 import pytest
 
 from tests.watchers import METRICS_TOKEN, SCRAPER, samples
-from triage import heartbeats, measuring
-from triage.health import probes
+from triage.core import heartbeats, metrics
+from triage.operations.health import probes
 
 
 @pytest.fixture(autouse=True)
 def afresh(monkeypatch, settings):
-    measuring.unsaved.forget()
+    metrics.unsaved.forget()
     settings.METRICS_TOKEN = METRICS_TOKEN
     monkeypatch.setattr(probes, "FRESH_SECONDS", 0)
     monkeypatch.setattr(probes, "PATIENCE_SECONDS", 60)
@@ -27,7 +27,7 @@ def pulses(db):
 @pytest.fixture
 def scrape(client, db):
     def scrape():
-        measuring.unsaved.save()
+        metrics.unsaved.save()
         return samples(client.get("/metrics", headers=SCRAPER).text)
 
     return scrape

@@ -7,9 +7,9 @@ from django.db import OperationalError
 from django.db.models import F
 from django.utils import timezone
 
-from triage import heartbeats
-from triage.background import Chore
-from triage.heartbeats import Pulse, is_served
+from triage.core import heartbeats
+from triage.core.background import Chore
+from triage.core.heartbeats import Pulse, is_served
 from triage.models import Heartbeat
 
 

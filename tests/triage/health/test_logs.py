@@ -14,9 +14,9 @@ from hypothesis import strategies as st
 from tests.factories import eye, zipped
 from tests.server import COMMAND, eventually
 from tests.watchers import call
-from triage.config import discretion, logs
+from triage.config import log_redaction, logs
 from triage.errors import WrongStore
-from triage.stores import ownership
+from triage.storage.backends import ownership
 
 SECRET = "Zanzibar"
 NOT_LOGS = "OCT Triage is at|Its data is in|Add the first user"
@@ -53,7 +53,7 @@ def test_no_error_and_no_library_is_quoted(formatter, text, kind):
     error = kind(text)
     error.__cause__ = FileNotFoundError(2, text, text)
     error.add_note(text)
-    own = line(formatter, "triage.jobs", "Failed: %s", error, error=error)
+    own = line(formatter, "triage.core.jobs", "Failed: %s", error, error=error)
     assert f"{kind.__name__}, from FileNotFoundError: No such file or directory" in own
     others = ("pydicom", "py.warnings", "django.request", "gunicorn.error", "botocore.endpoint")
     task = line(formatter, "celery.app.trace", "%(id)s %(exc)s", {"id": 1, "exc": repr(error)})
@@ -62,7 +62,7 @@ def test_no_error_and_no_library_is_quoted(formatter, text, kind):
 
 
 def test_the_wrong_store_is_explained():
-    assert "another database" in discretion.describe(WrongStore(ownership.ANOTHERS))
+    assert "another database" in log_redaction.describe(WrongStore(ownership.ANOTHERS))
 
 
 def test_a_mistyped_setting_is_named(installation):

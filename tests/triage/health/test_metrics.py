@@ -10,10 +10,12 @@ from hypothesis import strategies as st
 
 from tests.factories import eye, make_scan, receive, run_jobs, with_token, zipped
 from tests.watchers import SCRAPER
-from triage import accounts, assessing, jobs, measuring
+from triage.accounts import users
 from triage.audit import COMMAND_LINE
-from triage.health import timings
+from triage.core import jobs, metrics
 from triage.models import AuditEntry, Job, Measurement
+from triage.operations.health import timings
+from triage.worklist import scoring
 
 RULES = Path(__file__).parents[3] / "docs/operating/alerts.yml"
 
@@ -26,10 +28,10 @@ def test_nothing_opens_without_the_token(client, settings, header, token):
 
 
 def test_the_token_is_good_for_nothing_else_and_scraping_is_not_audited(client, admin, scrape):
-    users = {"Authorization": f"Bearer {accounts.issue_token(COMMAND_LINE, admin)}"}
+    as_admin = {"Authorization": f"Bearer {users.issue_token(COMMAND_LINE, admin)}"}
     entries = AuditEntry.objects.count()
     assert scrape()["up database"] == 1
-    assert client.get("/metrics", headers=users).status_code == 401
+    assert client.get("/metrics", headers=as_admin).status_code == 401
     assert AuditEntry.objects.count() == entries
     assert client.get("/api/v1/status/", headers=SCRAPER).status_code == 401
 
@@ -53,7 +55,7 @@ def test_a_scan_is_timed_from_its_upload(worker_model, site, scrape):
 def test_retries_and_failures_are_counted(
     site, scrape, monkeypatch, django_capture_on_commit_callbacks
 ):
-    monkeypatch.setattr(assessing, "assess", lambda *_: 1 / 0)
+    monkeypatch.setattr(scoring, "assess", lambda *_: 1 / 0)
     monkeypatch.setattr(jobs, "RETRY_AFTER", timedelta(0))
     Job.objects.create(scan=make_scan(site))
     with django_capture_on_commit_callbacks(execute=True):
@@ -86,11 +88,11 @@ def test_what_many_processes_save_adds_up(batches):
     Measurement.objects.all().delete()
     for batch in batches:
         for seconds in batch:
-            measuring.SCORING.observe(seconds, "bulk")
-        measuring.unsaved.save()
+            metrics.SCORING.observe(seconds, "bulk")
+        metrics.unsaved.save()
     every = [seconds for batch in batches for seconds in batch]
-    parts = timings.totals(hour=measuring.ALL_TIME)["scoring_seconds"]["bulk"]
-    for bound, count in timings.buckets(measuring.SCORING, parts):
+    parts = timings.totals(hour=metrics.ALL_TIME)["scoring_seconds"]["bulk"]
+    for bound, count in timings.buckets(metrics.SCORING, parts):
         assert count == sum(seconds <= bound for seconds in every)
     assert parts["sum"] == pytest.approx(sum(max(seconds, 0) for seconds in every))
 
@@ -99,23 +101,23 @@ def test_counts_wait_out_an_outage(scrape):
     def fail(*_):
         raise OperationalError
 
-    measuring.RETRIES.count("scan")
+    metrics.RETRIES.count("scan")
     with (
         connection.execute_wrapper(
             lambda run, sql, *rest: (fail if "INSERT" in sql else run)(sql, *rest)
         ),
         pytest.raises(OperationalError),
     ):
-        measuring.unsaved.save()
+        metrics.unsaved.save()
     assert scrape()["job_retries_total scan"] == 1
 
 
 def test_yesterdays_timings_go_but_stay_in_the_totals(scrape, monkeypatch):
-    measuring.SCORING.observe(100, "bulk")
-    measuring.unsaved.save()
-    later = measuring.this_hour() + 25
-    monkeypatch.setattr(measuring, "this_hour", lambda: later)
-    measuring.SCORING.observe(1, "bulk")
+    metrics.SCORING.observe(100, "bulk")
+    metrics.unsaved.save()
+    later = metrics.this_hour() + 25
+    monkeypatch.setattr(metrics, "this_hour", lambda: later)
+    metrics.SCORING.observe(1, "bulk")
     assert scrape()["scoring_seconds_sum bulk"] == 101
     assert [one.mean_seconds for one in timings.recent()] == [1]
     assert set(Measurement.objects.values_list("hour", flat=True)) == {0, later}

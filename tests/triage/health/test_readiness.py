@@ -6,7 +6,7 @@ import pytest
 from tests.server import eventually
 from tests.services import own_servers
 from tests.watchers import METRICS_TOKEN, SCRAPER, ask_status, call, scrape
-from triage.health import probes
+from triage.operations.health import probes
 
 
 def answer(client):

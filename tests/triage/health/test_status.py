@@ -5,11 +5,14 @@ from django.core.management import call_command
 from django.utils import timezone
 
 from tests.factories import make_scan, make_user, receive, signed_in, with_token
-from triage import assessing, audit, heartbeats, jobs, measuring, pipeline
+from triage import audit
+from triage.core import heartbeats, jobs, metrics
+from triage.core.outages import OutageError
 from triage.errors import StoreUnavailable
-from triage.health import backlog, status
+from triage.intake import pipeline
 from triage.models import Action, Export, Heartbeat, Job, Priority, RunState
-from triage.outages import OutageError
+from triage.operations.health import backlog, status
+from triage.worklist import scoring
 
 STALLED = "The {} queue is stalled: a worker is alive, but gets nothing done."
 BANNER = "No scoring worker is alive"
@@ -67,9 +70,9 @@ def test_an_old_backlog_is_a_problem_only_while_nothing_gets_done(pulses, site):
     assert faults() == [STALLED.format("scoring")]
     job = jobs.claim()
     assert faults() == []
-    with measuring.attempt(job):
+    with metrics.attempt(job):
         jobs.finish(job)
-    measuring.unsaved.save()
+    metrics.unsaved.save()
     assert faults() == []
 
 
@@ -77,11 +80,11 @@ def test_a_worker_that_an_outage_keeps_from_its_jobs_is_stalled(pulses, site, mo
     def assess(*_):
         raise StoreUnavailable("It is down.")
 
-    monkeypatch.setattr(assessing, "assess", assess)
+    monkeypatch.setattr(scoring, "assess", assess)
     queue_scan(site, seconds=1)
     with pytest.raises(OutageError):
         pipeline.run_next()
-    measuring.unsaved.save()
+    metrics.unsaved.save()
     assert faults() == [STALLED.format("scoring")]
 
 

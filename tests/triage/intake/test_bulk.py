@@ -10,9 +10,11 @@ from tests.scoring.readers import build
 from tests.scoring.readers import dicom_files as dicom
 from tests.scoring.readers.forms import FORMS
 from tests.server import COMMAND, eventually
-from triage import assessing, folders, jobs, pipeline
 from triage.audit import COMMAND_LINE
+from triage.core import jobs
+from triage.intake import folders, pipeline
 from triage.models import Job, Scan, UploadItem
+from triage.worklist import scoring
 
 
 def images(count):
@@ -41,7 +43,7 @@ def test_a_study_is_grouped_just_as_score_groups_it(site, tmp_path, each_image):
         for found in read(tmp_path, each_image=each_image)
     }
     assert expected == {
-        item.name: item.scan and assessing.load_volume(item.scan).pixels.tobytes()
+        item.name: item.scan and scoring.load_volume(item.scan).pixels.tobytes()
         for item in UploadItem.objects.all()
     }
 

@@ -6,8 +6,9 @@ import pytest
 from tests.factories import receive
 from tests.scoring.readers.build import zipped
 from tests.scoring.readers.device_files import cirrus
-from triage import assessing, pipeline
+from triage.intake import pipeline
 from triage.models import Scan
+from triage.worklist import scoring
 
 CUBE = np.random.default_rng(0).integers(0, 256, (3, 1024, 200), np.uint8)
 EXPORT = cirrus(CUBE) | cirrus(CUBE, content="cube_raw.img") | cirrus(CUBE, content="lslo.bin")
@@ -22,4 +23,4 @@ def test_a_cirrus_cube_is_filed_by_its_name(site, name, content):
     upload.refresh_from_db()
     scan = Scan.objects.get()
     assert (scan.patient.identifier, scan.eye, upload.needs_attention) == ("007", "R", False)
-    assert np.array_equal(assessing.load_volume(scan).pixels, CUBE)
+    assert np.array_equal(scoring.load_volume(scan).pixels, CUBE)

@@ -17,10 +17,12 @@ from tests.factories import eye, run_jobs
 from tests.scoring.readers import build
 from tests.scoring.readers import dicom_files as dicom
 from tests.server import eventually
-from triage import assessing, pipeline, storage
-from triage.dicom import senders
-from triage.dicom.receiver import Receiver
+from triage import storage
+from triage.intake import pipeline
+from triage.intake.dicom import senders
+from triage.intake.dicom.receiver import Receiver
 from triage.models import Job, Priority, ReceivedObject, Scan, Upload, UploadItem
+from triage.worklist import scoring
 
 pytestmark = pytest.mark.django_db(transaction=True)
 PIXELS = eye(slices=6).pixels
@@ -90,7 +92,7 @@ def test_a_study_arrives_with_its_localizer_and_its_report_is_skipped(clinic):
     assert clinic.send([localizer, dicom.report()])
     assert clinic.send([scan], "--propose-j2k-lossless")
     [stored] = clinic.settle()
-    assert np.array_equal(assessing.load_volume(stored).pixels, PIXELS)
+    assert np.array_equal(scoring.load_volume(stored).pixels, PIXELS)
     assert (bool(stored.localizer_checksum), stored.completeness) == (True, "")
     assert not Upload.objects.filter(needs_attention=True).exists()
 
@@ -120,7 +122,7 @@ def test_slices_over_several_associations_wait_and_become_one_scan(clinic, setti
         assert clinic.settle() == []
     settings.SETTLE_SECONDS = 0
     [scan] = clinic.settle()
-    assert np.array_equal(assessing.load_volume(scan).pixels, PIXELS)
+    assert np.array_equal(scoring.load_volume(scan).pixels, PIXELS)
 
 
 @pytest.mark.parametrize("first", [4, 6])
@@ -147,7 +149,7 @@ def test_instances_that_count_afresh_are_one_scan_however_they_arrive(clinic, si
     assert clinic.send(parts[1:2])
     [whole] = clinic.settle()
     assert (whole.completeness, whole.supersedes.get()) == ("uncounted", part)
-    assert np.array_equal(assessing.load_volume(whole).pixels, PIXELS)
+    assert np.array_equal(scoring.load_volume(whole).pixels, PIXELS)
 
 
 def test_a_whole_volume_is_sound_though_its_association_is_aborted(clinic):

@@ -7,8 +7,9 @@ from tests.factories import eye, make_scan, receive, run_jobs, signed_in, with_t
 from tests.scoring.readers import build
 from tests.scoring.readers.forms import FORMS
 from tests.triage.intake.conftest import REASON
-from triage import assessing, pipeline
+from triage.intake import pipeline
 from triage.models import AuditEntry, Job, Patient, Scan
+from triage.worklist import scoring
 
 ONE = Identity("007", "Test, One", date(1950, 1, 2))
 TWO = Identity("007", "Test, Two", date(1950, 1, 2))
@@ -112,7 +113,7 @@ def test_one_eye_in_several_formats_is_one_scan_with_all_that_is_known(site, ord
 def test_a_reader_can_have_a_failed_scan_scored_again(site, reader, worker_model):
     scan = scan_of(site, 1, ONE)
     Job.objects.all().delete()
-    assessing.fail(scan, "the disk was full")
+    scoring.fail(scan, "the disk was full")
     assert b"Try scoring again" in signed_in(reader).get(f"/scans/{scan.pk}/").content
     signed_in(reader).post(f"/scans/{scan.pk}/retry/")
     run_jobs()

@@ -13,8 +13,8 @@ from tests.factories import with_token
 from tests.programme import configure
 from tests.scoring.readers import dicom_files as dicom
 from tests.scoring.readers.build import image_bytes, zipped
-from triage import folders, manifests, pipeline
 from triage.audit import COMMAND_LINE
+from triage.intake import folders, manifests, pipeline
 from triage.models import Scan, Upload
 
 HEADER = "file,patient_id,eye,date,label\n"

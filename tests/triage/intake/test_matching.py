@@ -8,9 +8,10 @@ from django.utils import timezone
 from scoring.volume import Identity
 from tests.factories import eye, make_scan, signed_in, with_token, zipped
 from tests.triage.intake.test_identities import ONE, TWO, scan_of, send
-from triage import patients, reviews
 from triage.audit import COMMAND_LINE
+from triage.grading import reviews
 from triage.models import Patient, Scan
+from triage.patients import matching
 from triage.reports import results
 
 
@@ -48,7 +49,7 @@ def test_a_placeholder_joins_nobody(site, correct, placeholder):
 
 @pytest.mark.parametrize("typed", ["AB123", "ab 123", " ab-123", "ab\u200b123", "\uff41b123"])
 def test_an_id_typed_another_way_is_held(site, typed):
-    one, two = (patients.match(Patient(site=site, identifier=text)) for text in ("ab123", typed))
+    one, two = (matching.match(Patient(site=site, identifier=text)) for text in ("ab123", typed))
     assert set(Patient.objects.filter(held=True)) == {one, two}
     assert one != two
 

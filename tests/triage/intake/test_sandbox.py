@@ -7,7 +7,7 @@ import pytest
 from scoring.errors import InputError
 from tests import misbehaving
 from tests.factories import eye, receive, run_jobs, signed_in, zipped
-from triage import decoding, pipeline, sandbox
+from triage.intake import decoding, pipeline, sandbox
 from triage.models import Job, Scan
 
 ROOMY = sandbox.Limits(seconds=600, megabytes=1024)

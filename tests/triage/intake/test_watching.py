@@ -6,7 +6,8 @@ import pytest
 from tests.factories import eye, run_jobs, zipped
 from tests.scoring.readers import build
 from tests.server import eventually
-from triage import pipeline, storage, watching
+from triage import storage
+from triage.intake import pipeline, watched_folder
 from triage.models import Scan, Upload
 
 STACK = {f"eye/{number}.png": build.image_bytes(number) for number in range(1, 7)}
@@ -21,7 +22,7 @@ def folder(tmp_path):
 @pytest.fixture
 def watcher(site, folder, settings):
     settings.WATCH_FOLDER, settings.SETTLE_SECONDS = str(folder), 0
-    return watching.configured()
+    return watched_folder.configured()
 
 
 def left(folder):
@@ -117,7 +118,7 @@ def test_a_crash_while_clearing_leaves_no_half_stack_to_be_taken(watcher, folder
         patch.setattr(Path, "unlink", crash)
         with pytest.raises(KeyboardInterrupt):
             watcher.look()
-    settle(watching.configured())
+    settle(watched_folder.configured())
     assert (Upload.objects.count(), left(folder)) == (1, [])
 
 
@@ -140,6 +141,6 @@ def test_a_stack_whose_last_slice_is_unfinished_waits_and_never_looks_whole(
     watcher.seen["eye"].since -= 200
     watcher.look()
     assert not Upload.objects.exists()
-    watcher.seen["eye"].since -= 100 * watching.PATIENCE
+    watcher.seen["eye"].since -= 100 * watched_folder.PATIENCE
     settle(watcher)
     assert Scan.objects.get().interruption

@@ -9,22 +9,16 @@ from tests.factories import eye, give_score, make_scan, run_jobs, signed_in, wit
 from tests.feedback import use_model
 from tests.programme import configure
 from tests.triage.intake.test_identities import ONE, scan_of, send, trail
-from triage import (
-    assessing,
-    closing,
-    evidence,
-    failsafe,
-    history,
-    jobs,
-    monitoring,
-    programme,
-    reviews,
-)
 from triage.audit import COMMAND_LINE
+from triage.core import jobs
 from triage.errors import Conflict
+from triage.feedback import auto_close_approval, monitoring, reviewed_cases
+from triage.grading import failsafe, reviews
 from triage.models import AuditEntry, Job, Scan
-from triage.reports import research, result_files, results
+from triage.patients import history
+from triage.reports import programme, research, result_files, results
 from triage.reports.period import Period
+from triage.worklist import scoring
 
 
 @pytest.fixture
@@ -79,7 +73,7 @@ def test_it_leaves_history_figures_learning_and_research_until_put_back(site, re
         packed = b"".join(research.for_period(COMMAND_LINE, Period(site)).chunks)
         with tarfile.open(fileobj=io.BytesIO(packed)) as archive:
             labels = archive.extractfile("research/labels.csv").read().splitlines()[1:]
-        found = (history.scans_of(scan.patient), evidence.read_in_full(scan.stream), labels)
+        found = (history.scans_of(scan.patient), reviewed_cases.read_in_full(scan.stream), labels)
         return {programme.figures(site).received, day.scans, *map(len, found)}
 
     assert counts() == {1}
@@ -125,7 +119,7 @@ def test_no_decision_or_reopening_brings_it_back(site, admin, reader, withdraw):
         lambda: decide(reader, read, "normal"),
         lambda: decide(admin, read, "normal", overrule=True, note="No"),
         lambda: decide(reader, unread),
-        lambda: closing.reopen(COMMAND_LINE, site, None),
+        lambda: auto_close_approval.reopen(COMMAND_LINE, site, None),
     ):
         with pytest.raises(Conflict):
             attempt()
@@ -155,7 +149,7 @@ def test_scoring_in_flight_is_dropped_and_done_after_the_undoing(worker_model, s
     scan = scan_of(site, 1, ONE)
     job = jobs.claim()
     withdraw(scan)
-    assessing.assess(job)
+    scoring.assess(job)
     scan.refresh_from_db()
     assert (scan.is_open, scan.score, Job.objects.count()) == (False, None, 0)
     withdraw(scan, undo=True)

@@ -5,9 +5,9 @@ import pytest
 from tests.factories import give_score, make_scan, make_user, signed_in, with_token
 from tests.feedback import decide, read_scan
 from tests.programme import configure
-from triage import workflows
 from triage.errors import Conflict
 from triage.models import Need
+from triage.worklist import policy
 
 NEXT = "/api/v1/worklist/next/"
 FIRST = {"outcome": "urgent_referral", "reason": "fluid", "note": "Telltale note"}
@@ -134,7 +134,7 @@ def test_settings_change_one_at_a_time_and_bad_ones_change_nothing(twice, admin)
     assert (body["time_zone"], body["double_reading"]) == ("Asia/Tokyo", True)
     for bad in {"time_zone": "../x"}, {"low_hours": 1}, {"low_sample_percent": 0}:
         assert api.post(url, {"recall_days": 5} | bad).status_code == 400
-    assert workflows.of(twice.pk).recall_days == 180
+    assert policy.of(twice.pk).recall_days == 180
 
 
 def test_an_eye_called_normal_before_it_was_flagged_is_read_again(twice, reader):

@@ -3,10 +3,12 @@ import pytest
 from tests.factories import give_score, make_scan, with_token
 from tests.feedback import OTHER, decide, read_scan, use_model
 from tests.programme import aged, configure, prove, start_closing
-from triage import clearance, closing, evidence, registry, workflows
 from triage.audit import COMMAND_LINE
 from triage.errors import Conflict
+from triage.feedback import auto_close_approval, auto_close_check, reviewed_cases
+from triage.inference import registry
 from triage.models import Stream
+from triage.worklist import policy
 
 
 @pytest.fixture
@@ -21,12 +23,12 @@ def lows(site, count=30, **fields):
 
 def test_closing_waits_for_the_exact_one_sided_bound(reader, site):
     stream = prove(reader, site, caught=13)
-    assert clearance.measure(stream).lower_bound == pytest.approx(0.05 ** (1 / 13))
+    assert auto_close_check.measure(stream).lower_bound == pytest.approx(0.05 ** (1 / 13))
     with pytest.raises(Conflict):
-        closing.allow(COMMAND_LINE, site)
+        auto_close_approval.allow(COMMAND_LINE, site)
     read_scan(reader, site, 6, "abnormal")
     assert all(scan.is_open for scan in lows(site, 10))
-    assert closing.allow(COMMAND_LINE, site).closes_low
+    assert auto_close_approval.allow(COMMAND_LINE, site).closes_low
 
 
 def test_a_site_with_no_decisions_cannot_close(site, admin):
@@ -69,7 +71,7 @@ def test_the_sample_stands_for_the_rest_and_reopened_scans_count_for_nothing(
     assert len(api.get("/api/v1/worklist/").json()["results"]) == len(scans)
     for scan in *sample, unread[-1]:
         decide(reader, scan, "normal")
-    cases, _ = evidence.for_thresholds(stream, scans[0].score.model)
+    cases, _ = reviewed_cases.for_thresholds(stream, scans[0].score.model)
     assert {case.scan: case.chance for case in cases if not case.abnormal} == {
         scan.pk: 0.5 for scan in sample
     }
@@ -89,8 +91,8 @@ def test_a_change_suspends_it_until_an_admin_acts(stream, site, change, cause):
     Stream.objects.update(drift="")
     use_model(site)
     assert all(scan.is_open for scan in lows(site, 5))
-    assert cause in workflows.of(site.pk).suspension
-    closing.allow(COMMAND_LINE, site)
+    assert cause in policy.of(site.pk).suspension
+    auto_close_approval.allow(COMMAND_LINE, site)
     assert not all(scan.is_open for scan in lows(site, 10))
     assert all(scan.is_open for scan in lows(site, 5, device="New"))
 
@@ -100,19 +102,19 @@ def test_a_miss_in_the_sample_suspends_it(stream, site, reader):
     missed, *rest = (scan for scan in lows(site) if scan.is_open)
     for scan in rest:
         decide(reader, scan, "normal")
-    clearance.watch()
-    assert not workflows.of(site.pk).suspension
+    auto_close_check.watch()
+    assert not policy.of(site.pk).suspension
     decide(reader, missed, "abnormal")
-    clearance.watch()
-    assert "missed" in workflows.of(site.pk).suspension
+    auto_close_check.watch()
+    assert "missed" in policy.of(site.pk).suspension
 
 
 def test_a_scan_left_unread_suspends_it_since_later_misses_would_not_count(stream, site):
     aged(site, 5, 200)
-    clearance.watch()
-    assert "overdue" in workflows.of(site.pk).suspension
+    auto_close_check.watch()
+    assert "overdue" in policy.of(site.pk).suspension
     with pytest.raises(Conflict):
-        closing.allow(COMMAND_LINE, site)
+        auto_close_approval.allow(COMMAND_LINE, site)
 
 
 def test_a_reopened_scan_is_banded_by_the_threshold_now_in_force(stream, site):
@@ -121,6 +123,6 @@ def test_a_reopened_scan_is_banded_by_the_threshold_now_in_force(stream, site):
     lower.pk, lower.flagged, lower.borderline = None, 0.5, 0.2
     lower._state.adding = True
     lower.save()
-    closing.reopen(COMMAND_LINE, site, [unread.pk])
+    auto_close_approval.reopen(COMMAND_LINE, site, [unread.pk])
     unread.refresh_from_db()
     assert (unread.is_open, unread.band) == (True, "flagged")

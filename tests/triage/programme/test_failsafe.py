@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from tests.factories import make_scan, signed_in, with_token
 from tests.feedback import decide, read_scan
-from triage import failsafe
 from triage.audit import COMMAND_LINE
+from triage.grading import failsafe
 from triage.models import Decision, FollowUp, Outcome, Scan
 
 URL = "/api/v1/failsafe/"

@@ -10,8 +10,8 @@ from tests.factories import make_scan, make_user, signed_in, with_token
 from tests.feedback import read_scan
 from tests.programme import aged, configure
 from tests.triage.test_worklist import listed
-from triage import reading_order, stretches
 from triage.models import AuditEntry, Patient, Scan
+from triage.worklist import ordering, ordering_sql
 
 URL = "/api/v1/worklist/"
 
@@ -24,7 +24,7 @@ def test_deadlines_lift_waiting_scans_but_never_over_a_flagged_one(site, reader)
     borderline, flagged, late_flag = aged(site, 7, 71), aged(site, 99, 1), aged(site, 8, 25)
     late_borderline, late_low = aged(site, 4, 73), aged(site, 0, 200)
     assert listed(reader) == [late_flag, flagged, late_low, late_borderline, borderline]
-    assert reading_order.counts(reader)["overdue"] == 3
+    assert ordering.counts(reader)["overdue"] == 3
     configure(site, low_hours=300)
     assert listed(reader)[-1] == late_low
 
@@ -46,11 +46,11 @@ def test_a_patient_with_only_closed_scans_has_an_empty_list(site, reader):
 
 
 def test_more_sites_than_fit_one_statement_keep_their_order(site, other_site, monkeypatch):
-    monkeypatch.setattr(stretches, "AT_ONCE", 3)
+    monkeypatch.setattr(ordering_sql, "AT_ONCE", 3)
     user = make_user("both", "reader", site, other_site)
     scans = [aged(other_site, 1, 300), aged(site, 5, 100), aged(other_site, None, 30)]
     assert listed(user) == listed(user, 1) == scans
-    assert reading_order.counts(user)["overdue"] == 3
+    assert ordering.counts(user)["overdue"] == 3
 
 
 @settings(max_examples=20, suppress_health_check=[HealthCheck.function_scoped_fixture])
@@ -78,10 +78,10 @@ def test_pages_hold_each_scan_once_whatever_the_deadlines(site, other_site, scan
 
 def test_a_scan_that_falls_due_between_pages_is_not_skipped(site, reader, monkeypatch):
     scans = [aged(site, 6, 0), aged(site, 5, 0), aged(site, 1, 167)]
-    after = reading_order.page(reader, 1).next_after
+    after = ordering.page(reader, 1).next_after
     later = timezone.now() + timedelta(hours=2)
     monkeypatch.setattr(timezone, "now", lambda: later)
-    assert reading_order.page(reader, 5, after).scans == scans[1:]
+    assert ordering.page(reader, 5, after).scans == scans[1:]
 
 
 def test_filters_hold_for_the_list_its_links_and_next(site, other_site, reader):

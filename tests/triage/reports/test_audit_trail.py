@@ -15,9 +15,9 @@ from tests.factories import make_scan, make_user, with_token
 from tests.feedback import decide
 from tests.programme import configure
 from tests.reports import fetch, report
-from triage import audit, trail
+from triage import audit
 from triage.models import Action, AuditEntry
-from triage.reports import tables, xlsx
+from triage.reports import audit_search, tables, xlsx
 
 
 def sheets(content):
@@ -116,7 +116,7 @@ def test_rows_past_a_sheets_limit_go_on_the_next(monkeypatch, count, sizes):
 
 @pytest.mark.parametrize("form", ["csv", "xlsx", "ndjson"])
 def test_memory_does_not_grow_with_the_trail(site, admin, monkeypatch, form):
-    monkeypatch.setattr(trail, "BATCH_ROWS", 50)
+    monkeypatch.setattr(audit_search, "BATCH_ROWS", 50)
     monkeypatch.setattr(xlsx, "FLUSH_ROWS", 50)
 
     def peak(more):

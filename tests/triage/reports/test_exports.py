@@ -12,10 +12,11 @@ from tests.factories import eye, make_user, signed_in, with_token, zipped
 from tests.feedback import read_scan
 from tests.reports import fetch, unpack
 from tests.server import eventually
-from triage import erasure, exports, storage
+from triage import storage
 from triage.audit import COMMAND_LINE
 from triage.models import AuditEntry, Export
-from triage.reports import making, orders, research
+from triage.patients import erasure
+from triage.reports import export_queue, export_requests, export_worker, research
 
 
 @pytest.fixture
@@ -50,38 +51,39 @@ def test_it_is_made_collected_audited_and_gone_after_a_day(site, scan, admin, tm
     ordered = order(admin, site)
     assert (ordered.status_code, ordered.json()["state"]) == (202, "waiting")
     file_of(admin, ordered, 409)
-    making.run_next()
+    export_worker.run_next()
     content = file_of(admin, ordered)
     assert "research/labels.csv" in [member.name for member in unpack(content, tmp_path)]
     assert state(admin, ordered)["size"] == len(content)
     own = AuditEntry.objects.filter(user=admin, action__contains="export", address="127.0.0.1")
     assert {one.action for one in own} == {"export.order", "research.export", "export.download"}
-    exports.clear_expired()
+    export_queue.clear_expired()
     assert storage.names("exports/")
     lapse()
     file_of(admin, ordered, 404)
-    exports.clear_expired()
+    export_queue.clear_expired()
     assert not storage.names("exports/")
     assert not Export.objects.exists()
 
 
 def test_only_its_user_gets_it_and_only_while_they_may(site, scan, admin):
     made = order(admin, site)
-    making.run_next()
+    export_worker.run_next()
     file_of(make_user("other", "admin", site), made, 404)
     order(admin, site)
     admin.role = "auditor"
     admin.save()
     file_of(admin, made, 404)
     assert order(admin, site).status_code == 403
-    making.run_next()
+    export_worker.run_next()
     assert len(storage.names("exports/")) == 1
 
 
 def test_a_second_press_is_the_same_order_and_orders_are_bounded(site, admin):
     assert order(admin, site).json() == order(admin, site).json()
     more = [
-        order(admin, site, since=f"2020-01-0{day + 1}") for day in range(orders.MOST_UNFINISHED)
+        order(admin, site, since=f"2020-01-0{day + 1}")
+        for day in range(export_requests.MOST_UNFINISHED)
     ]
     assert [one.status_code for one in more[-2:]] == [202, 409]
 
@@ -104,7 +106,7 @@ def test_no_file_outlives_an_erasure_or_its_removal(site, scan, admin, monkeypat
     elif when == "nearly done":
         save = storage.save
         monkeypatch.setattr(storage, "save", lambda *given: (save(*given), withdraw())[0])
-    making.run_next()
+    export_worker.run_next()
     if when == "done":
         withdraw()
     file_of(admin, ordered, 409 if how == "erase" else 404)
@@ -115,21 +117,21 @@ def test_a_dead_workers_export_is_taken_up_again_but_not_for_ever(site, scan, ad
     for deaths, outcome in [(2, "done"), (3, "failed")]:
         ordered = order(admin, site)
         for _ in range(deaths):
-            claimed = exports.claim()
-            assert not exports.due().exists()
-            exports.held(claimed).update(held_until=timezone.now() - timedelta(minutes=1))
-        making.run_next()
+            claimed = export_queue.claim()
+            assert not export_queue.due().exists()
+            export_queue.held(claimed).update(held_until=timezone.now() - timedelta(minutes=1))
+        export_worker.run_next()
         assert state(admin, ordered)["state"] == outcome
 
 
 @pytest.mark.parametrize("cause", ["over the limit", "half of the free disk"])
 def test_one_too_large_stops_and_can_be_streamed(site, scan, admin, monkeypatch, cause):
     if cause == "over the limit":
-        monkeypatch.setattr(making, "MOST_BYTES", 1000)
+        monkeypatch.setattr(export_worker, "MOST_BYTES", 1000)
     else:
-        monkeypatch.setattr(making.shutil, "disk_usage", lambda _: SimpleNamespace(free=100))
+        monkeypatch.setattr(export_worker.shutil, "disk_usage", lambda _: SimpleNamespace(free=100))
     order(admin, site, since="2020-01-01")
-    making.run_next()
+    export_worker.run_next()
     page = signed_in(admin).get(f"/programme/{site.pk}/reports/").text
     assert cause in page
     assert f"/api/v1/sites/{site.pk}/reports/research.tar?since=2020-01-01" in page
@@ -138,7 +140,7 @@ def test_one_too_large_stops_and_can_be_streamed(site, scan, admin, monkeypatch,
 
 def test_a_file_that_is_gone_says_so(site, scan, admin):
     ordered = order(admin, site)
-    exports.delete_files(making.run_next())
+    export_queue.delete_files(export_worker.run_next())
     assert b"Order it again" in file_of(admin, ordered, 409)
     assert state(admin, ordered)["state"] == "failed"
 

@@ -12,7 +12,8 @@ from tests.factories import MANIFEST, make_scan, make_user
 from tests.feedback import OTHER, decide, read_scan, use_model
 from tests.programme import aged, configure
 from tests.reports import fetch, report, words
-from triage import chain, registry
+from triage.audit import hash_chain
+from triage.inference import registry
 from triage.models import Action, AuditEntry
 
 CASES = {(9, "abnormal"): 7, (9, "normal"): 3, (5, "abnormal"): 2, (1, "normal"): 5}
@@ -37,7 +38,7 @@ def test_it_agrees_with_the_dashboard_and_the_csv(site, auditor):
     days = {"since": shown["since"], "until": shown["until"]}
     text = words(report(auditor, site, "programme.pdf", **days))
     trail = report(auditor, site, "audit.csv", **days).decode("utf-8-sig")
-    head = chain.Head.parse(re.search(r"Chain head ([0-9a-f:]+)", text)[1])
+    head = hash_chain.Head.parse(re.search(r"Chain head ([0-9a-f:]+)", text)[1])
     rows = [
         r
         for r in csv.DictReader(io.StringIO(trail))
@@ -52,7 +53,7 @@ def test_it_agrees_with_the_dashboard_and_the_csv(site, auditor):
     for action, count in Counter(row["action"] for row in rows).items():
         assert number(text, action) == count
     assert (rows[-1]["action"], rows[-1]["digest"]) == (Action.REPORT_EXPORT, head.digest)
-    assert list(chain.faults([head])) == []
+    assert list(hash_chain.faults([head])) == []
     assert f"{MANIFEST.name} {MANIFEST.digest[:16]}" in text
     assert "In force 8.000 4.000 17" in text
 

@@ -15,10 +15,11 @@ from tests.feedback import decide, read_scan
 from tests.programme import configure
 from tests.reports import NAMES, fetch, report, tool, unpack, words
 from tests.scoring.readers import dicom_files
-from triage import erasure, identities, storage, trail
+from triage import storage
 from triage.audit import COMMAND_LINE
 from triage.models import Patient, Result, Scan
-from triage.reports import period, results, typesetting
+from triage.patients import corrections, erasure
+from triage.reports import audit_search, period, results, typesetting
 
 BOX = {"slice": 0, "finding": "drusen", "tool": "box", "box": [1, 1, 4, 3]}
 MARKUP = '#read("/x") *a* $b$ <c> "d" -- \\'
@@ -52,7 +53,7 @@ def test_the_pdf_has_the_patient_decision_reader_and_slices(scan, reader):
     ):
         assert expected in text
     assert "supersede" not in text.lower()
-    viewers = trail.viewers(reader, trail.Filters(patient=[scan.patient_id]))
+    viewers = audit_search.viewers(reader, audit_search.Filters(patient=[scan.patient_id]))
     assert [one["actor"] for one in viewers] == ["reader"]
 
 
@@ -110,7 +111,7 @@ def test_a_correction_supersedes_the_earlier_result(scan, reader, admin, what, t
         decide(reader, scan, "ungradable")
     else:
         change = {"patient": {"patient_id": "B-2"}, "eye": {"eye": "L"}}[what]
-        identities.correct(admin, COMMAND_LINE, scan.pk, reason="Slip", **change)
+        corrections.correct(admin, COMMAND_LINE, scan.pk, reason="Slip", **change)
     (listed,) = json.loads(fetch(reader, f"scans/{scan.pk}/results/"))
     assert listed["superseded"] == f"The {what} has changed."
     assert b"is superseded" in signed_in(reader).get(f"/scans/{scan.pk}/result/").content
@@ -174,7 +175,7 @@ def test_a_sites_results_come_with_stamped_copies(site, scan, reader, admin, tmp
 
 def test_erasing_a_patient_takes_results_that_wrongly_named_them(scan, reader, admin):
     result(reader, scan, "pdf")
-    identities.correct(admin, COMMAND_LINE, scan.pk, reason="Slip", patient_id="B-2")
+    corrections.correct(admin, COMMAND_LINE, scan.pk, reason="Slip", patient_id="B-2")
     result(reader, scan, "pdf")
     erasure.erase(COMMAND_LINE, scan.patient, "Asked")
     assert "A-17" not in str(Result.objects.values())

@@ -9,10 +9,12 @@ from django.utils import timezone
 from tests.factories import make_scan, make_user, signed_in, with_token
 from tests.feedback import decide, read_scan, use_model
 from tests.triage.reports.test_exports import file_of, order, state
-from triage import closing, exports, identities, patients, storage
+from triage import storage
 from triage.audit import COMMAND_LINE
+from triage.feedback import auto_close_approval
 from triage.models import ExportedEye, Patient
-from triage.reports import making, orders, result_files
+from triage.patients import corrections, identities, matching
+from triage.reports import export_queue, export_requests, export_worker, result_files
 
 
 @pytest.fixture
@@ -23,7 +25,7 @@ def scan(site, reader):
 
 
 def correct(scan, admin, **fields):
-    identities.correct(admin, COMMAND_LINE, scan.pk, reason="Slip", **fields)
+    corrections.correct(admin, COMMAND_LINE, scan.pk, reason="Slip", **fields)
 
 
 def amend(scan, _=None):
@@ -31,7 +33,7 @@ def amend(scan, _=None):
 
 
 def merge(scan, admin):
-    twin = patients.match(Patient(site=scan.site, identifier="P-1", name="Bea"))
+    twin = matching.match(Patient(site=scan.site, identifier="P-1", name="Bea"))
     Patient.objects.filter(pk=scan.patient_id).update(held=True)
     identities.resolve(admin, COMMAND_LINE, scan.patient_id, reason="Same", same_as=twin.pk)
 
@@ -68,7 +70,7 @@ CHANGES = {
 @pytest.mark.parametrize("change", CHANGES)
 def test_every_change_to_an_eye_withdraws_it(site, scan, admin, report, change):
     ordered, (happen, cause) = order(admin, site, report), CHANGES[change]
-    making.run_next()
+    export_worker.run_next()
     file_of(admin, ordered)
     happen(scan, admin)
     assert cause.encode() in file_of(admin, ordered, 409)
@@ -80,7 +82,7 @@ def test_a_second_reading_withdraws_a_preliminary_result(site, scan, colleague):
     senior = make_user("senior", "senior", site)
     flag = read_scan(senior, site, 9, "normal", images=True)
     ordered = order(senior, site, "results-json.tar")
-    making.run_next()
+    export_worker.run_next()
     decide(colleague, flag, "normal", second_reading=True)
     assert f"scan {flag.pk} has changed".encode() in file_of(senior, ordered, 409)
 
@@ -94,15 +96,15 @@ def test_reopening_withdraws_it(site, scan, admin):
         closed_at=timezone.now(),
     )
     ordered = order(admin, site, "results-json.tar")
-    making.run_next()
-    closing.reopen(COMMAND_LINE, site, None)
+    export_worker.run_next()
+    auto_close_approval.reopen(COMMAND_LINE, site, None)
     assert "was reopened" in state(admin, ordered)["message"]
 
 
 def test_a_change_while_it_is_made_withdraws_it(site, scan, admin, monkeypatch):
     ordered, write = order(admin, site, "results-json.tar"), result_files.result_pdf.write
     monkeypatch.setattr(result_files.result_pdf, "write", lambda one: (write(one), amend(scan))[0])
-    making.run_next()
+    export_worker.run_next()
     assert not storage.names("exports/")
     assert b"the decision on" in file_of(admin, ordered, 409)
 
@@ -110,18 +112,18 @@ def test_a_change_while_it_is_made_withdraws_it(site, scan, admin, monkeypatch):
 def test_work_on_other_eyes_leaves_it(site, scan, reader, admin):
     waiting = make_scan(site, 9)
     made = [order(admin, site, one) for one in ("results-json.tar", "research.tar")]
-    while making.run_next():
+    while export_worker.run_next():
         pass
     decide(reader, waiting, "abnormal")
     make_scan(site, 9)
     with_token(admin).get(f"/api/v1/scans/{scan.pk}/result.pdf").getvalue()
-    exports.clear_expired()
+    export_queue.clear_expired()
     assert all(file_of(admin, one) for one in made)
 
 
 def test_the_page_says_why_and_makes_it_again(site, scan, admin):
     first = order(admin, site, "results-json.tar", since="2020-01-01").json()["id"]
-    making.run_next()
+    export_worker.run_next()
     amend(scan)
     client = signed_in(admin)
     page = client.get(f"/programme/{site.pk}/reports/").text
@@ -129,16 +131,16 @@ def test_the_page_says_why_and_makes_it_again(site, scan, admin):
     assert (f"download-{first}" in page, f"again-{first}" in page) == (False, True)
     assert client.get(f"/exports/{first}/").status_code == 302
     again = order(admin, site, "results-json.tar", since="2020-01-01")
-    making.run_next()
+    export_worker.run_next()
     assert b"Urgent referral" in file_of(admin, again)
 
 
 def test_one_too_large_for_a_page_to_compare_is_still_withdrawn(site, scan, admin, monkeypatch):
-    monkeypatch.setattr(orders, "MOST_EYES_COMPARED", 0)
+    monkeypatch.setattr(export_requests, "MOST_EYES_COMPARED", 0)
     asked, left = (order(admin, site, one) for one in ("results-json.tar", "research.tar"))
-    while making.run_next():
+    while export_worker.run_next():
         pass
     amend(scan)
     file_of(admin, asked, 409)
-    exports.clear_expired()
+    export_queue.clear_expired()
     assert state(admin, left)["state"] == "failed"

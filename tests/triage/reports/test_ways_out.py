@@ -8,9 +8,9 @@ from tests.factories import make_scan, make_user, signed_in
 from tests.feedback import read_scan
 from tests.reports import report, words
 from triage import storage
-from triage.access import may
+from triage.accounts.permissions import may
 from triage.models import AuditEntry
-from triage.reports import making, research
+from triage.reports import export_worker, research
 from triage.reports.catalogue import REPORTS
 
 
@@ -32,7 +32,7 @@ def press(client, site, **fields):
 def test_each_report_is_audited_by_page_and_command(site, scan, admin, name, tmp_path):
     client = signed_in(admin)
     press(client, site, report=name)
-    response = client.get(f"/exports/{making.run_next().pk}/")
+    response = client.get(f"/exports/{export_worker.run_next().pk}/")
     call_command("report", name)
     assert response.getvalue()[:4] == (tmp_path / name).read_bytes()[:4] != b""
     for actor in ("admin", "(command line)"):
@@ -46,7 +46,7 @@ def test_the_page_offers_and_gives_only_what_the_role_may_have(site, role):
     page = client.get(f"/programme/{site.pk}/reports/").content.decode()
     for name, offered in REPORTS.items():
         press(client, site, report=name)
-        is_given = making.run_next() is not None
+        is_given = export_worker.run_next() is not None
         assert is_given == (f'value="{name}"' in page) == may(user, offered.permission)
 
 

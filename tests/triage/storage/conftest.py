@@ -1,7 +1,7 @@
 import pytest
 
 from tests.s3 import free_ports
-from triage import stores
+from triage.storage import backends
 
 
 @pytest.fixture
@@ -25,7 +25,7 @@ def each_store(request):
 @pytest.fixture
 def outage(bucket, settings, monkeypatch):
     """Call it with a kind of outage, and with none to end it."""
-    monkeypatch.setattr("triage.stores.bucket.ATTEMPTS", 1)
+    monkeypatch.setattr("triage.storage.backends.bucket.ATTEMPTS", 1)
     endpoint, name = settings.S3_ENDPOINT, settings.S3_BUCKET
 
     def change(kind=None):
@@ -35,6 +35,6 @@ def outage(bucket, settings, monkeypatch):
             f"http://127.0.0.1:{free_ports(1)[0]}" if kind == "down" else endpoint
         )
         settings.S3_BUCKET = "mistyped" if kind == "no bucket" else name
-        stores._bucket.cache_clear()
+        backends._bucket.cache_clear()
 
     return change

@@ -13,17 +13,19 @@ from django.utils import timezone
 from scoring.detectors.manifest import STARTER, open_bundle
 from tests.factories import run_jobs
 from tests.scoring.readers import dicom_files as dicom
-from triage import bundles, sandbox, storage, stores
-from triage.dicom import spool
+from triage import storage
 from triage.errors import StoreUnavailable
+from triage.intake import sandbox
+from triage.intake.dicom import spool
 from triage.models import Scan
+from triage.storage import backends, bundles
 
 
 @pytest.fixture
 def fetched(bucket):
     """The size of each answer from here on."""
     sizes = []
-    stores.current().client.meta.events.register(
+    backends.current().client.meta.events.register(
         "after-call.s3.GetObject", lambda parsed, **_: sizes.append(parsed.get("ContentLength"))
     )
     return sizes
@@ -40,7 +42,7 @@ def test_slices_cost_two_requests_and_little_more_than_their_size(fetched, count
 def test_a_download_that_breaks_off_goes_on_from_there(bucket):
     content, bodies = os.urandom(4 * 2**20), []
     storage.save("exports/a", [content])
-    stores.current().client.meta.events.register(
+    backends.current().client.meta.events.register(
         "after-call.s3.GetObject", lambda parsed, **_: bodies.append(parsed["Body"])
     )
     with storage.open("exports/a") as file:

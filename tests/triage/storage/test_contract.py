@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
 from scoring.detectors.manifest import STARTER, open_bundle
-from triage import bundles, storage
+from triage import storage
+from triage.storage import bundles
 
 pytestmark = pytest.mark.usefixtures("each_store")
 in_one_store = settings(

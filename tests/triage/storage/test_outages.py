@@ -9,13 +9,18 @@ from django.core.management import call_command
 from django.utils import timezone
 
 from tests.factories import eye, make_scan, receive, signed_in, with_token, zipped
-from triage import erasure, installation, jobs, pipeline, storage, stores, tasks, upkeep
+from triage import storage, tasks
 from triage.audit import COMMAND_LINE
+from triage.core import jobs
+from triage.core.outages import OutageError
 from triage.errors import StoreUnavailable, WrongStore
+from triage.intake import pipeline
 from triage.models import Erasure, Job, Scan, Upload
-from triage.outages import OutageError
-from triage.stores import ownership
-from triage.stores.bucket import Bucket
+from triage.operations import installation, upkeep
+from triage.patients import erasure
+from triage.storage import backends
+from triage.storage.backends import ownership
+from triage.storage.backends.bucket import Bucket
 
 
 def upload(user):
@@ -38,7 +43,7 @@ def test_an_outage_is_never_taken_for_a_missing_file(outage, kind):
 
 
 def test_a_store_that_hangs_is_given_up_on(outage, s3, monkeypatch):
-    monkeypatch.setattr("triage.stores.bucket.SILENCE_SECONDS", 0.3)
+    monkeypatch.setattr("triage.storage.backends.bucket.SILENCE_SECONDS", 0.3)
     with s3.frozen():
         for use in (storage.exists, storage.names, lambda name: storage.save(name, [b"a"])):
             with pytest.raises(StoreUnavailable, match="unreachable"):
@@ -84,9 +89,9 @@ def test_one_withheld_file_fails_its_scan_but_a_locked_bucket_is_an_outage(
             raise ClientError({"Error": {"Code": "AccessDenied"}}, "GetObject")
 
     receive(site, zipped(eye()))
-    stores.current().save("installation", io.BytesIO(ownership.ours().encode()))
+    backends.current().save("installation", io.BytesIO(ownership.ours().encode()))
     pipeline.run_next()
-    stores.current().client.meta.events.register("request-created.s3.GetObject", refuse)
+    backends.current().client.meta.events.register("request-created.s3.GetObject", refuse)
     for _ in range(jobs.MAX_ATTEMPTS):
         with suppress(OutageError):
             pipeline.run_next()
@@ -137,7 +142,7 @@ def test_an_empty_bucket_is_refused_until_the_files_are_copied(
         installation.prepare()
     tasks.work()
     assert (upload(admin).status_code, Job.objects.get().attempts) == (503, 0)
-    with stores.home().reader(name) as file:
+    with backends.home().reader(name) as file:
         storage.save(name, file)
     installation.prepare()
     assert upload(admin).status_code == 202

@@ -4,8 +4,8 @@ from typing import Any
 
 from django.core.management.base import BaseCommand, CommandParser
 
-from triage.backup import taking
-from triage.backup.failures import explained
+from triage.operations.backup import taking
+from triage.operations.backup.failures import explained
 
 
 class Command(BaseCommand):

@@ -2,9 +2,10 @@ from typing import Any
 
 from django.core.management.base import BaseCommand, CommandParser
 
-from triage import accounts, installation
+from triage.accounts import users
 from triage.audit import COMMAND_LINE
 from triage.management.passwords import ask_password
+from triage.operations import installation
 
 
 class Command(BaseCommand):
@@ -18,5 +19,5 @@ class Command(BaseCommand):
 
     def handle(self, *, name: str, **_: Any) -> None:
         installation.prepare()
-        accounts.set_password(COMMAND_LINE, accounts.user_named(name), ask_password(name))
+        users.set_password(COMMAND_LINE, users.user_named(name), ask_password(name))
         self.stdout.write(f"The password of {name} was changed.")

@@ -9,10 +9,12 @@ from django.utils import timezone
 from scoring.batch import terminal_text
 from scoring.errors import InputError
 from scoring.progress import progress_bars
-from triage import accounts, installation, manifests
+from triage.accounts import users
 from triage.errors import StoreUnavailable
-from triage.importing import Account, Import
+from triage.intake import manifests
+from triage.intake.bulk_import import Account, Import
 from triage.models import ItemResult, Site
+from triage.operations import installation
 
 REDRAW_SECONDS = 0.5
 LOG_SECONDS = 10
@@ -39,7 +41,7 @@ class Command(BaseCommand):
         self, *, folder: Path, site: str | None, manifest: Path | None, each_image: bool, **_: Any
     ) -> None:
         installation.prepare()
-        chosen = accounts.choose_site(Site.objects.all(), site)
+        chosen = users.choose_site(Site.objects.all(), site)
         rows = _read_manifest(manifest, chosen) if manifest else manifests.Manifest()
         study = Import(chosen, folder.expanduser().resolve(), rows, each_image=each_image)
         try:

@@ -2,9 +2,10 @@ from typing import Any
 
 from django.core.management.base import BaseCommand
 
-from triage import installation, repeating
-from triage.dicom import senders
-from triage.dicom.receiver import Receiver
+from triage.core import background
+from triage.intake.dicom import senders
+from triage.intake.dicom.receiver import Receiver
+from triage.operations import installation
 
 
 class Command(BaseCommand):
@@ -15,4 +16,4 @@ class Command(BaseCommand):
         installation.prepare()
         receiver = Receiver(senders.configured())
         with receiver.listening():
-            repeating.for_ever(receiver.gather, "Gathering DICOM studies")
+            background.for_ever(receiver.gather, "Gathering DICOM studies")

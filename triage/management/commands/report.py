@@ -9,10 +9,11 @@ from django.http import Http404
 
 from scoring.errors import InputError
 from scoring.progress import progress_bars
-from triage import accounts, installation
+from triage.accounts import users
 from triage.audit import COMMAND_LINE
 from triage.errors import Conflict
 from triage.models import Scan, Site
+from triage.operations import installation
 from triage.reports import result_files
 from triage.reports.catalogue import REPORTS
 from triage.reports.download import Download
@@ -60,7 +61,7 @@ class Command(BaseCommand):
 
 def _make(report: str, options: dict[str, Any]) -> Download:
     if report in REPORTS:
-        site = accounts.choose_site(Site.objects.all(), options["site"])
+        site = users.choose_site(Site.objects.all(), options["site"])
         return REPORTS[report].make(COMMAND_LINE, Period(site, options["since"], options["until"]))
     scan = Scan.objects.filter(pk=options["scan"]).first()
     if scan is None:

@@ -6,9 +6,9 @@ from django.conf import settings
 from django.core.management import call_command
 from django.core.management.base import BaseCommand, CommandParser
 
-from triage import installation
-from triage.backup import layout, restoring
-from triage.backup.failures import explained
+from triage.operations import installation
+from triage.operations.backup import layout, restoring
+from triage.operations.backup.failures import explained
 
 
 class Command(BaseCommand):

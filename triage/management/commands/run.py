@@ -4,7 +4,9 @@ from typing import Any
 
 from django.core.management.base import BaseCommand, CommandParser
 
-from triage import installation, processes, queue, storage, supervisor
+from triage import storage
+from triage.core import queue
+from triage.operations import installation, processes, supervisor
 
 
 class Command(BaseCommand):

@@ -5,9 +5,10 @@ from django.conf import settings
 from django.core.management.base import BaseCommand, CommandParser
 
 from scoring.errors import InputError
-from triage import installation, supervisor, watching
-from triage.dicom import senders
+from triage.intake import watched_folder
+from triage.intake.dicom import senders
 from triage.models import User
+from triage.operations import installation, supervisor
 
 
 class Command(BaseCommand):
@@ -35,7 +36,7 @@ def _ways_in() -> dict[str, str]:
     """The commands that the settings call for. A wrong setting stops `serve` with a message."""
     found = {}
     if settings.WATCH_FOLDER:
-        found["watch"] = f"It takes scans from {watching.configured().root}."
+        found["watch"] = f"It takes scans from {watched_folder.configured().root}."
     if settings.DICOM_SENDERS:
         senders.configured()
         address = f"{settings.DICOM_ADDRESS}:{settings.DICOM_PORT}"

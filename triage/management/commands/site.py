@@ -2,8 +2,9 @@ from typing import Any
 
 from django.core.management.base import BaseCommand, CommandParser
 
-from triage import accounts, installation
+from triage.accounts import users
 from triage.audit import COMMAND_LINE
+from triage.operations import installation
 
 
 class Command(BaseCommand):
@@ -15,4 +16,4 @@ class Command(BaseCommand):
 
     def handle(self, *, name: str, **_: Any) -> None:
         installation.prepare()
-        self.stdout.write(f"Added the site {accounts.add_site(COMMAND_LINE, name)}.")
+        self.stdout.write(f"Added the site {users.add_site(COMMAND_LINE, name)}.")

@@ -5,9 +5,9 @@ from typing import Any
 from django.core.management.base import BaseCommand, CommandParser
 from django.template.defaultfilters import filesizeformat
 
-from triage import heartbeats
-from triage.health import probes, status
-from triage.health.wording import bound, depth, span, timing
+from triage.core import heartbeats
+from triage.operations.health import probes, status
+from triage.operations.health.wording import bound, depth, span, timing
 
 
 class Command(BaseCommand):

@@ -3,10 +3,11 @@ from typing import Any
 from django.core.management.base import BaseCommand, CommandParser
 from django.db import transaction
 
-from triage import accounts, installation
+from triage.accounts import users
 from triage.audit import COMMAND_LINE
 from triage.management.passwords import ask_password
 from triage.models import Role, Site
+from triage.operations import installation
 
 
 class Command(BaseCommand):
@@ -29,28 +30,28 @@ class Command(BaseCommand):
         add.add_argument(
             "--token", action="store_true", help="ask for no password, and print an API token"
         )
-        token.add_argument("--days", type=int, default=accounts.TOKEN_DAYS)
+        token.add_argument("--days", type=int, default=users.TOKEN_DAYS)
 
     def handle(self, *, command: str, name: str, **options: Any) -> None:
         installation.prepare()
         if command == "add":
             self._add(name, options["role"], options["site"], options["token"])
             return
-        user = accounts.user_named(name)
+        user = users.user_named(name)
         if command == "token":
-            self.stdout.write(accounts.issue_token(COMMAND_LINE, user, days=options["days"]))
+            self.stdout.write(users.issue_token(COMMAND_LINE, user, days=options["days"]))
             return
         password = ask_password(name)
         with transaction.atomic():
-            accounts.set_password(COMMAND_LINE, user, password)
-            accounts.remove_totp(COMMAND_LINE, user)
-            accounts.set_active(COMMAND_LINE, user, True)
+            users.set_password(COMMAND_LINE, user, password)
+            users.remove_totp(COMMAND_LINE, user)
+            users.set_active(COMMAND_LINE, user, True)
         self.stdout.write(f"{user} can sign in with that password.")
 
     def _add(self, name: str, role: str, site: list[str] | None, token: bool) -> None:
-        sites = [accounts.choose_site(Site.objects.all(), one) for one in site or [""]]
+        sites = [users.choose_site(Site.objects.all(), one) for one in site or [""]]
         password = None if token else ask_password(name)
-        user = accounts.add_user(COMMAND_LINE, name, role, sites, password)
+        user = users.add_user(COMMAND_LINE, name, role, sites, password)
         self.stdout.write(f"Added {user} as {role} at {', '.join(map(str, sites))}.")
         if token:
-            self.stdout.write(accounts.issue_token(COMMAND_LINE, user))
+            self.stdout.write(users.issue_token(COMMAND_LINE, user))

@@ -4,8 +4,10 @@ from typing import Any
 from django.core.management.base import BaseCommand, CommandParser
 
 from scoring.progress import progress_bars
-from triage import chain, installation, integrity, sightings, triggers
+from triage.audit import hash_chain, triggers
 from triage.errors import StoreUnavailable
+from triage.operations import installation, integrity
+from triage.reports import sightings
 
 UNFINISHED = 3
 
@@ -24,10 +26,10 @@ class Command(BaseCommand):
         parser.add_argument("--no-files", action="store_true", help="check only the audit trail")
 
     def handle(self, *, head: list[str], no_files: bool, **_: Any) -> None:
-        known = [chain.Head.parse(text) for text in head]
+        known = [hash_chain.Head.parse(text) for text in head]
         installation.require()
         self.faults = files = 0
-        for faults in (chain.faults(known), sightings.faults()):
+        for faults in (hash_chain.faults(known), sightings.faults()):
             for fault in faults:
                 self._report(fault)
         try:
@@ -46,7 +48,7 @@ class Command(BaseCommand):
         if self.faults:
             self.stdout.write(f"Not whole. Faults: {self.faults:,}.")
             sys.exit(1)
-        last = chain.head()
+        last = hash_chain.head()
         self.stdout.write(f"Whole: {last.position:,} audit entries and {files:,} files.")
         if not known:
             self.stdout.write("To rule out a cut-off tail too, give an earlier head with --head.")

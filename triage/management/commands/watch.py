@@ -2,7 +2,9 @@ from typing import Any
 
 from django.core.management.base import BaseCommand
 
-from triage import installation, repeating, watching
+from triage.core import background
+from triage.intake import watched_folder
+from triage.operations import installation
 
 
 class Command(BaseCommand):
@@ -11,4 +13,4 @@ class Command(BaseCommand):
 
     def handle(self, **_: Any) -> None:
         installation.prepare()
-        repeating.for_ever(watching.configured().look, "Looking in the watched folder")
+        background.for_ever(watched_folder.configured().look, "Looking in the watched folder")

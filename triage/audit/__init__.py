@@ -1,0 +1,27 @@
+"""Writing the audit trail."""
+
+from triage.audit.log import (
+    COMMAND_LINE,
+    WORKER,
+    Actor,
+    actor_of,
+    claimant,
+    listening,
+    record,
+    record_at_sites,
+    record_search,
+    record_sitting,
+)
+
+__all__ = [
+    "COMMAND_LINE",
+    "WORKER",
+    "Actor",
+    "actor_of",
+    "claimant",
+    "listening",
+    "record",
+    "record_at_sites",
+    "record_search",
+    "record_sitting",
+]

@@ -1,0 +1,102 @@
+"""What a log line may say. Libraries' messages and errors quote addresses, files and values."""
+
+import logging
+import os
+import re
+import traceback
+from collections.abc import Mapping
+
+# These never see a request or a file: a broker message holds nothing.
+TRUSTED_LOGGERS = {"triage", "frontend", "celery", "kombu", "multiprocessing"}
+INSTEAD = {
+    "django.request": "A request failed.",
+    "django.security.DisallowedHost": "A request named a host that is not in OCT_TRIAGE_HOSTS.",
+}
+# Celery's report of a task has these as text.
+TASK_FIELDS = dict.fromkeys(("exc", "traceback", "args", "kwargs", "return_value"), "...")
+# Errors that speak only of code, settings, processes or a connection.
+PLAIN_ERRORS = {
+    "builtins.AttributeError",
+    "builtins.ImportError",
+    "builtins.ModuleNotFoundError",
+    "builtins.NameError",
+    "billiard.exceptions.TimeLimitExceeded",
+    "billiard.exceptions.WorkerLostError",
+    "django.core.exceptions.ImproperlyConfigured",
+    "kombu.exceptions.OperationalError",
+    "psycopg.OperationalError",
+    "redis.exceptions.AuthenticationError",
+    "redis.exceptions.ConnectionError",
+    "triage.errors.StoreUnavailable",
+    "triage.storage.backends.bucket.Withheld",
+    "triage.errors.WrongStore",
+}
+
+
+def message(record: logging.LogRecord) -> str:
+    package, place = record.name.partition(".")[0], f"{record.pathname}:{record.lineno}"
+    if package == "gunicorn":
+        place = _gunicorn_place()
+    if package in TRUSTED_LOGGERS or "/gunicorn/arbiter.py:" in place:
+        return _filled(record)
+    if record.name in INSTEAD:
+        return INSTEAD[record.name]
+    if record.name == "py.warnings" and (start := re.match(r".+?:\d+: \w+", record.getMessage())):
+        place = start[0]
+        if "/celery/" in place:
+            return " ".join(record.getMessage().split())
+    return f"A library's message is withheld, as it may name a patient: {place}"
+
+
+def describe(error: BaseException) -> str:
+    """On one line, with the nearest cause that can say more."""
+    own, *_ = summaries = [_summary(one) for one in _chain(error)]
+    telling = next((one for one in summaries if ": " in one), own)
+    return own if telling is own else f"{own}, from {telling}"
+
+
+def trace(error: BaseException) -> str:
+    parts = (
+        "Traceback (most recent call last):\n"
+        + "".join(traceback.format_tb(one.__traceback__))
+        + _summary(one)
+        for one in reversed(_chain(error))
+    )
+    return "\nThat led to:\n".join(parts)
+
+
+def _filled(record: logging.LogRecord) -> str:
+    text, arguments = str(_safe(record.msg)), record.args
+    if isinstance(arguments, Mapping):
+        text %= {name: _safe(value) for name, value in arguments.items()} | TASK_FIELDS
+    elif arguments:
+        text %= tuple(map(_safe, arguments))
+    return text.strip()
+
+
+def _gunicorn_place() -> str:
+    """Its records all name its logging wrapper. Only the arbiter sees no request."""
+    places = (f"{frame.f_code.co_filename}:{line}" for frame, line in traceback.walk_stack(None))
+    return next((one for one in places if re.search("/gunicorn/(?!glogging)", one)), "gunicorn")
+
+
+def _safe(value: object) -> object:
+    return describe(value) if isinstance(value, BaseException) else value
+
+
+def _chain(error: BaseException) -> list[BaseException]:
+    chain = [error]
+    while (cause := chain[-1].__cause__ or chain[-1].__context__) and cause not in chain:
+        chain.append(cause)
+    return chain
+
+
+def _summary(error: BaseException) -> str:
+    kind = type(error)
+    if f"{kind.__module__}.{kind.__name__}" in PLAIN_ERRORS:
+        detail = str(error).partition("\n")[0]
+    elif isinstance(error, OSError) and isinstance(error.errno, int):
+        detail = os.strerror(error.errno)
+    else:
+        detail = getattr(error, "sqlite_errorname", "")
+    return f"{kind.__name__}: {detail}" if detail else kind.__name__

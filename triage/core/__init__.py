@@ -1,0 +1,1 @@
+"""Jobs, locks and small shared helpers."""

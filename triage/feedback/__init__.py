@@ -1,0 +1,1 @@
+"""What decisions teach: thresholds, models and drift."""

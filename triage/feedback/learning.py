@@ -1,0 +1,201 @@
+"""The learning worker: from a site's decisions to a candidate model and its comparison."""
+
+import logging
+import tempfile
+import time
+import traceback
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from datetime import timedelta
+from pathlib import Path
+
+from django.conf import settings
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from scoring.errors import InputError
+from scoring.volume import Volume
+from triage import audit
+from triage.audit import WORKER, Actor
+from triage.core import jobs
+from triage.errors import cause_of
+from triage.feedback import model_comparison, proposals, training_data
+from triage.feedback.model_comparison import Performance
+from triage.feedback.splits import Case
+from triage.feedback.training_data import Lessons
+from triage.grading import marks
+from triage.inference import registry
+from triage.models import (
+    Action,
+    LearningRun,
+    RunState,
+    Scan,
+    Score,
+    ScoringModel,
+    Stream,
+)
+from triage.models.learning import UNFINISHED
+from triage.storage import bundles
+from triage.worklist import scoring
+
+LEASE = timedelta(seconds=30)
+REPORT_EVERY_SECONDS = 0.5
+
+logger = logging.getLogger(__name__)
+
+
+class Stopped(Exception):
+    """The run was cancelled, or given up for dead."""
+
+
+def run_next() -> LearningRun | None:
+    waiting = LearningRun.objects.filter(state=RunState.WAITING)
+    run = waiting.order_by("pk").first()
+    if not run or not waiting.filter(pk=run.pk).update(state=RunState.RUNNING, **_lease()):
+        return None
+    try:
+        with jobs.renewing(run, lambda: _running(run).update(**_lease()), LEASE):
+            _learn(run)
+    except Stopped:
+        pass
+    except Exception as error:
+        cause = cause_of(error)
+        if isinstance(error, InputError):
+            logger.warning("%s: %s", run, cause)
+        else:
+            frames = "".join(traceback.format_tb(error.__traceback__))
+            logger.error("%s: %s\n%s", run, cause, frames)
+        end(WORKER, run, RunState.FAILED, message=f"{cause[:1].upper()}{cause[1:]}.")
+    return run
+
+
+@transaction.atomic
+def end(actor: Actor, run: LearningRun, state: RunState, **result: object) -> bool:
+    """False if it had ended already."""
+    if not LearningRun.objects.filter(pk=run.pk, state__in=UNFINISHED).update(
+        state=state, **result
+    ):
+        return False
+    run.refresh_from_db()
+    audit.record(
+        actor, Action.LEARNING_END, site=run.site, model=run.candidate, run=run.pk, state=state
+    )
+    return True
+
+
+def fail_abandoned() -> None:
+    for run in LearningRun.objects.filter(state=RunState.RUNNING, alive_until__lt=timezone.now()):
+        end(WORKER, run, RunState.FAILED, message="The worker stopped. Start learning again.")
+
+
+def _learn(run: LearningRun) -> None:
+    _stage(run, "Choosing scans", 1)
+    taught = training_data.gather(run.site)
+    candidate = _fit(run, taught)
+    _calibrate(run, candidate, taught.calibration)
+    active = registry.active_model(run.site_id)
+    before, after = (_test(run, model, taught.test) for model in (active, candidate))
+    is_no_worse, message = model_comparison.verdict(before, after)
+    end(
+        WORKER,
+        run,
+        RunState.DONE,
+        message=message,
+        compared_with=active,
+        is_no_worse=is_no_worse,
+        report=model_comparison.report(before, after) | {"scans": taught.counts()},
+    )
+
+
+def _fit(run: LearningRun, taught: Lessons) -> ScoringModel:
+    """Always from the starter, so that a decision that was amended leaves no trace."""
+    # Imported here so that only the learning worker loads torch.
+    from scoring.training.site_learning import Confirmed, learn
+
+    def volumes(cases: list[Case]) -> Iterator[Volume]:
+        return map(scoring.load_volume, _scans(cases))
+
+    confirmed = (
+        Confirmed(scoring.load_volume(scan), marks.diseased_slices(scan.review_id))
+        for scan in _scans(taught.confirmed)
+    )
+    with tempfile.TemporaryDirectory(dir=settings.HOME / "tmp") as folder:
+        destination = Path(folder, f"learned-{run.pk}")
+        learn(
+            volumes(taught.healthy),
+            confirmed,
+            volumes(taught.held_out),
+            destination,
+            start_from=bundles.path(registry.starter().digest),
+            effort=run.effort,
+            stage=lambda name, steps: _stage(run, name, steps),
+        )
+        candidate = registry.register(bundles.keep(destination))
+    LearningRun.objects.filter(pk=run.pk).update(candidate=candidate)
+    return candidate
+
+
+def _calibrate(run: LearningRun, candidate: ScoringModel, cases: list[Case]) -> None:
+    """A stream with too few calibration patients keeps the candidate's starting thresholds."""
+    by_stream: dict[Stream | None, dict[Case, float]] = defaultdict(dict)
+    for case, score in zip(
+        cases, _scores(run, "Setting thresholds", candidate, cases), strict=True
+    ):
+        if not score.reason:
+            by_stream[score.scan.stream][case] = score.value
+    for stream in filter(None, by_stream):
+        scores = by_stream[stream]
+        aims = proposals.Aims.behind(registry.threshold_in_force(stream))
+        starting = registry.threshold_for(stream, candidate)
+        proposal = proposals.draft(stream, starting, aims, list(scores), list(scores.values()))
+        if proposal.borderline is not None:
+            proposals.as_threshold(proposals.save(WORKER, proposal)).save()
+
+
+def _test(run: LearningRun, model: ScoringModel, cases: list[Case]) -> Performance:
+    scores = _scores(run, f"Testing {model.name}", model, cases)
+    bands = [
+        registry.threshold_for(one.scan, model).cutoffs.band(one.value, gradable=not one.reason)
+        for one in scores
+    ]
+    return Performance.of(cases, [score.value for score in scores], bands)
+
+
+def _scores(run: LearningRun, stage: str, model: ScoringModel, cases: list[Case]) -> list[Score]:
+    """They are stored, for later proposals, and move no scan."""
+    advance = _stage(run, stage, len(cases))
+    scores = []
+    for scan in _scans(cases):
+        score = scoring.score_by(model, scan)
+        scores.append(score if score.pk else scoring.keep(score))
+        advance()
+    return scores
+
+
+def _scans(cases: list[Case]) -> Iterator[Scan]:
+    return (Scan.objects.select_related("stream").get(pk=case.scan) for case in cases)
+
+
+def _stage(run: LearningRun, name: str, steps: int) -> Callable[[], None]:
+    """Reporting progress is also how a run hears that it was cancelled."""
+    step, reported = -1, -float("inf")
+
+    def advance() -> None:
+        nonlocal step, reported
+        step += 1
+        if time.monotonic() - reported > REPORT_EVERY_SECONDS:
+            reported = time.monotonic()
+            if not _running(run).update(stage=name, step=step, steps=steps):
+                raise Stopped
+
+    advance()
+    return advance
+
+
+def _running(run: LearningRun) -> QuerySet[LearningRun]:
+    return LearningRun.objects.filter(pk=run.pk, state=RunState.RUNNING)
+
+
+def _lease() -> dict[str, object]:
+    return {"alive_until": timezone.now() + LEASE}

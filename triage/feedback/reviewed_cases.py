@@ -1,0 +1,90 @@
+"""The decisions that figures may be drawn from.
+
+The worklist is read from the top, so while scans wait, those already read are the high-scoring
+ones, and a waiting scan has had no chance that a weight could stand for. Figures therefore stop at
+a stream's oldest unread scan. Before it, each scan's recorded chance of being read is the true one.
+"""
+
+from collections.abc import Sequence
+from datetime import date
+
+from django.db.models import F, Q, QuerySet
+
+from scoring.assessment import Band
+from scoring.thresholds import Reviews
+from triage.core import paging
+from triage.feedback.splits import Case, Splits
+from triage.models import IN_USE, Decision, Scan, ScoringModel, Split, Stream, Tier
+from triage.models.identifiers import is_placeholder
+
+MOST_REVIEWS = 100_000
+FINAL = IN_USE & Q(is_open=False, review__decision__in=[Decision.ABNORMAL, Decision.NORMAL])
+CASE_FIELDS = (
+    "pk",
+    "patient",
+    "patient__identifier",
+    "pixels_checksum",
+    "review__decision",
+    "review__read_probability",
+)
+
+
+def oldest_unread(stream: Stream) -> int | None:
+    """Ungradable scans are in no figure, so hold up none. Unscored ones may be of any stream."""
+    unread = Scan.objects.filter(is_open=True, closed_unread_at=None)
+    graded = unread.exclude(band=Band.UNGRADABLE).exclude(tier=Tier.DISPUTED)
+    own = paging.pinned(graded, "stream", stream.pk, "pk")
+    unscored = unread.filter(site=stream.site_id, tier=Tier.UNSCORED).order_by("rank", "pk")
+    firsts = (pk for one in (own, unscored) for pk in one.values_list("pk", flat=True)[:1])
+    return min(firsts, default=None)
+
+
+def read_in_full(stream: Stream) -> QuerySet[Scan]:
+    """Scans with a final decision, from the time when nothing was left waiting.
+
+    The sample already stands for those closed unread, even if someone later chose to read one.
+    """
+    scans, oldest = stream.scans.filter(FINAL, closed_unread_at=None), oldest_unread(stream)
+    return scans.filter(pk__lt=oldest) if oldest else scans
+
+
+def scored(stream: Stream, model: ScoringModel) -> QuerySet[Scan]:
+    """Those that the model graded, less its catching up, which reached only what was waiting."""
+    return read_in_full(stream).filter(
+        scores__model=model, scores__reason="", scores__is_catch_up=False
+    )
+
+
+def for_thresholds(
+    stream: Stream, model: ScoringModel, since: date | None = None
+) -> tuple[list[Case], list[float]]:
+    """The newest cases and the model's scores, less test patients and any that it learned from."""
+    barred = {Split.TEST, Split.TRAINING} if model.runs.exists() else {Split.TEST}
+    splits = Splits(stream.site_id)
+    newest = scored(stream, model).annotate(value=F("scores__value")).order_by("-pk")
+    newest = newest.filter(received_at__date__gte=since) if since else newest
+    cases, scores = [], []
+    for row in newest.values_list(*CASE_FIELDS, "value")[:MOST_REVIEWS]:
+        case = case_of(*row[:-1])
+        if not (splits.assigned and splits.binding(case) & barred):
+            cases.append(case)
+            scores.append(row[-1])
+    return cases, scores
+
+
+def cases_of(scans: QuerySet[Scan]) -> list[Case]:
+    return [case_of(*row) for row in scans.values_list(*CASE_FIELDS)]
+
+
+def reviews_of(cases: Sequence[Case], scores: Sequence[float]) -> Reviews:
+    return Reviews.of(
+        (case.person for case in cases),
+        scores,
+        [case.abnormal for case in cases],
+        [case.chance for case in cases],
+    )
+
+
+def case_of(scan: int, patient: int, name: str, pixels: str, decision: str, chance: float) -> Case:
+    name = "" if is_placeholder(name) else name
+    return Case(scan, patient, name, pixels, decision == Decision.ABNORMAL, chance)

@@ -1,0 +1,106 @@
+"""Putting a proposal in force, and taking it back. Both add a row."""
+
+from dataclasses import dataclass
+
+from django.db import transaction
+from django.shortcuts import get_object_or_404
+
+from triage import audit
+from triage.audit import Actor
+from triage.core import queue
+from triage.core.locks import lock_site
+from triage.errors import Conflict
+from triage.feedback import proposals, reviewed_cases
+from triage.inference import registry
+from triage.models import Action, Proposal, Stream, Threshold
+from triage.worklist import rebanding
+
+HISTORY_ROWS = 20
+
+
+@dataclass(frozen=True)
+class Standing:
+    stream: Stream
+    threshold: Threshold
+    proposal: Proposal | None
+    """The newest for the active model."""
+
+    @property
+    def is_proposal_open(self) -> bool:
+        return self.proposal is not None and _obstacle(self.proposal, self.threshold) is None
+
+    @property
+    def oldest_unread(self) -> int | None:
+        return reviewed_cases.oldest_unread(self.stream)
+
+    @property
+    def history(self) -> list[Threshold]:
+        stream = self.stream
+        own = Threshold.objects.filter(site=stream.site_id, device=stream.device, kind=stream.kind)
+        return list(own.select_related("model", "set_by").order_by("-pk")[:HISTORY_ROWS])
+
+
+def standing(stream: Stream) -> Standing:
+    threshold = registry.threshold_in_force(stream)
+    return Standing(stream, threshold, proposals.newest(stream, threshold))
+
+
+@transaction.atomic
+def activate(actor: Actor, stream: Stream, proposal_id: int) -> Threshold:
+    proposal = get_object_or_404(stream.proposals, pk=proposal_id)
+    lock_site(stream.site_id)
+    if reason := _obstacle(proposal, registry.threshold_in_force(stream)):
+        raise Conflict(reason)
+    return _enforce(actor, Action.THRESHOLD_ACTIVATE, stream, proposals.as_threshold(proposal))
+
+
+@transaction.atomic
+def roll_back(actor: Actor, stream: Stream, threshold_id: int) -> Threshold:
+    """Undo the threshold in force, which is named so that a second click does not undo another."""
+    lock_site(stream.site_id)
+    present = registry.threshold_in_force(stream)
+    if present.pk != threshold_id:
+        raise Conflict("The thresholds have changed since you saw them. Look at them again.")
+    earlier = present.replaces
+    if earlier is None:
+        raise Conflict("These are the model's starting thresholds: there are none before them.")
+    restored = Threshold(
+        model=present.model,
+        site=stream.site,
+        device=stream.device,
+        kind=stream.kind,
+        flagged=earlier.flagged,
+        borderline=earlier.borderline,
+        is_calibrated=earlier.is_calibrated,
+        proposal=earlier.proposal,
+        replaces=earlier.replaces,
+        undoes=present,
+    )
+    return _enforce(actor, Action.THRESHOLD_ROLL_BACK, stream, restored)
+
+
+def _obstacle(proposal: Proposal, in_force: Threshold) -> str | None:
+    if proposal.present_id != in_force.pk:
+        return "The model or its thresholds have changed since this was proposed. Propose again."
+    if not proposal.has_answer:
+        return f"This proposal has no threshold. {proposal.explanation}"
+    return None
+
+
+def _enforce(actor: Actor, action: Action, stream: Stream, threshold: Threshold) -> Threshold:
+    threshold.set_by = actor.user
+    threshold.save()
+    same_model = list(threshold.model.thresholds.values_list("pk", flat=True))
+    audit.record(
+        actor,
+        action,
+        site=stream.site,
+        model=threshold.model,
+        threshold=threshold,
+        flagged=threshold.flagged,
+        borderline=threshold.borderline,
+        rebanded=stream.scans.filter(is_open=True, threshold__in=same_model).count(),
+    )
+    rebanding.begin([stream])
+    queue.wake()
+    return threshold

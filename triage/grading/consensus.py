@@ -1,0 +1,88 @@
+"""What follows from a scan's decisions: who reads it next, and what is owed to the patient."""
+
+from django.utils import timezone
+
+from triage.models import (
+    Decision,
+    Need,
+    Outcome,
+    Review,
+    Scan,
+    SecondReading,
+    Stage,
+    Tier,
+    Workflow,
+)
+from triage.worklist import policy, streams, visibility
+
+GRAVEST_FIRST = [Decision.ABNORMAL.value, Decision.UNGRADABLE.value, Decision.NORMAL.value]
+NEEDS_BY_OUTCOME = {outcome.value: Need[outcome.name] for outcome in Outcome}
+
+
+def settle(scan: Scan) -> None:
+    """Call with the scan locked."""
+    workflow = policy.of(scan.site_id)
+    by_stage = {Stage(review.stage): review for review in visibility.standing([scan])[scan.pk]}
+    first, second = by_stage[Stage.FIRST], by_stage.get(Stage.SECOND)
+    scan.review, scan.is_open = first, False
+    if arbitration := by_stage.get(Stage.ARBITRATION):
+        scan.review, scan.second_reading = arbitration, SecondReading.ARBITRATED
+        needs = [need_of(arbitration)]
+    elif second is None:
+        scan.second_chance = _second_chance(scan, first, workflow)
+        if scan.second_chance:
+            scan.is_open, scan.tier = True, Tier.SECOND
+        is_wanted = scan.is_open or scan.is_rejected_flag
+        scan.second_reading = SecondReading.WANTED if is_wanted else ""
+        needs = [need_of(first)]
+    else:
+        # The graver reading stands, for good if they differ only in outcome.
+        scan.review, scan.second_reading = min(first, second, key=_gravity), SecondReading.AGREED
+        if first.decision != second.decision:
+            scan.is_open, scan.tier = True, Tier.DISPUTED
+            scan.second_reading = SecondReading.DISPUTED
+        needs = [need_of(first), need_of(second)]
+    scan.closed_at = None if scan.is_open else scan.closed_at or timezone.now()
+    scan.reserved_by = scan.reserved_until = None
+    scan.is_outdated = False
+    scan.version += 1
+    scan.save()
+    _owe(scan, min(filter(None, needs), key=_urgency, default=None), workflow)
+    streams.note_change(scan)
+
+
+def need_of(review: Review) -> Need | None:
+    """No abnormal or ungradable eye is let go for want of an outcome."""
+    chosen = NEEDS_BY_OUTCOME.get(review.outcome)
+    if review.decision == Decision.UNGRADABLE:
+        return min(chosen or Need.REPEAT_SCAN, Need.REPEAT_SCAN)
+    return chosen or (Need.UNDECIDED if review.decision == Decision.ABNORMAL else None)
+
+
+def _second_chance(scan: Scan, first: Review, workflow: Workflow) -> float | None:
+    """None if it is not to be read twice. No amendment takes a scan away from a second reader."""
+    if not workflow.double_reading:
+        return None
+    is_plainly_normal = first.decision == Decision.NORMAL and first.outcome in ("", Outcome.RECALL)
+    if scan.is_rejected_flag or not is_plainly_normal:
+        return 1
+    percent = workflow.normal_sample_percent
+    is_drawn = policy.is_drawn(scan, "second reading", percent)
+    return scan.second_chance or (percent / 100 if is_drawn else None)
+
+
+def _urgency(need: Need | None) -> float:
+    """Between two readers, any referral says more than no outcome."""
+    return Need.ROUTINE_REFERRAL + 0.5 if need is Need.UNDECIDED else need or float("inf")
+
+
+def _gravity(review: Review) -> tuple[int, float]:
+    return GRAVEST_FIRST.index(review.decision), _urgency(need_of(review))
+
+
+def _owe(scan: Scan, need: Need | None, workflow: Workflow) -> None:
+    """A need that stands keeps its due date, and one that was met does not come back."""
+    scan.follow_ups.filter(acted_at=None).exclude(need=need or 0).delete()
+    if need and not scan.follow_ups.filter(need=need).exists():
+        due = timezone.localdate(timezone=scan.site.zone) + workflow.allowance(need)
+        scan.follow_ups.create(site_id=scan.site_id, need=need, due=due)

@@ -1,0 +1,7 @@
+"""A spreadsheet that gives patient, eye, date and known label for files that lack them."""
+
+from triage.intake.manifests.entries import Entry, Lookup, line_of
+from triage.intake.manifests.matching import Matches, match
+from triage.intake.manifests.reading import Manifest, read
+
+__all__ = ["Entry", "Lookup", "Manifest", "Matches", "line_of", "match", "read"]

@@ -1,7 +1,0 @@
-"""A spreadsheet that gives patient, eye, date and known label for files that lack them."""
-
-from triage.manifests.entries import Entry, Lookup, line_of
-from triage.manifests.matching import Matches, match
-from triage.manifests.reading import Manifest, read
-
-__all__ = ["Entry", "Lookup", "Manifest", "Matches", "line_of", "match", "read"]

@@ -1,0 +1,1 @@
+"""Installing, running, watching and backing up."""

@@ -1,0 +1,123 @@
+"""Bringing into a backup each file that the database names."""
+
+import hashlib
+import os
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from scoring.errors import InputError
+from triage import storage
+from triage.operations import integrity
+from triage.operations.backup import layout
+from triage.operations.backup.layout import Backup, FileEntry
+from triage.operations.backup.ledger import Ledger
+from triage.operations.backup.threads import overlapped
+from triage.operations.integrity import Stored
+from triage.storage import backends
+from triage.storage.backends.base import CHUNK_BYTES
+
+
+class Earlier(NamedTuple):
+    backup: Backup
+    files: Ledger
+
+
+class _Copied(NamedTuple):
+    stored: Stored
+    entries: list[FileEntry]
+    state: str | None
+
+
+class _UnreadError(Exception):
+    """The fault is in the stored file, not in the backup's disk."""
+
+
+class Collector:
+    def __init__(
+        self, folder: Path, ledger: Ledger, earlier: Earlier | None, advance: Callable[[], None]
+    ) -> None:
+        self.root, self.ledger, self.earlier = folder / layout.FILES, ledger, earlier
+        self.advance = advance
+        self.copying: set[str] = set()
+
+    def go_round(self, *, stop_at_news: bool = False) -> bool:
+        """False if it stopped at a fault that is new, which may be only a rightful deletion."""
+        self.ledger.round += 1
+        self.copying.clear()
+        is_settled = True
+        # Those under way are seen to their end, so that the ledger knows every file written.
+        lacking = self._lacking(lambda: is_settled)
+        for stored, entries, state in overlapped(self._copy, lacking):
+            self.ledger.add(entries)
+            self.copying.remove(stored.name)
+            self.advance()
+            if state and self.ledger.add_fault(stored.name, stored.describe(state)):
+                is_settled = not stop_at_news
+        return is_settled
+
+    def remove_dropped(self) -> None:
+        """Such as the files of a patient who was erased after they were copied."""
+        for entry in self.ledger.dropped():
+            (self.root / entry.name).unlink(missing_ok=True)
+
+    def _lacking(self, goes_on: Callable[[], bool]) -> Iterator[Stored]:
+        for stored in integrity.stored_files():
+            if not goes_on():
+                return
+            # Scans may share a file.
+            if stored.name in self.copying:
+                continue
+            # A model's name is its folder's, so it is copied and checked in every round.
+            if not (self.ledger.keep(stored.name) or self._link(stored.name)):
+                self.copying.add(stored.name)
+                yield stored
+
+    def _link(self, name: str) -> bool:
+        if not (self.earlier and (entry := self.earlier.files.get(name)) and entry.is_whole):
+            return False
+        source, target = self.earlier.backup.path(entry), self.root / name
+        try:
+            if source.stat().st_size != entry.size:
+                return False
+        except FileNotFoundError:
+            return False
+        target.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            os.link(source, target)
+        except FileExistsError:
+            return False
+        except OSError as error:
+            raise InputError(
+                f"The files of {self.earlier.backup.folder} cannot be reused: {error.strerror}. "
+                "Both backups must be on one file system, with hard links."
+            ) from error
+        self.ledger.add([entry])
+        self.advance()
+        return True
+
+    def _copy(self, stored: Stored) -> _Copied:
+        """What is damaged is kept all the same: it may be the only copy."""
+        entries, state = [], None
+        for name in stored.names():
+            (path := self.root / name).unlink(missing_ok=True)
+            try:
+                layout.write(path, _chunks(name, (digest := hashlib.sha256()).update))
+                entries.append((name, path.stat().st_size, digest.hexdigest()))
+            except _UnreadError as error:
+                state = str(error)
+                path.unlink()
+        with backends.reading_from(self.root):
+            state = state or stored.state()
+        return _Copied(stored, [FileEntry(*one, is_whole=not state) for one in entries], state)
+
+
+def _chunks(name: str, note: Callable[[bytes], None]) -> Iterator[bytes]:
+    try:
+        with storage.open(name) as file:
+            while chunk := file.read(CHUNK_BYTES):
+                note(chunk)
+                yield chunk
+    except OSError as error:
+        state = "missing" if isinstance(error, FileNotFoundError) else "unreadable"
+        raise _UnreadError(state) from error

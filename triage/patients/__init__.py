@@ -1,0 +1,1 @@
+"""Identity, history and erasure."""

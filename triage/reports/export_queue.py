@@ -1,0 +1,79 @@
+"""The life of an export: waiting, held by a worker, kept for a day, and gone."""
+
+from contextlib import suppress
+from datetime import timedelta
+
+from django.db.models import Q, QuerySet
+from django.db.models.functions import Now
+
+from triage import storage
+from triage.errors import StoreUnavailable
+from triage.models import Export, RunState
+from triage.models.learning import UNFINISHED
+from triage.reports import exported_eyes
+
+LEASE = timedelta(seconds=15)
+KEPT = timedelta(hours=24)
+STALE = "Withdrawn: {}. Order it again."
+ERASED = "A patient of this site was erased, so it was deleted. Order it again."
+
+
+def due() -> QuerySet[Export]:
+    lapsed = Q(state=RunState.RUNNING, held_until__lt=Now())
+    return Export.objects.filter(Q(state=RunState.WAITING) | lapsed)
+
+
+def claim() -> Export | None:
+    while export := due().select_related("site", "user").order_by("pk").first():
+        unclaimed = due().filter(pk=export.pk, attempts=export.attempts)
+        export.attempts += 1
+        if unclaimed.update(
+            state=RunState.RUNNING, attempts=export.attempts, size=0, held_until=Now() + LEASE
+        ):
+            return export
+    return None
+
+
+def held(export: Export) -> QuerySet[Export]:
+    """Empty once it is withdrawn, or another worker has taken over."""
+    return Export.objects.filter(pk=export.pk, state=RunState.RUNNING, attempts=export.attempts)
+
+
+def end(rows: QuerySet[Export], state: RunState, **result: object) -> int:
+    return rows.update(state=state, held_until=Now() + KEPT, **result)
+
+
+def withdraw(site_id: int) -> list[str]:
+    """For an erasure, which holds the site's lock. Returns the files to delete."""
+    rows = Export.objects.filter(site=site_id)
+    end(rows.filter(state__in=[*UNFINISHED, RunState.DONE]), RunState.FAILED, message=ERASED)
+    return [name for export in rows for name in export.stored_names]
+
+
+def withdraw_if_stale(export: Export) -> None:
+    """Brings `export` up to date too."""
+    if export.state != RunState.DONE:
+        return
+    change = exported_eyes.change(export)
+    same = Export.objects.filter(pk=export.pk, state=RunState.DONE)
+    if change and end(same, RunState.FAILED, message=STALE.format(change)):
+        # It cannot be downloaded now, and its file goes at the latest when it expires.
+        with suppress(StoreUnavailable):
+            delete_files(export)
+    # Another request may have withdrawn it, and so left no eyes to compare.
+    export.refresh_from_db()
+
+
+def delete_files(export: Export) -> None:
+    export.eyes.all().delete()
+    for name in export.stored_names:
+        storage.delete(name)
+
+
+def clear_expired() -> None:
+    """And withdraw those that no longer hold, which nobody may have asked for."""
+    for export in Export.objects.exclude(state__in=UNFINISHED).filter(held_until__lt=Now()):
+        delete_files(export)
+        export.delete()
+    for export in Export.objects.filter(state=RunState.DONE):
+        withdraw_if_stale(export)

@@ -1,0 +1,163 @@
+"""Recording whom a page or an API answer showed, without its view having to say.
+
+Nothing can show a patient without reading one of the WATCHED fields, so a request notes each row
+on which it reads one. Whatever it has not already put in the trail then goes into one `list.view`
+entry for each site.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from datetime import timedelta
+from typing import Any, NamedTuple
+
+from django.db import transaction
+from django.db.models import Model
+from django.db.models.query_utils import DeferredAttribute
+from django.http import HttpRequest, HttpResponse
+from django.utils import timezone
+
+from triage import audit
+from triage.audit import Actor
+from triage.models import Action, AuditEntry, Patient, Result, Scan, Sighting, UploadItem
+from triage.reports.audit_search import SEEING
+
+WATCHED: dict[type[Model], tuple[str, ...]] = {
+    Patient: ("identifier", "name", "birth_date"),
+    Result: ("identifier", "name", "birth_date"),
+    Scan: ("eye", "pixels_checksum"),
+    UploadItem: ("name",),
+}
+ONCE_IN = timedelta(hours=1)
+MOST_IN_AN_ENTRY = 500
+MOST_RECALLED = 100
+"""Entries that are searched for an earlier sighting. Past these, it is only recorded again."""
+
+_read: ContextVar[dict[int, Model] | None] = ContextVar("read", default=None)
+
+
+class Seen(NamedTuple):
+    site: int
+    patient: int
+    scan: int | None = None
+
+    def __str__(self) -> str:
+        return f"{self.patient}:{self.scan}" if self.scan else str(self.patient)
+
+
+class _Watched(DeferredAttribute):
+    def __get__(self, row: Model | None, cls: type[Model] | None = None) -> Any:
+        if row is not None and (read := _read.get()) is not None:
+            read[id(row)] = row
+        return super().__get__(row, cls)
+
+    def __set__(self, row: Model, value: object) -> None:
+        """Without this, Python would take a loaded value straight from the row."""
+        vars(row)[self.field.attname] = value
+
+
+def record_sightings(
+    get_response: Callable[[HttpRequest], HttpResponse],
+) -> Callable[[HttpRequest], HttpResponse]:
+    """Middleware. If the entry cannot be written, the answer is not sent."""
+    for model, names in WATCHED.items():
+        for name in names:
+            setattr(model, name, _Watched(getattr(model, name).field))
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        recorded: list[Scan | Patient] = []
+
+        def note(action: Action, scan: Scan | None, patient: Patient | None) -> None:
+            if action in SEEING and (subject := scan or patient):
+                recorded.append(subject)
+
+        with _reading() as read, audit.listening(note):
+            response = get_response(request)
+        if read and _has_content(response) and (actor := audit.actor_of(request)).user:
+            seen = _shown(list(read.values()), actor.user.pk, recorded)
+            page = request.resolver_match.view_name if request.resolver_match else ""
+            _record(actor, page, _unrecorded(actor, seen) if seen else [])
+        return response
+
+    return middleware
+
+
+def faults() -> Iterator[str]:
+    """The hash chain covers each entry's details, and this holds the sightings to them."""
+    entries, last = AuditEntry.objects.filter(action=Action.LIST_VIEW).order_by("pk"), 0
+    while batch := list(entries.filter(pk__gt=last).prefetch_related("sightings")[:MOST_RECALLED]):
+        last = batch[-1].pk
+        for entry in batch:
+            found = {str(Seen(0, one.patient_ref, one.scan_ref)) for one in entry.sightings.all()}
+            if found != set(str(entry.details.get("shown")).split()):
+                yield f"The index of whom audit entry {entry.pk} names was altered."
+
+
+@contextmanager
+def _reading() -> Iterator[dict[int, Model]]:
+    read: dict[int, Model] = {}
+    token = _read.set(read)
+    try:
+        yield read
+    finally:
+        _read.reset(token)
+
+
+def _has_content(response: HttpResponse) -> bool:
+    """A refusal counts, since its message or form may name someone."""
+    return response.status_code not in (204, 302, 403, 404) and response.status_code < 500
+
+
+def _shown(rows: list[Model], user_id: int, recorded: list[Scan | Patient]) -> list[Seen]:
+    """With each scan, so that the sighting follows it through a correction."""
+    scans = [row for row in rows if isinstance(row, Scan) and row.pk]
+    scans += [row.scan for row in rows if isinstance(row, UploadItem) and row.scan]
+    named = [row for row in rows if isinstance(row, Patient) and row.pk]
+    named += [row.patient for row in rows if isinstance(row, Result)]
+    opened = {one.patient_id for one in recorded if isinstance(one, Scan)}
+    # The viewer fetches a reserved scan ahead, and the trail has the reservation.
+    opened |= {one.patient_id for one in scans if one.reserved_by_id == user_id and one.is_reserved}
+    seen = {
+        Seen(one.site_id, one.patient_id, one.pk) for one in scans if one.patient_id not in opened
+    }
+    known = opened | {one.patient for one in seen}
+    known |= {one.pk for one in recorded if isinstance(one, Patient)}
+    seen |= {Seen(one.site_id, one.pk) for one in named if one.pk not in known}
+    return sorted(seen, key=lambda one: (one.patient, one.scan or 0))
+
+
+def _unrecorded(actor: Actor, seen: list[Seen]) -> list[Seen]:
+    recent = AuditEntry.objects.filter(
+        user=actor.user,
+        action=Action.LIST_VIEW,
+        scan_ref=None,
+        address=actor.address,
+        created_at__gt=timezone.now() - ONCE_IN,
+    )
+    details = recent.order_by("-created_at").values_list("details", flat=True)[:MOST_RECALLED]
+    known = {name for one in details for name in one["shown"].split()}
+    return [one for one in seen if str(one) not in known]
+
+
+def _record(actor: Actor, page: str, seen: list[Seen]) -> None:
+    by_site = defaultdict(list)
+    for one in seen:
+        by_site[one.site].append(one)
+    parts = [
+        own[start : start + MOST_IN_AN_ENTRY]
+        for own in by_site.values()
+        for start in range(0, len(own), MOST_IN_AN_ENTRY)
+    ]
+    if not parts:
+        return
+    with transaction.atomic():
+        details = [
+            (part[0].site, {"page": page, "shown": " ".join(map(str, part))}) for part in parts
+        ]
+        entries = audit.record_at_sites(actor, Action.LIST_VIEW, details)
+        Sighting.objects.bulk_create(
+            Sighting(entry_id=entry.pk, patient_ref=one.patient, scan_ref=one.scan)
+            for entry, part in zip(entries, parts, strict=True)
+            for one in part
+        )

@@ -1,0 +1,75 @@
+import fcntl
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from glob import escape
+from pathlib import Path
+from typing import IO
+
+from django.core.files.storage import FileSystemStorage
+
+from triage.storage.backends.base import Draft, Store
+
+DRAFT_PREFIX = "draft-"
+
+
+class Folder(Store, FileSystemStorage):
+    @contextmanager
+    def draft(self) -> Iterator[IO[bytes]]:
+        handle, path = tempfile.mkstemp(prefix=DRAFT_PREFIX, dir=self.path("tmp"))
+        try:
+            with os.fdopen(handle, "w+b") as file:
+                fcntl.flock(file, fcntl.LOCK_EX)
+                yield Draft(file, path)
+        finally:
+            Path(path).unlink(missing_ok=True)
+
+    def reader(self, name: str) -> IO[bytes]:
+        return Path(self.path(name)).open("rb")
+
+    @contextmanager
+    def local_copy(self, name: str) -> Iterator[Path]:
+        yield Path(self.path(name))
+
+    def listing(self, prefix: str) -> Iterator[tuple[str, float]]:
+        folder, _, start = prefix.rpartition("/")
+        for path in Path(self.path(folder)).glob(f"{escape(start)}*"):
+            with suppress(FileNotFoundError):
+                if path.is_file():
+                    yield f"{folder}/{path.name}", path.stat().st_mtime
+
+    def exists(self, name: str) -> bool:
+        """Django's takes a folder that may not be entered for an empty one."""
+        return Path(self.path(name)).exists()
+
+    def keep(self, name: str, draft: IO[bytes]) -> None:
+        path = Path(self.path(name))
+        os.fsync(draft.fileno())
+        _make_folder(path.parent)
+        Path(draft.name).replace(path)
+        _flush_folder(path.parent)
+
+
+def is_abandoned_draft(path: Path) -> bool:
+    """Its writer's lock ends with the process."""
+    if path.name.startswith(DRAFT_PREFIX):
+        with suppress(BlockingIOError), path.open("rb") as file:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+            return True
+    return False
+
+
+def _make_folder(folder: Path) -> None:
+    if not folder.exists():
+        _make_folder(folder.parent)
+        folder.mkdir(exist_ok=True)
+        _flush_folder(folder.parent)
+
+
+def _flush_folder(folder: Path) -> None:
+    handle = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(handle)
+    finally:
+        os.close(handle)

@@ -1,0 +1,75 @@
+"""Whether the store is the one that this database's files are in."""
+
+from functools import lru_cache
+
+from django.conf import settings
+from django.core.files.base import ContentFile
+from django.db import transaction
+
+from triage.errors import WrongStore
+from triage.models import AuditEntry, Upload
+from triage.storage.backends.base import Store
+
+MARK = "installation"
+"""In a bucket: the digest of the first audit entry, which a backup keeps and no other has."""
+SAMPLED = 5
+ANOTHERS = (
+    "The bucket belongs to an installation with another database. "
+    "Set DATABASE_URL to that one, or choose another OCT_TRIAGE_S3_PREFIX."
+)
+
+
+def check(store: Store) -> None:
+    if settings.S3_BUCKET:
+        _check_bucket(store)
+    elif not store.exists("originals") and _sampled_originals():
+        raise WrongStore(
+            "The database lists scans, but the home folder has none. "
+            "Give this process the installation's OCT_TRIAGE_HOME, or its OCT_TRIAGE_S3_BUCKET."
+        )
+
+
+check_once = lru_cache(maxsize=1)(check)
+
+
+def original_name(checksum: str) -> str:
+    return f"originals/{checksum[:2]}/{checksum}"
+
+
+def ours() -> str:
+    return AuditEntry.objects.filter(position=1).values_list("digest", flat=True).first() or ""
+
+
+def take_over(store: Store) -> None:
+    """Last in a restore's transaction. Until that commits, the bucket is nobody's."""
+    store.delete(MARK)
+    # If this fails, the first check marks it.
+    transaction.on_commit(lambda: store.save(MARK, ContentFile(ours().encode())), robust=True)
+
+
+def read_mark(store: Store) -> str | None:
+    try:
+        with store.reader(MARK) as file:
+            return file.read().decode(errors="replace")
+    except FileNotFoundError:
+        return None
+
+
+def _check_bucket(store: Store) -> None:
+    own, mark = ours(), read_mark(store)
+    if mark is None:
+        if lacking := [name for name in _sampled_originals() if not store.exists(name)]:
+            raise WrongStore(
+                f"The database lists scans that the bucket lacks, such as {lacking[0]}. "
+                "Check OCT_TRIAGE_S3_BUCKET and its prefix, or copy the home's files there first."
+            )
+        if own:
+            store.save(MARK, ContentFile(own.encode()))
+    elif mark != own:
+        raise WrongStore(ANOTHERS)
+
+
+def _sampled_originals() -> list[str]:
+    """The newest, which a copy that was made too early lacks."""
+    newest = Upload.objects.filter(is_erased=False).order_by("-pk")[:SAMPLED]
+    return [original_name(checksum) for checksum in newest.values_list("checksum", flat=True)]

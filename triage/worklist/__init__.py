@@ -1,0 +1,1 @@
+"""Ranking, reading order, reservations and blinding."""

@@ -1,0 +1,127 @@
+"""What a user may know of a scan. Pages, images, the API and the audit trail all ask here."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from django.db.models import Q
+
+from triage.accounts import permissions
+from triage.accounts.permissions import Permission
+from triage.models import Action, AuditEntry, Review, Scan, SecondReading, Stage, User, Workflow
+from triage.worklist import policy
+
+READER_DETAILS = {"decision", "outcome", "reason", "marks", "seconds"}
+MODEL_DETAILS = {"score", "band"}
+
+
+@dataclass(frozen=True)
+class Sight:
+    stage: Stage
+    own: Review | None
+    """The user's own decision, which another would amend."""
+    visible: list[Review]
+    """Each reader's last word, with its marks."""
+    obstacle: str | None
+    """Why the user may not decide now."""
+    sees_model: bool
+    decision: Review | None
+    """The one in force, if it is visible."""
+    may_overrule: bool
+
+    @property
+    def is_blind(self) -> bool:
+        return self.stage == Stage.SECOND and self.own is None
+
+
+def sight(user: User, scan: Scan) -> Sight:
+    return sights(user, [scan])[scan.pk]
+
+
+def sights(
+    user: User, scans: Iterable[Scan], by_site: dict[int, Workflow] | None = None
+) -> dict[int, Sight]:
+    scans = list(scans)
+    by_site = by_site or policy.of_sites(scan.site_id for scan in scans)
+    decided = [scan for scan in scans if scan.review_id]
+    reviews = standing(decided) if decided else {}
+    return {
+        scan.pk: _sight(user, scan, reviews.get(scan.pk, []), by_site[scan.site_id].hide_model)
+        for scan in scans
+    }
+
+
+def standing(scans: Iterable[Scan]) -> dict[int, list[Review]]:
+    """Each reader's last word on each scan: at most one for each stage."""
+    found = defaultdict(list)
+    unamended = Review.objects.filter(scan__in=[scan.pk for scan in scans], amendment=None)
+    for review in unamended.select_related("reader").order_by("pk"):
+        found[review.scan_id].append(review)
+    return found
+
+
+def blind_to(user: User, path: str = "") -> Q:
+    """`Sight.is_blind` as a filter, on scans or on rows that reach one by `path`."""
+    waits = Q(**{f"{path}second_reading": SecondReading.WANTED})
+    return waits & ~Q(**{f"{path}review__reader": user})
+
+
+def screen_audit(user: User, entries: list[AuditEntry]) -> list[AuditEntry]:
+    """The entries, less what would tell this user of a scan that they may yet read blind."""
+    if not permissions.may(user, Permission.READ):
+        return entries
+    hiding = Workflow.objects.filter(hide_model=True).values("site")
+    unsettled = Scan.objects.filter(
+        Q(is_open=True, site__in=hiding) | Q(second_reading=SecondReading.WANTED),
+        pk__in={entry.scan_ref for entry in entries if entry.scan_ref and entry.details},
+    )
+    seen = sights(user, unsettled.select_related("reserved_by").defer("slice_lines"))
+    shown = []
+    for entry in entries:
+        if one := seen.get(entry.scan_ref or 0):
+            if one.is_blind and entry.action == Action.FOLLOW_UP:
+                continue  # That there was anything to act on gives the decision away.
+            secret = READER_DETAILS if one.is_blind else set()
+            secret = secret if one.sees_model else secret | MODEL_DETAILS
+            if secret & entry.details.keys():
+                kept = {key: value for key, value in entry.details.items() if key not in secret}
+                entry.details = kept | {"withheld": "until read"}
+        shown.append(entry)
+    return shown
+
+
+def _sight(user: User, scan: Scan, reviews: list[Review], hide_model: bool) -> Sight:
+    own = next((review for review in reviews if review.reader_id == user.pk), None)
+    is_blind = scan.second_reading == SecondReading.WANTED and own is None
+    sees_model = not hide_model or own is not None or not (scan.is_open or is_blind)
+    if own and own.stage != Stage.ARBITRATION and scan.second_reading == SecondReading.ARBITRATED:
+        own = None
+    if own:
+        stage = Stage(own.stage)
+    elif scan.second_reading == SecondReading.DISPUTED:
+        stage = Stage.ARBITRATION
+    else:
+        stage = Stage.SECOND if is_blind else Stage.FIRST
+    visible = [] if is_blind else reviews
+    decision = next((review for review in visible if review.pk == scan.review_id), None)
+    obstacle = _obstacle(user, scan, stage, own, decision)
+    is_anothers = decision is not None and own is None and not scan.is_open
+    is_last_word = scan.second_reading == SecondReading.ARBITRATED or bool(scan.set_aside)
+    may_overrule = is_anothers and not is_last_word and permissions.may(user, Permission.ARBITRATE)
+    return Sight(stage, own, visible, obstacle, sees_model, decision, may_overrule)
+
+
+def _obstacle(
+    user: User, scan: Scan, stage: Stage, own: Review | None, decision: Review | None
+) -> str | None:
+    if scan.set_aside:
+        return scan.set_aside
+    if own:
+        return None
+    if stage == Stage.ARBITRATION and not permissions.may(user, Permission.ARBITRATE):
+        return "Two readers disagree on this scan. A senior reader decides."
+    if stage == Stage.FIRST and decision:
+        return f"{decision.reader} has already decided on this scan."
+    if scan.is_reserved and scan.reserved_by_id != user.pk:
+        return f"{scan.reserved_by} is reading this scan."
+    return None
