@@ -18,7 +18,7 @@ import time
 from datetime import datetime, timedelta
 from pathlib import Path
 
-from tests.server import COMMAND, Server, own_database
+from tests.support.server import COMMAND, Server, own_database
 
 BATCH_ROWS = 10_000
 
@@ -32,7 +32,7 @@ def populate(eyes: int, slices: int, entries: int) -> None:
     import numpy as np
 
     from scoring.detectors.manifest import read_manifest
-    from tests.factories import give_score, make_scan, receive
+    from tests.support.factories import give_score, make_scan, receive
     from triage import storage
     from triage.audit import hash_chain
     from triage.core import sequences

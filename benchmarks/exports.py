@@ -21,7 +21,7 @@ from django.db import connection
 from django.test.utils import setup_test_environment
 
 from benchmarks.scale import simulation
-from tests.factories import with_token
+from tests.support.factories import with_token
 from triage.models import Action, User
 
 ROWS, FEWER_ROWS = 100_000, 10_000

@@ -20,7 +20,7 @@ from pathlib import Path
 from scoring import metrics
 from scoring.labelled import Source, list_sources, read_source
 from scoring.scorer import Scorer
-from tests.server import Server, eventually
+from tests.support.server import Server, eventually
 
 FED_SHARE = 0.6
 PATIENTS_A_CLASS = 40

@@ -14,8 +14,8 @@ from itertools import chain, repeat
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from tests import s3
-from tests.server import Server
+from tests.support import s3
+from tests.support.server import Server
 
 MEGABYTES = (1, 200, 2000)
 START = b'--edge\r\nContent-Disposition: form-data; name="file"; filename="large"\r\n\r\n'

@@ -13,9 +13,9 @@ from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from statistics import median
 
-from tests.faults import promise
-from tests.faults.harms import HARMS
-from tests.faults.rig import running
+from tests.faults import invariants
+from tests.faults.harness import running
+from tests.faults.injectors import HARMS
 from tests.faults.soak import Soak
 
 
@@ -67,7 +67,7 @@ def main():
                 name: [seconds_to_resume(rig, harm) for _ in range(options.repeats)]
                 for name, harm in HARMS.items()
             }
-            assert not promise.check(rig)
+            assert not invariants.check(rig)
         for name, seconds in times.items():
             print(f"{median(seconds):5.1f} s, at most {max(seconds):4.1f} s  {name}")
 

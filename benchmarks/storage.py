@@ -20,8 +20,8 @@ django.setup()
 import numpy as np
 from django.test import Client, override_settings
 
-from tests import s3
-from tests.factories import eye, make_user, receive, run_jobs, signed_in, zipped
+from tests.support import s3
+from tests.support.factories import eye, make_user, receive, run_jobs, signed_in, zipped
 from triage import storage
 from triage.models import Scan, Site
 from triage.operations import installation

@@ -25,7 +25,7 @@ from PIL import Image
 
 from scoring.readers import read
 from scoring.scorer import Scorer
-from tests.server import COMMAND, Server, own_database
+from tests.support.server import COMMAND, Server, own_database
 
 RANKED = "SELECT count(score_id) FROM triage_scan"
 

@@ -21,9 +21,9 @@ from django.db import transaction
 from playwright.sync_api import Page
 
 from scoring.phantom import Finding
-from tests import chromium
-from tests.factories import eye, receive, run_jobs, zipped
-from tests.server import Server
+from tests.support import chromium
+from tests.support.factories import eye, receive, run_jobs, zipped
+from tests.support.server import Server
 from triage import storage
 from triage.models import Patient, Scan, Site
 from triage.operations import installation

@@ -11,8 +11,8 @@ from pathlib import Path
 from PIL import Image
 from playwright.sync_api import Page, expect
 
-from tests import chromium
-from tests.server import PATIENCE_SECONDS, Server
+from tests.support import chromium
+from tests.support.server import PATIENCE_SECONDS, Server
 
 IMAGES = Path(__file__).with_name("images")
 

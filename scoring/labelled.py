@@ -8,7 +8,7 @@ from pathlib import Path
 from scoring.errors import InputError
 from scoring.readers import Refusal, Series, image_stack, read
 from scoring.readers.files import disk_file, is_litter, join, natural_key, printable
-from scoring.readers.heyex_xml import is_export
+from scoring.readers.heidelberg.heyex_xml import is_export
 from scoring.readers.numbering import patient_in_name, stem
 from scoring.volume import Volume
 

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import settings
 
 pytest_plugins = [
-    *("tests.cast", "tests.engines", "tests.manual"),
-    *("tests.no_skips", "tests.s3", "tests.tampering"),
+    *("tests.support.fixtures", "tests.support.installations", "tests.support.manual"),
+    *("tests.support.no_skips", "tests.support.s3", "tests.support.tampering"),
 ]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)

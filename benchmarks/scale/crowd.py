@@ -21,7 +21,7 @@ from PIL import Image
 from benchmarks.scale import files
 from benchmarks.scale.eyes import PROGRAMME, READERS, SITES
 from benchmarks.scale.installations import Client, Installation, checked, parser, row
-from tests.server import eventually
+from tests.support.server import eventually
 
 
 class Crowd:

@@ -17,7 +17,7 @@ from urllib.parse import urljoin, urlsplit
 import psycopg
 import requests
 
-from tests.server import Server
+from tests.support.server import Server
 
 CSRF = "benchmark".ljust(32, "x")
 

@@ -13,7 +13,7 @@ import requests
 
 from benchmarks.scale import reading
 from benchmarks.scale.installations import Client, Installation, Trial, medians, parser, row
-from tests.server import eventually
+from tests.support.server import eventually
 
 ROUNDS, PAGE_ROWS, IMPORT_ROWS = 15, 50, 10_000
 TOKEN = "0123456789" * 4

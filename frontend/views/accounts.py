@@ -12,7 +12,7 @@ from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_http_methods, require_safe
 
-from frontend.views.actions import posted, reported
+from frontend.forms import posted, reported
 from scoring.errors import InputError
 from triage import audit
 from triage.accounts import login_limits, sessions, users

@@ -6,7 +6,7 @@ from django.urls import reverse
 from django.utils import timezone
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
-from frontend.views.actions import posted, reported
+from frontend.forms import posted, reported
 from triage import audit
 from triage.accounts import permissions
 from triage.accounts.permissions import Permission, requires, user_of

@@ -4,7 +4,7 @@ from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 
-from frontend.views.actions import posted, reported
+from frontend.forms import posted, reported
 from triage.accounts.permissions import Permission, requires, user_of
 from triage.audit import actor_of
 from triage.grading import failsafe

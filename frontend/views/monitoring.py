@@ -2,8 +2,8 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
-from frontend import monitoring_figures
-from frontend.views.actions import reported, seen_version
+from frontend.charts.monitoring import charts
+from frontend.forms import reported, seen_version
 from frontend.views.thresholds import stream_of
 from triage.accounts.permissions import Permission, requires
 from triage.audit import actor_of
@@ -21,7 +21,7 @@ def show(request: HttpRequest, stream_id: int) -> HttpResponse:
         "stream": stream,
         "version": versions.of({"baseline": stream.baseline_from}),
         "threshold": registry.threshold_in_force(stream),
-        "charts": monitoring_figures.charts(periods) if periods else {},
+        "charts": charts(periods) if periods else {},
     }
     return render(request, "frontend/monitoring.html", context)
 

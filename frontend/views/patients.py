@@ -2,7 +2,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_safe
 
-from frontend import patient_figures
+from frontend.charts.patient import over_time
 from triage import audit
 from triage.accounts import permissions
 from triage.accounts.permissions import Permission, requires, user_of
@@ -28,6 +28,6 @@ def show(request: HttpRequest, record_id: int) -> HttpResponse:
         "patient": patient,
         "rows": [(scan, seen[scan.pk], history.burden_mm2(scan)) for scan in scans],
         "is_cut": len(scans) == NEWEST_SCANS,
-        "charts": patient_figures.over_time([s for s in scans if seen[s.pk].sees_model]),
+        "charts": over_time([s for s in scans if seen[s.pk].sees_model]),
     }
     return render(request, "frontend/patient.html", context)

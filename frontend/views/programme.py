@@ -8,8 +8,8 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
-from frontend import programme_figures
-from frontend.views.actions import EDITS_KEPT, posted, reported, seen_version
+from frontend.charts.programme import charts, headlines
+from frontend.forms import EDITS_KEPT, posted, reported, seen_version
 from scoring.errors import InputError
 from triage.accounts import permissions
 from triage.accounts.permissions import Permission, requires, user_of
@@ -63,8 +63,8 @@ def dashboard(request: HttpRequest, site_id: int) -> HttpResponse:
         "programme",
         site,
         figures=figures,
-        headlines=programme_figures.headlines(figures),
-        charts=programme_figures.charts(figures),
+        headlines=headlines(figures),
+        charts=charts(figures),
     )
 
 

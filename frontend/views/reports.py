@@ -7,7 +7,7 @@ from django.urls import reverse
 from django.utils import timezone
 from django.views.decorators.http import require_POST, require_safe
 
-from frontend.views.actions import posted, reported
+from frontend.forms import posted, reported
 from frontend.views.programme import RangeForm, render_for_site, site_of
 from scoring.errors import InputError
 from triage import audit

@@ -7,8 +7,8 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 
-from frontend import cases
-from frontend.views.actions import posted, reported
+from frontend import viewer_data
+from frontend.forms import posted, reported
 from frontend.views.images import is_prefetch
 from triage import audit
 from triage.accounts import permissions
@@ -28,7 +28,7 @@ MODULES = (
 @require_safe
 def show(request: HttpRequest, scan_id: int) -> HttpResponse:
     context = {
-        "case": cases.describe(request, _viewed(request, scan_id)),
+        "case": viewer_data.describe(request, _viewed(request, scan_id)),
         "session": _session(request),
         "findings": Finding.choices,
         "heat_colours": images.legend_colours(),
@@ -44,7 +44,7 @@ def case(request: HttpRequest, scan_id: int) -> HttpResponse:
     scan = _scan(request, scan_id)
     if not is_prefetch(request, scan):
         audit.record(audit.actor_of(request), Action.SCAN_VIEW, scan=scan)
-    return JsonResponse(cases.describe(request, scan))
+    return JsonResponse(viewer_data.describe(request, scan))
 
 
 @requires(Permission.READ)
@@ -52,7 +52,7 @@ def case(request: HttpRequest, scan_id: int) -> HttpResponse:
 def viewed(request: HttpRequest, scan_id: int) -> HttpResponse:
     """A scan that was fetched ahead is now on the screen."""
     scan = _viewed(request, scan_id)
-    return JsonResponse(cases.standing(scan, reviews.sight(user_of(request), scan)))
+    return JsonResponse(viewer_data.standing(scan, reviews.sight(user_of(request), scan)))
 
 
 @requires(Permission.ARBITRATE)

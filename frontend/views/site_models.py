@@ -3,7 +3,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
-from frontend.views.actions import posted, reported, seen_version
+from frontend.forms import posted, reported, seen_version
 from triage.accounts.permissions import Permission, requires, user_of
 from triage.audit import actor_of
 from triage.feedback import model_activation

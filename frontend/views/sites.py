@@ -5,7 +5,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_http_methods, require_POST
 
-from frontend.views.actions import posted, reported, seen_version
+from frontend.forms import posted, reported, seen_version
 from triage.accounts import users
 from triage.accounts.permissions import Permission, requires, user_of
 from triage.audit import actor_of

@@ -3,8 +3,8 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
-from frontend import threshold_figures
-from frontend.views.actions import posted, reported
+from frontend.charts.thresholds import charts
+from frontend.forms import posted, reported
 from scoring.thresholds import Rule
 from triage.accounts import permissions
 from triage.accounts.permissions import Permission, requires, user_of
@@ -45,7 +45,7 @@ def show(request: HttpRequest, stream_id: int) -> HttpResponse:
         "proposal": standing.proposal,
         "aims": standing.proposal or proposals.Aims.behind(standing.threshold),
         "rules": RULES,
-        "charts": threshold_figures.charts(standing.proposal) if standing.proposal else {},
+        "charts": charts(standing.proposal) if standing.proposal else {},
     }
     return render(request, "frontend/thresholds.html", context)
 

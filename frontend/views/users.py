@@ -16,7 +16,7 @@ from django.urls import reverse
 from django.views.decorators.http import require_http_methods, require_POST
 
 from frontend import handover
-from frontend.views.actions import posted, reported, seen_version
+from frontend.forms import posted, reported, seen_version
 from scoring.errors import InputError
 from triage.accounts import permissions, users
 from triage.accounts.permissions import Permission, requires, user_of

@@ -6,7 +6,7 @@ from django.urls import reverse
 from django.utils import timezone
 from django.views.decorators.http import require_POST, require_safe
 
-from frontend.views.actions import posted
+from frontend.forms import posted
 from scoring.errors import InputError
 from triage import audit
 from triage.accounts import permissions

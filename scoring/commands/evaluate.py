@@ -69,7 +69,7 @@ def _collect(options: Namespace) -> "Collection":
     from scoring.evaluation.masks import MaskFolder
     from scoring.labelled import list_sources, read_source
     from scoring.progress import progress_bars
-    from scoring.readers.ahead import reading_ahead
+    from scoring.readers.concurrency import reading_ahead
 
     if options.masks and options.masks.resolve() == options.root.resolve():
         raise InputError("The masks must be in a folder apart from the scans.")

@@ -37,7 +37,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> int:
     from scoring.progress import progress_bars
     from scoring.readers import read, without_skipped
-    from scoring.readers.ahead import reading_ahead
+    from scoring.readers.concurrency import reading_ahead
 
     map_folder = _MapFolder(options.maps) if options.maps else None
     found = (

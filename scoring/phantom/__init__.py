@@ -1,6 +1,6 @@
 """Synthetic eyes that look like Spectralis macular volumes, for the demo and for tests."""
 
-from scoring.phantom.export import write_export
+from scoring.heyex_writer import write_export
 from scoring.phantom.eye import generate_eye, generate_eye_and_mask
 from scoring.phantom.findings import Finding
 

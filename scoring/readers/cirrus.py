@@ -11,7 +11,7 @@ from functools import partial
 import numpy as np
 
 from scoring.errors import InputError
-from scoring.readers import geometry, marks, voxels
+from scoring.readers import geometry, metadata, voxels
 from scoring.readers.files import File, Folder
 from scoring.readers.results import Result, Series, Skipped, attempt
 from scoring.volume import Identity, Spacing, Volume
@@ -92,7 +92,7 @@ def _volume(file: File) -> Volume:
         np.ascontiguousarray(grid[:, ::-1, ::-1]),  # each B-scan is stored turned by 180 degrees
         spacing=Spacing() if region.startswith("anterior") else _spacing(columns, slices),
         identity=Identity(patient[1] if patient else None),
-        eye=marks.eye([name["eye"]]),
+        eye=metadata.eye([name["eye"]]),
         acquired_at=_time(name["time"]),
         device="Zeiss Cirrus",
         non_macular=region != "macular",

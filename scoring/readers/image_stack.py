@@ -11,7 +11,13 @@ from scoring.readers.files import File, Folder, natural_key
 from scoring.readers.images import SUFFIXES, MixedImagesError, decode_pictures, is_image
 from scoring.readers.label_maps import unless_mask
 from scoring.readers.numbering import stem, why_not_one_volume
-from scoring.readers.pictures import PHOTOGRAPH, Picture, as_localizer, is_photograph, unpack
+from scoring.readers.pictures.unpacking import (
+    PHOTOGRAPH,
+    Picture,
+    as_localizer,
+    is_photograph,
+    unpack,
+)
 from scoring.readers.results import Refusal, Result, Series, Skipped, attempt
 from scoring.volume import Localizer, Volume
 

@@ -11,10 +11,10 @@ from PIL import ExifTags, Image, ImageFile, ImageOps, TiffImagePlugin
 
 from scoring.errors import InputError
 from scoring.readers import limits
+from scoring.readers.concurrency import in_threads
 from scoring.readers.files import File
 from scoring.readers.grey import AMBIGUOUS, to_8_bits
-from scoring.readers.pictures import Picture
-from scoring.readers.threads import in_threads
+from scoring.readers.pictures.unpacking import Picture
 from scoring.volume import Pixels
 
 FORMATS = ("TIFF", "PNG", "JPEG", "BMP")

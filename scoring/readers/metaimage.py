@@ -9,7 +9,7 @@ from typing import IO
 import numpy as np
 
 from scoring.errors import InputError
-from scoring.readers import limits, marks, voxels
+from scoring.readers import limits, metadata, voxels
 from scoring.readers.files import File, Folder
 from scoring.readers.grey import AMBIGUOUS
 from scoring.readers.label_maps import unless_mask
@@ -35,7 +35,8 @@ def _volume(file: File, folder: Folder) -> Volume:
     if not (last_line := LAST_LINE.search(start)):
         raise InputError(f"{file.label} is damaged or cut short: it has no ElementDataFile.")
     lines = (
-        marks.undeclared_text(line).partition("=") for line in start[: last_line.end()].split(b"\n")
+        metadata.undeclared_text(line).partition("=")
+        for line in start[: last_line.end()].split(b"\n")
     )
     header = {key.strip(): value.strip() for key, _, value in lines}
     is_local = header["ElementDataFile"].upper() == "LOCAL"

@@ -15,7 +15,7 @@ from scoring.readers.grey import to_8_bits
 from scoring.readers.images import TIFF_SIGNATURES, opened, present_page
 from scoring.readers.label_maps import unless_mask
 from scoring.readers.numbering import require_unbroken
-from scoring.readers.pictures import Picture, as_localizer, is_photograph, unpack
+from scoring.readers.pictures.unpacking import Picture, as_localizer, is_photograph, unpack
 from scoring.readers.results import Result, attempt
 from scoring.volume import Volume
 

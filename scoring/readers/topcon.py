@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 
 from scoring.errors import InputError
-from scoring.readers import geometry, limits, marks
+from scoring.readers import geometry, limits, metadata
 from scoring.readers.binary import Binary, open_binary
 from scoring.readers.companions import CompanionError, attempt_or_skip
+from scoring.readers.concurrency import in_threads
 from scoring.readers.files import File, Folder
 from scoring.readers.grey import to_8_bits
 from scoring.readers.results import Result
-from scoring.readers.threads import in_threads
 from scoring.readers.topcon_chunks import COMPRESSED, SCAN_HEADERS, Chunks, list_chunks
 from scoring.volume import Identity, Localizer, Pixels, Spacing, Volume
 
@@ -55,9 +55,9 @@ def _volume(file: File) -> Volume:
             pixels,
             spacing=_spacing(mode, slices, columns, *sizes),
             identity=_identity(chunks),
-            eye=marks.eye([EYES.get(eye, "")]),
+            eye=metadata.eye([EYES.get(eye, "")]),
             acquired_at=_time(*clock),
-            device=f"Topcon {marks.undeclared_text(model)}".strip(),
+            device=f"Topcon {metadata.undeclared_text(model)}".strip(),
             localizer=_localizer(chunks, slices if mode == HORIZONTAL_CUBE else 0),
             non_macular=file.head.startswith(ANTERIOR_FILE)
             or mode == CIRCLE
@@ -134,8 +134,8 @@ def _identity(chunks: Chunks) -> Identity:
     """Newer software encrypts these in another chunk, and they stay unknown."""
     if not (found := chunks.unpack({b"@PATIENT_INFO_02": "<32s 32s 32s 9x 3H"})):
         return Identity()
-    patient_id, first, last = map(marks.undeclared_text, found[:3])
-    return marks.identity(patient_id, last, first, marks.day(*found[3:]))
+    patient_id, first, last = map(metadata.undeclared_text, found[:3])
+    return metadata.identity(patient_id, last, first, metadata.day(*found[3:]))
 
 
 def _time(*fields: Any) -> datetime | None:

@@ -9,9 +9,6 @@ from scoring.errors import InputError
 from scoring.readers import (
     cirrus,
     dicom,
-    heidelberg_e2e,
-    heidelberg_vol,
-    heyex_xml,
     image_stack,
     metaimage,
     nifti,
@@ -21,14 +18,15 @@ from scoring.readers import (
 )
 from scoring.readers.archive import Allowance, is_zip, open_zip
 from scoring.readers.files import File, Folder, disk_file, is_litter, join, natural_key
+from scoring.readers.heidelberg import e2e, heyex_xml, vol
 from scoring.readers.results import Refusal, Result
 
 Results = Iterator[Result]
 
 # Each takes its own files out of the folder. Formats that refer to images come before the images.
 FORMATS: tuple[Callable[[Folder], Results], ...] = (
-    heidelberg_vol.read,
-    heidelberg_e2e.read,
+    vol.read,
+    e2e.read,
     topcon.read,
     nifti.read,
     heyex_xml.read,

@@ -1,9 +1,9 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests import chromium
 from tests.browser.checks import watch_console
-from tests.server import PATIENCE_SECONDS
+from tests.support import chromium
+from tests.support.server import PATIENCE_SECONDS
 
 PASSWORD = "a phrase for this test"
 

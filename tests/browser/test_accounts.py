@@ -1,9 +1,9 @@
 from playwright.sync_api import expect
 
-from tests import chromium, totp
 from tests.browser.checks import assert_accessible
 from tests.browser.conftest import PASSWORD
-from tests.factories import eye, zipped
+from tests.support import chromium, totp
+from tests.support.factories import eye, zipped
 
 
 def press(page, name):

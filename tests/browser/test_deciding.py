@@ -8,12 +8,12 @@ import pytest
 from playwright.sync_api import expect
 
 from scoring.phantom import Finding
-from tests import chromium
 from tests.browser.checks import assert_accessible
 from tests.browser.conftest import PASSWORD
 from tests.browser.station import case, channel, drag, open_scan, press, ready
-from tests.factories import eye, zipped
-from tests.server import eventually
+from tests.support import chromium
+from tests.support.factories import eye, zipped
+from tests.support.server import eventually
 from triage.grading.marks import rasterise
 from triage.models import Mark
 

@@ -6,9 +6,9 @@ import subprocess
 
 from playwright.sync_api import expect
 
-from tests.factories import eye, zipped
-from tests.feedback import newest_run, phantom_cohort, read_all
-from tests.server import eventually
+from tests.support.factories import eye, zipped
+from tests.support.feedback import newest_run, phantom_cohort, read_all
+from tests.support.server import eventually
 
 
 def learners(server):

@@ -5,9 +5,9 @@ from playwright.sync_api import expect
 
 from scoring.volume import Identity
 from tests.browser.checks import assert_accessible
-from tests.factories import eye, zipped
 from tests.scoring.readers import build
 from tests.scoring.readers import dicom_files as dicom
+from tests.support.factories import eye, zipped
 
 
 def drop(page, *paths):

@@ -4,7 +4,7 @@ import re
 from playwright.sync_api import expect
 
 from scoring.phantom import Finding, write_export
-from tests.factories import eye, zipped
+from tests.support.factories import eye, zipped
 
 WARM_PIXELS = """heat => heat.getContext("2d").getImageData(0, 0, heat.width, heat.height).data
     .filter((alpha, index) => index % 4 == 3 && alpha).length"""

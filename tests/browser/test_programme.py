@@ -6,11 +6,11 @@ import pytest
 from django.db import transaction
 from playwright.sync_api import expect
 
-from tests import chromium
 from tests.browser.checks import assert_accessible, watch_console
-from tests.factories import make_scan, make_user, receive
-from tests.feedback import cohort, decide, read_scan, use_model
-from tests.programme import aged, start_closing
+from tests.support import chromium
+from tests.support.factories import make_scan, make_user, receive
+from tests.support.feedback import cohort, decide, read_scan, use_model
+from tests.support.programme import aged, start_closing
 from triage.audit import COMMAND_LINE
 from triage.feedback import proposals
 from triage.models import Patient

@@ -4,9 +4,9 @@ from playwright.sync_api import expect
 
 from tests.browser.checks import assert_accessible
 from tests.browser.test_programme import go, open_as_admin  # noqa: F401
-from tests.feedback import decide, read_scan
-from tests.reports import words
-from tests.server import PATIENCE_SECONDS
+from tests.support.feedback import decide, read_scan
+from tests.support.reports import words
+from tests.support.server import PATIENCE_SECONDS
 
 
 def downloaded(page, control):

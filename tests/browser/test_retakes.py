@@ -1,8 +1,8 @@
 from playwright.sync_api import expect
 
 from tests.browser.checks import assert_accessible
-from tests.factories import eye, zipped
 from tests.scoring.readers import build
+from tests.support.factories import eye, zipped
 
 
 def test_a_retake_is_asked_for_without_a_reload(page, server, tmp_path):

@@ -4,8 +4,8 @@ from playwright.sync_api import expect
 
 from tests.browser.checks import assert_accessible
 from tests.browser.test_programme import go, open_as_admin  # noqa: F401
-from tests.feedback import decide, read_scan
-from tests.programme import configure
+from tests.support.feedback import decide, read_scan
+from tests.support.programme import configure
 from triage.models import Export
 from triage.reports import export_worker
 from triage.worklist import policy

@@ -7,9 +7,9 @@ from celery.platforms import set_pdeathsig
 from playwright.sync_api import expect
 
 from tests.browser.checks import assert_accessible
-from tests.factories import eye, zipped
-from tests.server import PATIENCE_SECONDS
-from tests.watchers import METRICS_TOKEN, ask_status, scrape
+from tests.support.factories import eye, zipped
+from tests.support.health_checks import METRICS_TOKEN, ask_status, scrape
+from tests.support.server import PATIENCE_SECONDS
 
 NO_WORKER = "No scoring worker is alive"
 

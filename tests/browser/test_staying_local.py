@@ -8,9 +8,9 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from tests import chromium
 from tests.browser.conftest import PASSWORD
-from tests.factories import eye, zipped
+from tests.support import chromium
+from tests.support.factories import eye, zipped
 
 CALLS = "--trace=connect,sendto,sendmsg,sendmmsg"
 ADDRESS = r'sin6?_port=htons\((\d+)\).*?"([0-9a-f.:]+)"'

@@ -12,7 +12,7 @@ from playwright.sync_api import expect
 from scoring.phantom import Finding
 from tests.browser.checks import assert_accessible
 from tests.browser.station import case, channel, drag, open_scan, point, press
-from tests.factories import eye, zipped
+from tests.support.factories import eye, zipped
 
 
 def test_slices_proportions_and_maps(page, server):

@@ -2,7 +2,7 @@ from playwright.sync_api import expect
 
 from scoring.volume import Identity
 from tests.browser.checks import assert_accessible
-from tests.factories import eye, zipped
+from tests.support.factories import eye, zipped
 
 
 def test_a_scan_is_withdrawn_found_and_put_back(page, server):

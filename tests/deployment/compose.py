@@ -10,8 +10,8 @@ from contextlib import ExitStack
 import pytest
 
 from tests.deployment.installing import ROOT
-from tests.server import eventually
-from tests.services import program
+from tests.support.server import eventually
+from tests.support.services import program
 
 DOCKERFILE = (ROOT / "docker/Dockerfile").read_text()
 SECRETS = {

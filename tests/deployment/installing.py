@@ -7,7 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from tests.server import Server
+from tests.support.server import Server
 
 ROOT = Path(__file__).parent.parent.parent
 IS_ROOT = os.getuid() == 0

@@ -6,7 +6,7 @@ from contextlib import suppress
 import pytest
 
 from tests.deployment.compose import DOCKERFILE, SECRETS, Stack, configure, instructions, resolve
-from tests.server import eventually
+from tests.support.server import eventually
 from triage.operations import processes
 
 

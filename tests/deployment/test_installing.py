@@ -6,7 +6,7 @@ import pytest
 import requests
 
 from tests.deployment.installing import ROOT, source_files
-from tests.server import eventually
+from tests.support.server import eventually
 
 PACKAGES = ("frontend", "scoring", "triage")
 PASSWORD = "a long phrase 4 me"

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.faults.rig import ON_SERVERS, running
+from tests.faults.harness import ON_SERVERS, running
 
 collect_ignore = ["test_embedded_broker.py" if ON_SERVERS else "test_servers.py"]
 

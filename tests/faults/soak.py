@@ -10,9 +10,9 @@ from copy import copy
 from http.client import HTTPException
 from urllib.error import HTTPError
 
-from tests.faults import promise, scans
-from tests.faults.harms import HARMS, MISSED
-from tests.server import eventually
+from tests.faults import invariants, scans
+from tests.faults.injectors import HARMS, MISSED
+from tests.support.server import eventually
 
 READERS = 4
 SCANS_A_HARM = 40
@@ -52,7 +52,7 @@ class Soak:
                 self.over.set()
             for client in self.clients:
                 client.result()
-            failed = promise.check(rig)
+            failed = invariants.check(rig)
         return self._counts(failed) | {"seconds": round(time.monotonic() - began)}
 
     def _plan(self):

@@ -2,7 +2,7 @@
 
 from itertools import cycle
 
-from tests.faults import promise
+from tests.faults import invariants
 from triage.config.celery import MOST_WAITING
 
 
@@ -15,7 +15,7 @@ def test_messages_do_not_pile_up_and_may_be_damaged(rig):
         assert 2 < len(messages) <= MOST_WAITING
         for message, damage in zip(messages, cycle([b"", b"\xff\0", b'{"body": "e'])):
             message.write_bytes(damage)
-    assert not promise.check(rig)
+    assert not invariants.check(rig)
 
 
 def test_the_folder_is_lost_and_then_only_the_worker_starts_again(rig):
@@ -24,4 +24,4 @@ def test_the_folder_is_lost_and_then_only_the_worker_starts_again(rig):
         (rig.home / "broker").rename(rig.switches / "lost")
         assert list(rig.switches.glob("lost/scoring/*"))
         rig.kill("--queues=scoring")
-    assert not promise.check(rig)
+    assert not invariants.check(rig)

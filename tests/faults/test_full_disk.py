@@ -9,9 +9,9 @@ from urllib.error import HTTPError
 
 import pytest
 
-from tests.faults import promise
-from tests.faults.rig import Rig, running
-from tests.server import eventually
+from tests.faults import invariants
+from tests.faults.harness import Rig, running
+from tests.support.server import eventually
 
 MOUNT = 'mount -t tmpfs -o size=96m none "$0" && echo mounted && exec cat'
 QUERY = """import json, sqlite3, sys
@@ -80,6 +80,6 @@ def test_a_full_disk_refuses_what_is_new_and_loses_nothing(tmp_path):
         eventually(lambda: "sweep. The server's disk is full." in rig.log.read_text())
         assert rig.count("triage_score") == 1
         rig.ballast.unlink()
-        assert not promise.check(rig)
+        assert not invariants.check(rig)
         assert (rig.count("triage_upload"), rig.count("triage_score")) == (3, 3)
         assert rig.count("triage_review") == len(rig.decided)

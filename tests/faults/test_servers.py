@@ -11,8 +11,8 @@ from urllib.request import ProxyHandler, Request, build_opener
 import psycopg
 import pytest
 
-from tests.faults import promise
-from tests.server import eventually
+from tests.faults import invariants
+from tests.support.server import eventually
 from triage.config.celery import MOST_WAITING
 
 BLOCKED = "pg_locks WHERE NOT granted AND relation = 'triage_auditentry'::regclass"
@@ -24,7 +24,7 @@ def test_redis_is_flushed_while_work_waits(rig):
             rig.send(f"flush-{index}")
         assert 0 < redis.llen("scoring") <= MOST_WAITING
         rig.broker.flush()
-    assert not promise.check(rig)
+    assert not invariants.check(rig)
 
 
 def test_redis_is_killed_and_started_again(rig):
@@ -36,7 +36,7 @@ def test_redis_is_killed_and_started_again(rig):
     rig.send("while-redis-is-down")
     assert rig.api("worklist/")["uploads"]["waiting"] == 1
     rig.broker.start()
-    assert not promise.check(rig)
+    assert not invariants.check(rig)
     assert workers <= set(rig.processes())
 
 
@@ -46,7 +46,7 @@ def test_an_upload_does_not_wait_for_a_redis_that_hangs(rig):
         rig.send("while-redis-hangs")
     finally:
         os.kill(rig.broker.process.pid, signal.SIGCONT)
-    assert not promise.check(rig)
+    assert not invariants.check(rig)
 
 
 @pytest.mark.parametrize("how", ["stop", "kill"])
@@ -62,7 +62,7 @@ def test_postgres_restarts_in_mid_score(rig, how):
         assert "database is not available" in json.load(refusal.value)["detail"]
     eventually(lambda: rig.log.read_text().count("Work waits") > waits + 3)
     rig.database.start()
-    assert not promise.check(rig)
+    assert not invariants.check(rig)
     assert len(rig.events("assessed", f"database-{how}")) == 2
 
 
@@ -77,7 +77,7 @@ def test_a_page_says_that_the_database_is_down_and_no_connection_stays_stale(rig
     for _ in range(50):
         assert rig.api("worklist/")
     rig.decide_on_new("by-a-worker-that-was-idle")
-    assert not promise.check(rig)
+    assert not invariants.check(rig)
 
 
 def test_a_decision_that_a_restart_cuts_off_is_refused_whole(rig):
@@ -93,7 +93,7 @@ def test_a_decision_that_a_restart_cuts_off_is_refused_whole(rig):
     rig.database.start()
     assert rig.api(f"scans/{scan}/")["review"] is None
     rig.decide(scan)
-    assert not promise.check(rig)
+    assert not invariants.check(rig)
 
 
 def test_a_worker_that_freezes_while_it_holds_the_sites_lock_loses_it(rig):
@@ -112,5 +112,5 @@ def test_a_worker_that_freezes_while_it_holds_the_sites_lock_loses_it(rig):
         finally:
             os.kill(frozen, signal.SIGCONT)
     rig.decide_on_new("after-the-thaw")
-    assert not promise.check(rig)
+    assert not invariants.check(rig)
     rig.reload_worker()

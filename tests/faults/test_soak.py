@@ -1,4 +1,4 @@
-from tests.faults.rig import ON_SERVERS, running
+from tests.faults.harness import ON_SERVERS, running
 from tests.faults.soak import Soak
 
 SCANS = 1000 if ON_SERVERS else 400

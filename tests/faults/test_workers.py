@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.faults import promise, scans
-from tests.server import eventually
+from tests.faults import invariants, scans
+from tests.support.server import eventually
 from triage.core import jobs
 
 
@@ -19,7 +19,7 @@ def test_a_worker_killed_in_mid_score_is_replaced(rig, victim):
         rig.send(f"behind{victim}")
         rig.kill(victim)
         eventually(lambda: scorer not in rig.processes())
-    assert not promise.check(rig)
+    assert not invariants.check(rig)
     assert [len(rig.events(kind, name)) for kind in ("began", "assessed")] == [2, 1]
 
 
@@ -30,7 +30,7 @@ def test_everything_is_killed_just_after_uploads_are_accepted(rig):
         rig.signal_all(signal.SIGKILL)
     assert rig.count("triage_job") == 6
     rig.start()
-    assert not promise.check(rig)
+    assert not invariants.check(rig)
 
 
 def test_a_message_that_is_delivered_twice_scores_once(rig):
@@ -42,7 +42,7 @@ def test_a_message_that_is_delivered_twice_scores_once(rig):
             rig.decide_on_new("second-is-up")
             rig.run("shell", "--command", twice)
             eventually(lambda: len(rig.events("delivered", "the-same")) == 2)
-        assert not promise.check(rig)
+        assert not invariants.check(rig)
 
 
 def test_a_worker_that_was_frozen_past_its_lease_stores_no_second_result(rig):
@@ -57,7 +57,7 @@ def test_a_worker_that_was_frozen_past_its_lease_stores_no_second_result(rig):
         # It takes another scan only once it has dealt with that one.
         with rig.in_mid_score("thawed"):
             rig.decide_on_new("thawed-too")
-        assert not promise.check(rig)
+        assert not invariants.check(rig)
 
 
 def _freeze_between_writes(rig, pid):
@@ -74,14 +74,14 @@ def _freeze_between_writes(rig, pid):
 def test_a_scan_that_kills_its_worker_fails_alone(rig):
     with rig.in_mid_score("before-the-study"):
         rig.send_study(["companion-0", "companion-1", "poison", "companion-2", "companion-3"])
-    assert promise.check(rig) == {"scans": 1}
+    assert invariants.check(rig) == {"scans": 1}
     assert len(rig.events("poisoned")) == 3
 
 
 def test_files_that_kill_the_reader_or_the_worker_fail_alone(rig):
     crashing, killing = rig.accept(b"crash the reader"), rig.accept(b"kill the worker")
     rig.send("after-the-poison")
-    assert promise.check(rig) == {"uploads": 2}
+    assert invariants.check(rig) == {"uploads": 2}
     assert [len(rig.events(kind)) for kind in ("crashed-reader", "killed-worker")] == [1, 3]
     assert "it crashed the reader" in rig.api(f"uploads/{crashing}/")["error"]
     assert "the worker stopped" in rig.api(f"uploads/{killing}/")["error"]
@@ -92,7 +92,7 @@ def test_a_worker_that_dies_while_loading_its_model_fails_no_scan(rig):
         rig.reload_worker()
         rig.send("waits-for-memory")
         eventually(lambda: len(rig.events("died-loading")) > 3)
-    assert not promise.check(rig)
+    assert not invariants.check(rig)
 
 
 def test_a_worker_without_its_model_lists_scans_and_leaves_them_to_another(rig):
@@ -103,7 +103,7 @@ def test_a_worker_without_its_model_lists_scans_and_leaves_them_to_another(rig):
         eventually(lambda: len(rig.api("worklist/?tier=unscored")["results"]) == 3)
         assert eventually(lambda: rig.events("failed-loading"))
         with rig.second_worker(healthy=True):
-            assert not promise.check(rig)
+            assert not invariants.check(rig)
     rig.reload_worker()
 
 
@@ -115,7 +115,7 @@ def test_the_cpu_scores_while_the_gpu_is_out_of_memory_or_broken(rig):
             rig.decide_on_new(f"gpu-{len(rig.accepted)}")
         assert [len(rig.events(kind)) for kind in ("gpu-ran", "gpu-failed")] == [2, 2]
         rig.send_study(f"broken-gpu-{index}" for index in range(8))
-        assert not promise.check(rig)
+        assert not invariants.check(rig)
     rig.reload_worker()
 
 
@@ -125,7 +125,7 @@ def test_the_clinic_goes_ahead_of_a_study(rig):
         rig.send_study(study)
         eventually(lambda: rig.events("began", "study-0"))
         rig.send("clinic")
-    assert not promise.check(rig)
+    assert not invariants.check(rig)
     order = [event.name for event in rig.events("assessed") if event.name in (*study, "clinic")]
     assert (order.index("clinic"), len(order)) == (jobs.GROUP_SCANS, 101)
 
@@ -133,6 +133,6 @@ def test_the_clinic_goes_ahead_of_a_study(rig):
 def test_the_same_scan_sent_at_once_is_one_scan(rig):
     with ThreadPoolExecutor(12) as pool:
         uploads = list(pool.map(rig.accept, [scans.png("at-once")] * 12))
-    assert not promise.check(rig)
+    assert not invariants.check(rig)
     results = [rig.api(f"uploads/{upload}/")["items"][0]["result"] for upload in uploads]
     assert sorted(results) == ["duplicate"] * 11 + ["imported"]

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.factories import make_user, signed_in
+from tests.support.factories import make_user, signed_in
 from triage.models import AuditEntry, Role
 
 

@@ -5,8 +5,8 @@ import plotly.graph_objects as go
 from hypothesis import given
 from hypothesis import strategies as st
 
-from frontend import figures
-from tests.factories import PIXELS, make_scan, signed_in
+from frontend.charts import base
+from tests.support.factories import PIXELS, make_scan, signed_in
 from triage.models import AuditEntry
 from triage.storage import images
 
@@ -46,7 +46,7 @@ def test_the_scale_grows_lighter_so_it_reads_without_colour():
 
 
 def test_the_profile_is_a_plotly_figure_with_the_threshold_in_view():
-    figure = go.Figure(figures.slice_profile([0.1, 0.2], [None, "<b>Blink"], flagged=8))
+    figure = go.Figure(base.slice_profile([0.1, 0.2], [None, "<b>Blink"], flagged=8))
     assert figure.data[0].y == (0.1, 0.2)
     assert figure.data[0].text[1] == "<br>&lt;b&gt;Blink"
     assert figure.layout.yaxis.range[1] > 8

@@ -5,9 +5,11 @@ import pytest
 from django.test import Client
 
 from frontend.templatetags.manual import HELP_BY_ROUTE, help_url
-from tests.factories import signed_in
-from tests.manual import ROOT
-from tests.triage.test_access import call, parameters_by_route  # noqa: F401
+from tests.support.factories import signed_in
+from tests.support.manual import ROOT
+from tests.triage.accounts.test_permissions import (
+    parameters_by_route,
+)
 from triage.middleware import CONTENT_SECURITY_POLICY
 
 
@@ -18,7 +20,7 @@ def visitor(manual, settings):
     return Client()
 
 
-def test_every_page_links_to_its_help(call, admin):  # noqa: F811
+def test_every_page_links_to_its_help(call, admin):
     pages = set()
     for client in (Client(), signed_in(admin)):
         for name in parameters_by_route():

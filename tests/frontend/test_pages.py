@@ -1,7 +1,7 @@
 import pytest
 
 from frontend.views.uploads import ITEMS_SHOWN
-from tests.factories import make_scan, receive, run_jobs, signed_in
+from tests.support.factories import make_scan, receive, run_jobs, signed_in
 from triage.core import paging
 from triage.models import AuditEntry
 from triage.worklist import ranking

@@ -5,8 +5,8 @@ import pytest
 from allauth.mfa.models import Authenticator
 from django.test import Client
 
-from tests import totp
-from tests.factories import make_user, signed_in, with_token
+from tests.support import totp
+from tests.support.factories import make_user, signed_in, with_token
 from triage.accounts import sessions
 from triage.models import AuditEntry
 

@@ -6,9 +6,9 @@ import pytest
 import requests
 from allauth.socialaccount.models import SocialAccount
 
-from tests import provider, totp
-from tests.factories import signed_in
 from tests.frontend.test_sign_in import enrol, is_in
+from tests.support import oidc_provider, totp
+from tests.support.factories import signed_in
 from triage.accounts import users
 from triage.audit import COMMAND_LINE
 from triage.config import sign_in
@@ -19,12 +19,12 @@ PEOPLE = {
     "s-2": {"email": "a@clinic.test"},
     "s-3": {"preferred_username": "reader"},
 }
-CLIENT = {"CLIENT_ID": provider.CLIENT_ID, "CLIENT_SECRET": provider.CLIENT_SECRET}
+CLIENT = {"CLIENT_ID": oidc_provider.CLIENT_ID, "CLIENT_SECRET": oidc_provider.CLIENT_SECRET}
 
 
 @pytest.fixture(scope="module")
 def issuer():
-    with provider.running(PEOPLE) as url:
+    with oidc_provider.running(PEOPLE) as url:
         yield url
 
 

@@ -7,10 +7,13 @@ from django.contrib.sessions.models import Session
 from django.db import transaction
 from django.test import Client
 
-from tests.factories import make_user, signed_in, with_token
-from tests.feedback import OTHER, read_scan, use_model
-from tests.programme import configure, prove
-from tests.triage.test_access import ROUTES, call  # noqa: F401
+from tests.support.factories import make_user, signed_in, with_token
+from tests.support.feedback import OTHER, read_scan, use_model
+from tests.support.programme import configure, prove
+from tests.triage.accounts.test_permissions import (
+    ROUTES,
+    call,  # noqa: F401
+)
 from triage.accounts import users
 from triage.audit import COMMAND_LINE
 from triage.feedback import auto_close_approval

@@ -8,7 +8,7 @@ import pytest
 
 import frontend
 from frontend.views.scans import MODULES
-from tests.factories import make_scan, make_user, signed_in
+from tests.support.factories import make_scan, make_user, signed_in
 from triage.audit import COMMAND_LINE
 from triage.grading import reviews
 from triage.models import AuditEntry, Draft, Scan, Workflow

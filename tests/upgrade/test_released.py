@@ -12,9 +12,9 @@ from types import SimpleNamespace
 import pytest
 from django.test import Client, override_settings
 
-from tests.backups import files_in
-from tests.engines import ENGINES
-from tests.factories import run_jobs
+from tests.support.backups import files_in
+from tests.support.factories import run_jobs
+from tests.support.installations import ENGINES
 from triage.models import Job, LearningRun, Scan
 from triage.operations import installation
 

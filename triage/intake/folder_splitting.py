@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
 
 from scoring.errors import InputError
-from scoring.readers import cirrus, image_stack, marks, metaimage
+from scoring.readers import cirrus, image_stack, metadata, metaimage
 from scoring.readers.archive import is_zip
 from scoring.readers.dicom import is_dicom
 from scoring.readers.files import File, Folder, disk_file, join, natural_key
-from scoring.readers.heyex_xml import is_export
+from scoring.readers.heidelberg.heyex_xml import is_export
 from scoring.readers.tiff_pages import has_pages
 
 DICOM_TOGETHER_BYTES = 256 * 2**20
@@ -68,7 +68,9 @@ def split(
 def _data_name(header: File) -> str:
     with header.open() as stream:
         line = metaimage.LAST_LINE.search(stream.read(metaimage.HEADER_BYTES))
-    return PureWindowsPath(marks.undeclared_text(line[0].partition(b"=")[2])).name if line else ""
+    return (
+        PureWindowsPath(metadata.undeclared_text(line[0].partition(b"=")[2])).name if line else ""
+    )
 
 
 def _study_of(file: File) -> str | None:

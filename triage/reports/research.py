@@ -17,7 +17,7 @@ import numpy as np
 from django.conf import settings
 from django.db.models import Min
 
-from scoring.phantom import write_export
+from scoring.heyex_writer import write_export
 from scoring.volume import Eye, Identity, Spacing, Volume
 from triage import audit, storage
 from triage.audit import Actor

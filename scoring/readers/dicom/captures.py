@@ -6,13 +6,14 @@ from dataclasses import replace
 import numpy as np
 
 from scoring.errors import InputError
-from scoring.readers import appearance, limits, overlays, pictures
+from scoring.readers import limits
 from scoring.readers.dicom import pixels
 from scoring.readers.dicom.kinds import Kind
 from scoring.readers.dicom.pixels import Layout, Source
 from scoring.readers.files import File
-from scoring.readers.picture_frames import inside_frame
-from scoring.readers.picture_panes import find_panes
+from scoring.readers.pictures import appearance, overlays, unpacking
+from scoring.readers.pictures.frames import inside_frame
+from scoring.readers.pictures.panes import find_panes
 from scoring.volume import Spacing, Volume
 
 SPECKLED = 0.2
@@ -27,12 +28,12 @@ def kind_shown(file: File, layout: Layout, labelled: Kind) -> Kind:
         return Kind.PHOTOGRAPH  # only cameras give so many pixels
     middle = [(file, layout, layout.frames // 2)]
     try:
-        picture = pictures.Picture(pixels.decode(middle)[0], pixels.chromas(middle)[0])
+        picture = unpacking.Picture(pixels.decode(middle)[0], pixels.chromas(middle)[0])
     except InputError:
         return labelled
     if min(picture.grey.shape) < appearance.SMALLEST_SIDE:
         return labelled
-    if pictures.is_photograph(picture):
+    if unpacking.is_photograph(picture):
         return Kind.PHOTOGRAPH
     picture = picture.crop(inside_frame([picture.grey]))
     grey, chroma = picture.grey, picture.chroma
@@ -52,7 +53,7 @@ def kind_shown(file: File, layout: Layout, labelled: Kind) -> Kind:
 
 def unpacked(volume: Volume, sources: Sequence[Source]) -> Volume:
     """Without the viewer's frame, fundus view and colours."""
-    plain = pictures.unpack(volume.pixels, pixels.chromas(sources))
+    plain = unpacking.unpack(volume.pixels, pixels.chromas(sources))
     is_resized = plain.pixels.shape != volume.pixels.shape
     return replace(
         volume,

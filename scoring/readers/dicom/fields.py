@@ -10,7 +10,7 @@ from pydicom.multival import MultiValue
 from pydicom.sequence import Sequence
 from pydicom.tag import BaseTag, Tag
 
-from scoring.readers import marks
+from scoring.readers import metadata
 from scoring.volume import Identity
 
 NOTHING = Dataset()
@@ -52,7 +52,7 @@ def item(keyword: str, *datasets: Dataset) -> Dataset:
 def identity(dataset: Dataset) -> Identity:
     spellings = _personal_text(dataset, "PatientName").split("=")
     last, *others = (part.strip() for part in next(filter(None, spellings), "").split("^"))
-    return marks.identity(
+    return metadata.identity(
         _personal_text(dataset, "PatientID"),
         last,
         " ".join(filter(None, others[:2])),
@@ -92,13 +92,13 @@ def _personal_text(dataset: Dataset, keyword: str) -> str:
     if keyword in dataset and not dataset.get("SpecificCharacterSet"):
         raw = dataset.get_item(keyword).value
         if isinstance(raw, bytes):
-            return marks.undeclared_text(raw)
+            return metadata.undeclared_text(raw)
     return text(dataset, keyword)
 
 
 def _date(value: str) -> date | None:
     match = re.fullmatch(r"([0-9]{4})[.-]?([0-9]{2})[.-]?([0-9]{2})", value)
-    return marks.day(*map(int, match.groups())) if match else None
+    return metadata.day(*map(int, match.groups())) if match else None
 
 
 def _time(value: str) -> time:

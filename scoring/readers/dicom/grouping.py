@@ -9,7 +9,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from scoring.readers import geometry, marks
+from scoring.readers import geometry, metadata
 from scoring.readers.dicom import completeness, order
 from scoring.readers.dicom.header import Header
 from scoring.readers.dicom.order import Slice
@@ -63,7 +63,7 @@ def _pieces(slices: list[Slice]) -> list[Piece]:
 
 
 def _eye(each: Slice) -> str | None:
-    return marks.eye(each.frame.eye_marks[:1]) or marks.eye(each.frame.eye_marks)
+    return metadata.eye(each.frame.eye_marks[:1]) or metadata.eye(each.frame.eye_marks)
 
 
 def _by_eye(slices: list[Slice]) -> list[list[Slice]]:

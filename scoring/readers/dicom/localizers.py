@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from scoring.errors import InputError
-from scoring.readers import marks
+from scoring.readers import metadata
 from scoring.readers.dicom import pixels
 from scoring.readers.dicom.header import Header
 from scoring.readers.dicom.order import Slice
@@ -26,7 +26,7 @@ class Localizers:
         named = self._by_uid.get(
             (scan.identity, frame.localizer_uid or scan.frame_of_reference), []
         )
-        fitting = [each for each in named if marks.eye(each.frames[0].eye_marks) in (eye, None)]
+        fitting = [each for each in named if metadata.eye(each.frames[0].eye_marks) in (eye, None)]
         if len(fitting) != 1:
             return None
         [header] = fitting

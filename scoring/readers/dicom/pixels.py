@@ -14,11 +14,11 @@ from pydicom.encaps import generate_frames
 from scoring.errors import InputError
 from scoring.readers import codecs, limits
 from scoring.readers.binary import Binary, open_binary
+from scoring.readers.concurrency import in_threads
 from scoring.readers.dicom import fields
 from scoring.readers.dicom.kinds import ADVICE
 from scoring.readers.files import File
 from scoring.readers.grey import AMBIGUOUS, to_8_bits
-from scoring.readers.threads import in_threads
 from scoring.volume import Pixels
 
 UNDEFINED_LENGTH = 0xFFFFFFFF

@@ -4,7 +4,7 @@ import re
 
 from pydicom import Dataset
 
-from scoring.readers import marks
+from scoring.readers import metadata
 from scoring.readers.dicom.fields import item, text
 
 # The optic nerve head in SNOMED's two schemes, and the patterns with circles.
@@ -23,16 +23,16 @@ def is_non_macular(dataset: Dataset) -> bool:
     )
     if any(
         text(code, "CodeValue") in DISC_CODES
-        or marks.names_other_than_macula(text(code, "CodeMeaning"))
+        or metadata.names_other_than_macula(text(code, "CodeMeaning"))
         for code in codes
     ):
         return True
     # A protocol may cover a whole visit, so the first name that gives a place decides.
     landmark = item("PrimaryAnatomicStructureSequence", dataset, anatomy)
     for name in (*_names(dataset), text(landmark, "CodeMeaning")):
-        if marks.names_other_than_macula(name):
+        if metadata.names_other_than_macula(name):
             return True
-        if marks.names_macula(name):
+        if metadata.names_macula(name):
             break
     return False
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from scoring.errors import InputError
-from scoring.readers import geometry, marks
+from scoring.readers import geometry, metadata
 from scoring.readers.dicom import captures, completeness, grouping, order, pixels
 from scoring.readers.dicom.header import Header
 from scoring.readers.dicom.kinds import Kind
@@ -45,7 +45,7 @@ def _volume(slices: list[Slice], localizers: Localizers, survey: Survey, is_loos
             raise InputError(f"{damaged} is damaged, and may be one of the slices.")
     slices = order.arrange(slices)
     header, frame = slices[0]
-    eye = marks.eye(mark for _, each in slices for mark in each.eye_marks)
+    eye = metadata.eye(mark for _, each in slices for mark in each.eye_marks)
     row_mm, column_mm = frame.pixel_mm if len(frame.pixel_mm) == 2 else (None, None)
     sources = [(each.header.file, each.header.layout, each.frame.index) for each in slices]
     volume = Volume(

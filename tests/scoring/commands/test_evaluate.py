@@ -6,7 +6,7 @@ import pytest
 
 from scoring.commands import evaluate
 from scoring.phantom import Finding, generate_eye_and_mask, write_export
-from tests import chromium
+from tests.support import chromium
 
 MARKUP = "<img src=x onerror=alert(1)>"
 

@@ -1,6 +1,6 @@
 import pytest
 
-from scoring.readers.marks import names_other_than_macula
+from scoring.readers.metadata import names_other_than_macula
 
 ELSEWHERE = (
     "Optic Disc Cube 200x200; 3D Disc; HD Angio Disc; OpticDisc_200; ONH-RC; ONH Angiography;"

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from PIL import Image, ImageDraw, ImageOps
 
 from scoring.readers import Series, Skipped, read
-from scoring.readers.pictures import Picture, is_photograph, unpack
+from scoring.readers.pictures.unpacking import Picture, is_photograph, unpack
 from scoring.scorer import Scorer
 from tests.scoring.readers.build import only_error, only_volume, write
 from tests.scoring.readers.picture_files import (

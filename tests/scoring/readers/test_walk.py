@@ -4,7 +4,7 @@ import zipfile
 import pytest
 
 from scoring.readers import limits, read, without_skipped
-from scoring.readers.ahead import reading_ahead
+from scoring.readers.concurrency import reading_ahead
 from tests.scoring.readers.build import (
     export,
     image_bytes,

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.factories import with_token
+from tests.support.factories import with_token
 
 
 def test_an_unknown_route_answers_in_json(reader):

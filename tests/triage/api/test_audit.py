@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from tests.factories import MANIFEST, make_scan, make_user, with_token
+from tests.support.factories import MANIFEST, make_scan, make_user, with_token
 from triage.models import AuditEntry
 from triage.reports import audit_search
 

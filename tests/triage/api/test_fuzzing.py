@@ -10,7 +10,7 @@ from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 from schemathesis import GenerationMode
 
-from tests.factories import make_scan, receive
+from tests.support.factories import make_scan, receive
 from triage.accounts import users
 from triage.audit import COMMAND_LINE
 

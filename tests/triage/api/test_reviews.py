@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from tests.factories import MANIFEST, give_score, make_scan, with_token
+from tests.support.factories import MANIFEST, give_score, make_scan, with_token
 from triage import audit
 from triage.models import AuditEntry, Review
 

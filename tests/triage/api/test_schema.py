@@ -1,6 +1,6 @@
 from django.core.management import call_command
 
-from tests.factories import with_token
+from tests.support.factories import with_token
 from triage.api.urls import urlpatterns
 
 

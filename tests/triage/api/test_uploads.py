@@ -4,7 +4,7 @@ import os
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
-from tests.factories import eye, run_jobs, with_token, zipped
+from tests.support.factories import eye, run_jobs, with_token, zipped
 from triage.models import Upload
 
 URL = "/api/v1/uploads/"

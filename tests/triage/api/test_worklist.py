@@ -1,6 +1,6 @@
 import pytest
 
-from tests.factories import make_scan, signed_in, with_token
+from tests.support.factories import make_scan, signed_in, with_token
 from triage.worklist.cursor import Position
 
 URL = "/api/v1/worklist/"

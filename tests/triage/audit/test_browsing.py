@@ -2,7 +2,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from tests.factories import make_scan, make_user, signed_in, with_token
+from tests.support.factories import make_scan, make_user, signed_in, with_token
 from triage.accounts import users
 from triage.audit import COMMAND_LINE
 from triage.grading import policy_changes

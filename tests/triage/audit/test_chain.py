@@ -10,7 +10,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from scoring.errors import InputError
-from tests.tampering import drop_triggers, without_triggers
+from tests.support.tampering import drop_triggers, without_triggers
 from triage import audit
 from triage.audit import WORKER, hash_chain, triggers
 from triage.core.locks import lock_site

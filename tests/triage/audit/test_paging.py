@@ -5,7 +5,7 @@ from django.db import transaction
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from tests.factories import make_user
+from tests.support.factories import make_user
 from triage.core import paging
 from triage.models import AuditEntry
 from triage.reports import audit_search

@@ -7,10 +7,10 @@ from django.db import transaction
 from django.urls import reverse
 from django.utils import timezone
 
-from tests.factories import make_scan, make_user, receive, signed_in, with_token
-from tests.feedback import decide, read_scan
-from tests.programme import configure
-from tests.triage.test_access import parameters_by_route
+from tests.support.factories import make_scan, make_user, receive, signed_in, with_token
+from tests.support.feedback import decide, read_scan
+from tests.support.programme import configure
+from tests.triage.accounts.test_permissions import parameters_by_route
 from triage.audit import COMMAND_LINE, hash_chain
 from triage.models import AuditEntry, Patient, Scan, Sighting
 from triage.patients import corrections

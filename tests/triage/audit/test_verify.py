@@ -2,9 +2,9 @@ import subprocess
 
 import pytest
 
-from tests.factories import eye, receive, run_jobs, zipped
-from tests.server import COMMAND
-from tests.tampering import without_triggers
+from tests.support.factories import eye, receive, run_jobs, zipped
+from tests.support.server import COMMAND
+from tests.support.tampering import without_triggers
 from triage import storage
 from triage.audit import hash_chain
 from triage.models import AuditEntry

@@ -8,8 +8,8 @@ import pytest
 from scoring.assessment import Assessment, Band
 from scoring.detectors.manifest import MANIFEST_FILE
 from scoring.training import site_learning as library
-from tests.factories import signed_in
-from tests.feedback import OTHER, read_scan
+from tests.support.factories import signed_in
+from tests.support.feedback import OTHER, read_scan
 from triage import storage
 from triage.audit import COMMAND_LINE
 from triage.feedback import learning, model_activation

@@ -9,8 +9,8 @@ from scoring.assessment import Thresholds
 from scoring.detectors.bundle import seal
 from scoring.detectors.manifest import STARTER, read_manifest
 from scoring.thresholds import Estimate
-from tests.factories import eye, receive, run_jobs, signed_in, zipped
-from tests.feedback import decide
+from tests.support.factories import eye, receive, run_jobs, signed_in, zipped
+from tests.support.feedback import decide
 from triage.feedback import learning
 from triage.feedback.model_comparison import Performance, verdict
 from triage.inference import registry

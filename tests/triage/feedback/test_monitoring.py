@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from django.utils import timezone
 
-from tests.factories import make_scan, signed_in
-from tests.feedback import OTHER, cohort, decide, read_scan, use_model
+from tests.support.factories import make_scan, signed_in
+from tests.support.feedback import OTHER, cohort, decide, read_scan, use_model
 from triage.feedback import drift, monitoring
 from triage.models import AuditEntry, Day
 from triage.operations import upkeep

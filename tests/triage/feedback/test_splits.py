@@ -3,8 +3,8 @@ from collections import Counter
 import pytest
 
 from scoring.errors import InputError
-from tests.factories import make_scan
-from tests.feedback import cohort, decide, read_scan
+from tests.support.factories import make_scan
+from tests.support.feedback import cohort, decide, read_scan
 from triage.feedback import reviewed_cases, training_data
 from triage.models import Assignment, Patient, Scan
 

@@ -6,8 +6,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from scoring.thresholds import Reviews, calibrate
-from tests.factories import give_score, make_scan, signed_in
-from tests.feedback import OTHER, cohort, decide, read_scan, use_model
+from tests.support.factories import give_score, make_scan, signed_in
+from tests.support.feedback import OTHER, cohort, decide, read_scan, use_model
 from triage.audit import COMMAND_LINE
 from triage.feedback import proposals, reviewed_cases
 from triage.models import AuditEntry, Proposal, Scan, Score, Threshold

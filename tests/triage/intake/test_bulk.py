@@ -5,11 +5,11 @@ import subprocess
 import pytest
 
 from scoring.readers import read
-from tests.factories import eye, receive, run_jobs, zipped
 from tests.scoring.readers import build
 from tests.scoring.readers import dicom_files as dicom
 from tests.scoring.readers.forms import FORMS
-from tests.server import COMMAND, eventually
+from tests.support.factories import eye, receive, run_jobs, zipped
+from tests.support.server import COMMAND, eventually
 from triage.audit import COMMAND_LINE
 from triage.core import jobs
 from triage.intake import folders, pipeline

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from tests.factories import receive
 from tests.scoring.readers.build import zipped
 from tests.scoring.readers.device_files import cirrus
+from tests.support.factories import receive
 from triage.intake import pipeline
 from triage.models import Scan
 from triage.worklist import scoring

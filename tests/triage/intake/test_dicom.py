@@ -13,10 +13,10 @@ from pydicom import uid
 from pynetdicom import AE
 
 from scoring.errors import InputError
-from tests.factories import eye, run_jobs
 from tests.scoring.readers import build
 from tests.scoring.readers import dicom_files as dicom
-from tests.server import eventually
+from tests.support.factories import eye, run_jobs
+from tests.support.server import eventually
 from triage import storage
 from triage.intake import pipeline
 from triage.intake.dicom import senders

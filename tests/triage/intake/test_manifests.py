@@ -9,10 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from scoring.errors import InputError
-from tests.factories import with_token
-from tests.programme import configure
 from tests.scoring.readers import dicom_files as dicom
 from tests.scoring.readers.build import image_bytes, zipped
+from tests.support.factories import with_token
+from tests.support.programme import configure
 from triage.audit import COMMAND_LINE
 from triage.intake import folders, manifests, pipeline
 from triage.models import Scan, Upload

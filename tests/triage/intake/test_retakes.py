@@ -5,9 +5,9 @@ from django.utils import timezone
 
 from frontend.views.uploads import ITEMS_SHOWN
 from scoring.assessment import Fault
-from tests.factories import make_scan, make_user, receive, signed_in, with_token
-from tests.feedback import decide
-from tests.programme import configure
+from tests.support.factories import make_scan, make_user, receive, signed_in, with_token
+from tests.support.feedback import decide
+from tests.support.programme import configure
 from triage.models import Upload
 
 NOISY = f"{Fault.NOISY}."

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from scoring.errors import InputError
-from tests import misbehaving
-from tests.factories import eye, receive, run_jobs, signed_in, zipped
+from tests.support import failing_readers
+from tests.support.factories import eye, receive, run_jobs, signed_in, zipped
 from triage.intake import decoding, pipeline, sandbox
 from triage.models import Job, Scan
 
@@ -14,7 +14,7 @@ ROOMY = sandbox.Limits(seconds=600, megabytes=1024)
 
 
 def child_id():
-    [process_id] = sandbox.run(ROOMY, misbehaving.process_id)
+    [process_id] = sandbox.run(ROOMY, failing_readers.process_id)
     return process_id
 
 
@@ -42,9 +42,9 @@ def test_an_idle_child_that_was_killed_is_replaced():
 @pytest.mark.parametrize(
     ("reader", "seconds", "cause"),
     [
-        (misbehaving.hang, 0.2, "longer than the limit of 0.2 s"),
-        (misbehaving.hoard, 600, "more memory than the limit of 1,024 MB"),
-        (misbehaving.crash, 600, "crashed the reader"),
+        (failing_readers.hang, 0.2, "longer than the limit of 0.2 s"),
+        (failing_readers.hoard, 600, "more memory than the limit of 1,024 MB"),
+        (failing_readers.crash, 600, "crashed the reader"),
     ],
 )
 def test_a_hang_bomb_or_crash_costs_one_upload_which_can_be_retried(

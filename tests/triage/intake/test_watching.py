@@ -3,9 +3,9 @@ from pathlib import Path
 
 import pytest
 
-from tests.factories import eye, run_jobs, zipped
 from tests.scoring.readers import build
-from tests.server import eventually
+from tests.support.factories import eye, run_jobs, zipped
+from tests.support.server import eventually
 from triage import storage
 from triage.intake import pipeline, watched_folder
 from triage.models import Scan, Upload

@@ -5,10 +5,18 @@ import pydicom
 import pytest
 
 from scoring.volume import Identity
-from tests.factories import eye, give_score, make_scan, run_jobs, signed_in, with_token, zipped
-from tests.feedback import use_model
-from tests.programme import configure
-from tests.triage.intake.test_identities import ONE, scan_of, send, trail
+from tests.support.factories import (
+    eye,
+    give_score,
+    make_scan,
+    run_jobs,
+    signed_in,
+    with_token,
+    zipped,
+)
+from tests.support.feedback import use_model
+from tests.support.programme import configure
+from tests.triage.patients.test_identities import ONE, scan_of, send, trail
 from triage.audit import COMMAND_LINE
 from triage.core import jobs
 from triage.errors import Conflict

@@ -11,10 +11,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from openpyxl.utils.escape import unescape
 
-from tests.factories import make_scan, make_user, with_token
-from tests.feedback import decide
-from tests.programme import configure
-from tests.reports import fetch, report
+from tests.support.factories import make_scan, make_user, with_token
+from tests.support.feedback import decide
+from tests.support.programme import configure
+from tests.support.reports import fetch, report
 from triage import audit
 from triage.models import Action, AuditEntry
 from triage.reports import audit_search, tables, xlsx

@@ -8,10 +8,10 @@ from types import SimpleNamespace
 import pytest
 from django.utils import timezone
 
-from tests.factories import eye, make_user, signed_in, with_token, zipped
-from tests.feedback import read_scan
-from tests.reports import fetch, unpack
-from tests.server import eventually
+from tests.support.factories import eye, make_user, signed_in, with_token, zipped
+from tests.support.feedback import read_scan
+from tests.support.reports import fetch, unpack
+from tests.support.server import eventually
 from triage import storage
 from triage.audit import COMMAND_LINE
 from triage.models import AuditEntry, Export

@@ -8,10 +8,10 @@ from datetime import UTC, datetime
 import pytest
 from scipy.stats import binomtest
 
-from tests.factories import MANIFEST, make_scan, make_user
-from tests.feedback import OTHER, decide, read_scan, use_model
-from tests.programme import aged, configure
-from tests.reports import fetch, report, words
+from tests.support.factories import MANIFEST, make_scan, make_user
+from tests.support.feedback import OTHER, decide, read_scan, use_model
+from tests.support.programme import aged, configure
+from tests.support.reports import fetch, report, words
 from triage.audit import hash_chain
 from triage.inference import registry
 from triage.models import Action, AuditEntry

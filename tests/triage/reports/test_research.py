@@ -13,9 +13,9 @@ from scoring.commands.training_scans import TrainingScans
 from scoring.labelled import list_sources, read_source
 from scoring.phantom import Finding
 from scoring.volume import Identity
-from tests.factories import eye, make_scan, receive, run_jobs, zipped
-from tests.feedback import decide, read_scan
-from tests.reports import report, unpack
+from tests.support.factories import eye, make_scan, receive, run_jobs, zipped
+from tests.support.feedback import decide, read_scan
+from tests.support.reports import report, unpack
 from triage import cli, storage
 from triage.models import Action, AuditEntry, Scan
 from triage.reports import coco

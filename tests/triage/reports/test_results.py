@@ -10,11 +10,11 @@ import typst
 from fhir.resources.R4B.diagnosticreport import DiagnosticReport
 from PIL import Image
 
-from tests.factories import make_scan, receive, run_jobs, signed_in
-from tests.feedback import decide, read_scan
-from tests.programme import configure
-from tests.reports import NAMES, fetch, report, tool, unpack, words
 from tests.scoring.readers import dicom_files
+from tests.support.factories import make_scan, receive, run_jobs, signed_in
+from tests.support.feedback import decide, read_scan
+from tests.support.programme import configure
+from tests.support.reports import NAMES, fetch, report, tool, unpack, words
 from triage import storage
 from triage.audit import COMMAND_LINE
 from triage.models import Patient, Result, Scan

@@ -4,9 +4,9 @@ import pytest
 from django.core.management import call_command
 
 from scoring.errors import InputError
-from tests.factories import make_scan, make_user, signed_in
-from tests.feedback import read_scan
-from tests.reports import report, words
+from tests.support.factories import make_scan, make_user, signed_in
+from tests.support.feedback import read_scan
+from tests.support.reports import report, words
 from triage import storage
 from triage.accounts.permissions import may
 from triage.models import AuditEntry

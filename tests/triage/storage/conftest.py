@@ -1,6 +1,6 @@
 import pytest
 
-from tests.s3 import free_ports
+from tests.support.s3 import free_ports
 from triage.storage import backends
 
 

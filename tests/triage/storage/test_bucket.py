@@ -11,8 +11,8 @@ import pytest
 from django.utils import timezone
 
 from scoring.detectors.manifest import STARTER, open_bundle
-from tests.factories import run_jobs
 from tests.scoring.readers import dicom_files as dicom
+from tests.support.factories import run_jobs
 from triage import storage
 from triage.errors import StoreUnavailable
 from triage.intake import sandbox

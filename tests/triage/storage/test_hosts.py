@@ -9,9 +9,9 @@ import requests
 from celery.platforms import set_pdeathsig
 
 from scoring.phantom.findings import Finding
-from tests.factories import eye, zipped
-from tests.server import COMMAND, Server
-from tests.services import own_servers
+from tests.support.factories import eye, zipped
+from tests.support.server import COMMAND, Server
+from tests.support.services import own_servers
 
 PASSWORD = "a long enough password"
 

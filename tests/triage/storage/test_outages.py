@@ -8,7 +8,7 @@ from botocore.exceptions import ClientError
 from django.core.management import call_command
 from django.utils import timezone
 
-from tests.factories import eye, make_scan, receive, signed_in, with_token, zipped
+from tests.support.factories import eye, make_scan, receive, signed_in, with_token, zipped
 from triage import storage, tasks
 from triage.audit import COMMAND_LINE
 from triage.core import jobs

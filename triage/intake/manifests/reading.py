@@ -8,7 +8,7 @@ from datetime import date
 from typing import IO
 
 from scoring.errors import InputError
-from scoring.readers.marks import EYES
+from scoring.readers.metadata import EYES
 from scoring.spreadsheets import Header, NoHeaderError, data_rows, find_header, parse_cell
 from scoring.thresholds import cells
 from triage.core.text import storable, summary

@@ -1,0 +1,139 @@
+"""One scan as the reading station gets it, less whatever its reader may not yet know."""
+
+from datetime import date
+from typing import Any
+
+from django.http import HttpRequest
+from django.template.loader import render_to_string
+from django.urls import reverse
+from django.utils.dateformat import format as format_date
+from django.utils.text import Truncator
+
+from frontend.charts import base
+from triage.accounts import permissions
+from triage.grading import drafts, marks
+from triage.models import Outcome, Review, Scan
+from triage.models.reviews import REASONS, Decision, Reason
+from triage.patients import history
+from triage.worklist.visibility import Sight, sight
+
+FRAGMENTS = ("identity", "summary", "readings", "deciding")
+GEOMETRY = ("slices", "rows", "columns", "row_mm", "column_mm", "slice_mm")
+MOST_COMPARED = 40
+NOTE_IN_CAPTION = 64
+
+
+def describe(request: HttpRequest, scan: Scan) -> dict[str, Any]:
+    user = permissions.user_of(request)
+    seen = sight(user, scan)
+    same_images = permissions.scans(user).filter(pixels_checksum=scan.pixels_checksum)
+    twins = same_images.filter(withdrawn_at=None).exclude(pk=scan.pk)
+    context = {
+        "scan": scan,
+        "sight": seen,
+        "twins": [] if scan.withdrawn_at else twins[:5],
+        "outcomes": [*Outcome.choices, ("", "No outcome")],
+        "reasons": Reason.choices,
+        "decisions": Decision.choices,
+    }
+    case = {
+        "id": scan.pk,
+        "caption": caption(scan),
+        **standing(scan, seen),
+        # An amendment, or a second look at a closed scan, is outside the worklist's order.
+        "is_queued": scan.is_open and not seen.obstacle and not seen.own,
+        **{name: getattr(scan, name) for name in GEOMETRY},
+        "lines": scan.slice_lines,
+        "start": scan.slices // 2,
+        "urls": _urls(scan, seen),
+        "draft": drafts.to_resume(user, scan, seen),
+        "reasons": REASONS,
+        "readings": [_reading(review) for review in seen.visible if review != seen.own],
+        "related": _related(scan),
+        "html": {
+            name: render_to_string(f"frontend/scan/{name}.html", context, request)
+            for name in FRAGMENTS
+        },
+    }
+    return case | _opinion(scan) if seen.sees_model else case
+
+
+def standing(scan: Scan, seen: Sight) -> dict[str, object]:
+    """If any of this has changed, what was fetched ahead is out of date."""
+    return {"version": scan.version, "may_decide": not seen.obstacle, "sees_model": seen.sees_model}
+
+
+def caption(scan: Scan) -> str:
+    eye = f"{scan.get_eye_display()} eye" if scan.eye else "Eye unknown"
+    day = format_date(scan.acquired_date, "j M Y") if scan.acquired_date else "date unknown"
+    return f"{eye}, {day}"
+
+
+def _urls(scan: Scan, seen: Sight) -> dict[str, str]:
+    """The viewer ends those of slices and heat with a slice's number."""
+    names = {"page": "scan", "case": "case", "viewed": "viewed"}
+    names |= {"draft": "api:draft", "decide": "api:reviews"}
+    urls = {key: reverse(name, args=[scan.pk]) for key, name in names.items()}
+    urls["slices"] = reverse("slice", args=[scan.pk, 0]).removesuffix("0")
+    if scan.score_id and seen.sees_model:
+        urls["heat"] = reverse("heat", args=[scan.pk, scan.score_id, 0]).removesuffix("0")
+    if scan.localizer_checksum:
+        urls["localizer"] = reverse("localizer", args=[scan.pk])
+    if seen.is_blind and not scan.is_open:
+        urls["second_reading"] = reverse("second-reading")
+    return urls
+
+
+def _opinion(scan: Scan) -> dict[str, object]:
+    score, threshold = scan.score, scan.threshold
+    if not score or not threshold:
+        return {}
+    slices = enumerate(zip(score.slice_scores, score.slice_faults, strict=True))
+    return {
+        "start": score.worst_slice,
+        "scores": score.slice_scores,
+        "faults": score.slice_faults,
+        "suspicious": [i for i, (value, fault) in slices if fault or value >= threshold.borderline],
+        "heat_scale": score.model.map_scale,
+        "profile": base.slice_profile(score.slice_scores, score.slice_faults, threshold.flagged),
+    }
+
+
+def _reading(review: Review) -> dict[str, object]:
+    said = (
+        review.get_decision_display(),
+        review.get_outcome_display(),
+        review.get_reason_display(),
+    )
+    marked = marks.as_data(review)
+    slices = ", ".join(str(index + 1) for index in sorted({mark["slice"] for mark in marked}))
+    lines = (
+        f"{review.get_stage_display()} by {review.reader}",
+        " · ".join(filter(None, said)),
+        f"Marked slices: {slices}" if marked else "No marks",
+        Truncator(" ".join(review.note.split())).chars(NOTE_IN_CAPTION),
+    )
+    return {"caption": "\n".join(filter(None, lines)), "marks": marked}
+
+
+def _related(scan: Scan) -> list[dict[str, str]]:
+    """The fellow eye of this visit, then this eye's other visits, then the rest; nearest first."""
+    day = scan.acquired_date
+
+    def kind(other: Scan) -> tuple[int, str]:
+        if not (scan.eye and other.eye):
+            return 3, "Other scan"
+        if other.eye != scan.eye:
+            return 0 if other.acquired_date == day else 2, "Fellow eye"
+        if not day or not other.acquired_date or other.acquired_date == day:
+            return 1, "Same eye"
+        return 1, "Earlier visit" if other.acquired_date < day else "Later visit"
+
+    def order(other: Scan) -> tuple[int, int]:
+        return kind(other)[0], abs(((other.acquired_date or date.min) - (day or date.min)).days)
+
+    others = sorted(history.scans_of(scan.patient).exclude(pk=scan.pk), key=order)
+    return [
+        {"label": f"{kind(other)[1]}: {caption(other)}", "url": reverse("case", args=[other.pk])}
+        for other in others[:MOST_COMPARED]
+    ]

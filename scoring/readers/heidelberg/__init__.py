@@ -1,0 +1,1 @@
+"""Heidelberg's exports: XML, .vol and E2E."""

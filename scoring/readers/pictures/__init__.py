@@ -1,0 +1,1 @@
+"""B-scans that were saved as a viewer shows them."""
