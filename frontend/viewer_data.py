@@ -15,7 +15,7 @@ from triage.grading import drafts, marks
 from triage.models import Outcome, Review, Scan
 from triage.models.reviews import REASONS, Decision, Reason
 from triage.patients import history
-from triage.worklist.visibility import Sight, sight
+from triage.worklist.visibility import Visibility, visibility_for
 
 FRAGMENTS = ("identity", "summary", "readings", "deciding")
 GEOMETRY = ("slices", "rows", "columns", "row_mm", "column_mm", "slice_mm")
@@ -25,12 +25,12 @@ NOTE_IN_CAPTION = 64
 
 def describe(request: HttpRequest, scan: Scan) -> dict[str, Any]:
     user = permissions.user_of(request)
-    seen = sight(user, scan)
+    seen = visibility_for(user, scan)
     same_images = permissions.scans(user).filter(pixels_checksum=scan.pixels_checksum)
     twins = same_images.filter(withdrawn_at=None).exclude(pk=scan.pk)
     context = {
         "scan": scan,
-        "sight": seen,
+        "visibility": seen,
         "twins": [] if scan.withdrawn_at else twins[:5],
         "outcomes": [*Outcome.choices, ("", "No outcome")],
         "reasons": Reason.choices,
@@ -39,9 +39,9 @@ def describe(request: HttpRequest, scan: Scan) -> dict[str, Any]:
     case = {
         "id": scan.pk,
         "caption": caption(scan),
-        **standing(scan, seen),
+        **version_stamp(scan, seen),
         # An amendment, or a second look at a closed scan, is outside the worklist's order.
-        "is_queued": scan.is_open and not seen.obstacle and not seen.own,
+        "is_queued": scan.is_open and not seen.blocked_reason and not seen.own,
         **{name: getattr(scan, name) for name in GEOMETRY},
         "lines": scan.slice_lines,
         "start": scan.slices // 2,
@@ -58,9 +58,13 @@ def describe(request: HttpRequest, scan: Scan) -> dict[str, Any]:
     return case | _opinion(scan) if seen.sees_model else case
 
 
-def standing(scan: Scan, seen: Sight) -> dict[str, object]:
+def version_stamp(scan: Scan, seen: Visibility) -> dict[str, object]:
     """If any of this has changed, what was fetched ahead is out of date."""
-    return {"version": scan.version, "may_decide": not seen.obstacle, "sees_model": seen.sees_model}
+    return {
+        "version": scan.version,
+        "may_decide": not seen.blocked_reason,
+        "sees_model": seen.sees_model,
+    }
 
 
 def caption(scan: Scan) -> str:
@@ -69,7 +73,7 @@ def caption(scan: Scan) -> str:
     return f"{eye}, {day}"
 
 
-def _urls(scan: Scan, seen: Sight) -> dict[str, str]:
+def _urls(scan: Scan, seen: Visibility) -> dict[str, str]:
     """The viewer ends those of slices and heat with a slice's number."""
     names = {"page": "scan", "case": "case", "viewed": "viewed"}
     names |= {"draft": "api:draft", "decide": "api:reviews"}

@@ -43,7 +43,7 @@ def drop_stale_connections(**_: object) -> None:
 def work() -> None:
     """Run due jobs for a short turn, so that a worker can stop promptly under a backlog."""
     ends = time.monotonic() + TURN_SECONDS
-    with ending_at_an_outage():
+    with stop_on_outage():
         storage.check_once()
         jobs.limit_idle_locks()
         jobs.free_abandoned()
@@ -57,7 +57,7 @@ def work() -> None:
 @app.task(name=queue.KEEP_UP)
 def keep_up() -> None:
     storage.remove_stale_drafts()
-    with ending_at_an_outage():
+    with stop_on_outage():
         learning.fail_abandoned()
         if LearningRun.objects.filter(state=RunState.WAITING).exists():
             queue.send(queue.LEARN)
@@ -70,9 +70,9 @@ def keep_up() -> None:
 
 @app.task(name=queue.LEARN, time_limit=LONG_TASK_SECONDS)
 def learn() -> None:
-    give_way()
+    lower_priority()
     os.environ.setdefault("OMP_NUM_THREADS", str(max(1, len(os.sched_getaffinity(0)) // 2)))
-    with ending_at_an_outage():
+    with stop_on_outage():
         storage.check_once()
         learning.run_next()
 
@@ -82,8 +82,8 @@ def export() -> None:
     # Imported here so that the other workers need not load what makes reports.
     from triage.reports import export_worker
 
-    give_way()
-    with ending_at_an_outage():
+    lower_priority()
+    with stop_on_outage():
         storage.check_once()
         while export_worker.run_next():
             pass
@@ -93,18 +93,18 @@ def export() -> None:
 def load_model() -> None:
     """Spare the first scan the wait."""
     for site in Site.objects.all()[:1]:
-        with ending_at_an_outage():
+        with stop_on_outage():
             storage.check_once()
             bundles.scorer((registry.chosen_model(site.pk) or registry.starter()).digest)
 
 
-def give_way() -> None:
+def lower_priority() -> None:
     """For a worker with a queue of its own, so that readers and scoring have its machine first."""
     os.nice(max(0, NICENESS - os.nice(0)))
 
 
 @contextmanager
-def ending_at_an_outage() -> Iterator[None]:
+def stop_on_outage() -> Iterator[None]:
     try:
         yield
     except Exception as error:

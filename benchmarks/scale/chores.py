@@ -47,11 +47,11 @@ def claiming() -> Work:
     source = f"{Scan._meta.db_table} WHERE site_id = {STUDY}"
     insert(Job, source, scan_id="id", priority=Priority.BULK.value, due_at=due)
     execute(f"ANALYZE {Job._meta.db_table}" if connection.vendor == "postgresql" else "SELECT 1")
-    return lambda: jobs.claim_companions(jobs.claim())
+    return lambda: jobs.claim_batch(jobs.claim())
 
 
 def proposing() -> Work:
-    return partial(proposals.propose, COMMAND_LINE, stream_of(PROGRAMME), proposals.Aims())
+    return partial(proposals.propose, COMMAND_LINE, stream_of(PROGRAMME), proposals.Targets())
 
 
 def activating_thresholds(site: int) -> Work:
@@ -59,7 +59,7 @@ def activating_thresholds(site: int) -> Work:
     present = registry.threshold_in_force(stream)
     proposal = stream.proposals.create(
         present=present,
-        **vars(proposals.Aims()),
+        **vars(proposals.Targets()),
         flagged=present.flagged * 0.95,
         borderline=present.borderline * 0.95,
         **dict.fromkeys(("reviews", "abnormal", "patients", "last_scan_ref"), 0),

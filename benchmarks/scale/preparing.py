@@ -22,7 +22,7 @@ from triage.audit import COMMAND_LINE
 from triage.models import AuditEntry, Scan, Site, Tier, User
 from triage.worklist import ordering
 from triage.worklist.cursor import (
-    Position,
+    Cursor,
     microseconds,
 )
 
@@ -49,7 +49,7 @@ def deep_place() -> str:
     low = Scan.objects.filter(site=eyes.STUDY, is_open=True, tier=Tier.LOW)
     scan = low.order_by("rank", "pk")[low.count() // 4]
     section = ordering.SECTIONS.index((ordering.Age.IN_TIME, (Tier.LOW,)))
-    return str(Position(section, scan.rank, scan.pk, microseconds(timezone.now())))
+    return str(Cursor(section, scan.rank, scan.pk, microseconds(timezone.now())))
 
 
 def specimen(scan: Scan) -> dict[str, object]:

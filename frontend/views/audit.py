@@ -13,7 +13,7 @@ from triage.accounts.permissions import Permission, requires, user_of
 from triage.audit import actor_of, hash_chain
 from triage.models import Action, Erasure, Patient
 from triage.patients import erasure
-from triage.patients.erasure_scope import Traces
+from triage.patients.erasure_scope import ErasureScope
 from triage.reports import audit_search
 
 
@@ -23,7 +23,7 @@ def show(request: HttpRequest) -> HttpResponse:
     user, filters = user_of(request), audit_search.parse(request.GET)
     patients: list[Patient | None] = list(permissions.patients(user).filter(pk__in=filters.patient))
     for patient in patients or [None]:
-        audit.record_sitting(actor_of(request), Action.AUDIT_VIEW, patient=patient)
+        audit.record_view_once(actor_of(request), Action.AUDIT_VIEW, patient=patient)
     entries, before = audit_search.page(user, filters, request.GET.get("before"))
     entries = audit_search.screened(user, entries)
     erasures = Erasure.objects.in_bulk(entry.details.get("erasure") for entry in entries)
@@ -67,6 +67,6 @@ def erase(request: HttpRequest, record_id: int) -> HttpResponse:
             )
             erasure.erase(actor_of(request), patient, fields["reason"])
             return redirect(reverse("audit", query={"patient": patient.pk}))
-    audit.record_sitting(actor_of(request), Action.PATIENT_VIEW, patient=patient)
-    context = {"patient": patient, "traces": Traces.of(patient)}
+    audit.record_view_once(actor_of(request), Action.PATIENT_VIEW, patient=patient)
+    context = {"patient": patient, "traces": ErasureScope.of(patient)}
     return render(request, "frontend/erase.html", context)

@@ -88,9 +88,9 @@ def correct(request: HttpRequest, scan_id: int) -> HttpResponse:
                 form = CorrectionForm(request.POST)
             else:
                 form.initial["reason"] = request.POST.get("reason")
-    audit.record_sitting(actor, Action.PATIENT_VIEW, scan=scan)
+    audit.record_view_once(actor, Action.PATIENT_VIEW, scan=scan)
     resolutions = Resolution.objects.filter(Q(patient=patient) | Q(patient__merged_into=patient))
-    is_blind = visibility.sight(user, scan).is_blind
+    is_blind = visibility.visibility_for(user, scan).is_blind
     context = {
         "scan": scan,
         "form": form,

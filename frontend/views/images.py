@@ -14,7 +14,7 @@ from triage.accounts import permissions
 from triage.accounts.permissions import Permission, requires, user_of
 from triage.models import Action, Scan
 from triage.storage import images
-from triage.worklist.visibility import sight
+from triage.worklist.visibility import visibility_for
 
 MOST_SLICES = 16
 BYTES = "application/octet-stream"
@@ -45,7 +45,7 @@ def localizer(request: HttpRequest, scan_id: int) -> HttpResponse:
 @require_safe
 def heat(request: HttpRequest, scan_id: int, score_id: int, index: int) -> HttpResponse:
     scan = _viewed(request, scan_id)
-    if not sight(user_of(request), scan).sees_model:
+    if not visibility_for(user_of(request), scan).sees_model:
         raise Http404
     score = get_object_or_404(scan.scores.select_related("model"), pk=score_id)
     maps = storage.load_slices(storage.maps_name(score), _indexes(request, scan, index))
@@ -61,7 +61,7 @@ def is_prefetch(request: HttpRequest, scan: Scan) -> bool:
 def _viewed(request: HttpRequest, scan_id: int) -> Scan:
     scan = get_object_or_404(permissions.scans(user_of(request)).defer("slice_lines"), pk=scan_id)
     if not is_prefetch(request, scan):
-        audit.record_sitting(audit.actor_of(request), Action.SCAN_VIEW, scan=scan)
+        audit.record_view_once(audit.actor_of(request), Action.SCAN_VIEW, scan=scan)
     return scan
 
 
@@ -83,9 +83,9 @@ def thumbnail(request: HttpRequest, scan_id: int) -> HttpResponse:
     """The worst slice, or the middle one if choosing would tell what the model found."""
     user = user_of(request)
     scan = get_object_or_404(permissions.scans(user).select_related("score"), pk=scan_id)
-    score = scan.score if sight(user, scan).sees_model else None
+    score = scan.score if visibility_for(user, scan).sees_model else None
     index = score.worst_slice if score else scan.slices // 2
-    audit.record_sitting(audit.actor_of(request), Action.WORKLIST_VIEW)
+    audit.record_view_once(audit.actor_of(request), Action.WORKLIST_VIEW)
     pixels = storage.load_slice(storage.pixels_name(scan.pixels_checksum), index)
     picture = io.BytesIO()
     Image.fromarray(pixels).resize(SIZE, Image.Resampling.BOX).save(picture, "PNG")

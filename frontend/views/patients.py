@@ -8,7 +8,7 @@ from triage.accounts import permissions
 from triage.accounts.permissions import Permission, requires, user_of
 from triage.models import Action
 from triage.patients import history
-from triage.worklist.visibility import sights
+from triage.worklist.visibility import visibility_by_scan
 
 NEWEST_SCANS = 200
 
@@ -23,7 +23,7 @@ def show(request: HttpRequest, record_id: int) -> HttpResponse:
     audit.record(audit.actor_of(request), Action.PATIENT_VIEW, patient=patient)
     every = history.scans_of(patient).select_related("score__model", "threshold", "reserved_by")
     scans = list(every[:NEWEST_SCANS])
-    seen = sights(user, scans)
+    seen = visibility_by_scan(user, scans)
     context = {
         "patient": patient,
         "rows": [(scan, seen[scan.pk], history.burden_mm2(scan)) for scan in scans],

@@ -82,10 +82,10 @@ def remove(request: HttpRequest, export_id: int) -> HttpResponse:
 def result(request: HttpRequest, scan_id: int) -> HttpResponse:
     user = user_of(request)
     scan = get_object_or_404(permissions.scans(user), pk=scan_id)
-    audit.record_sitting(actor_of(request), Action.SCAN_VIEW, scan=scan)
+    audit.record_view_once(actor_of(request), Action.SCAN_VIEW, scan=scan)
     context = {
         "scan": scan,
-        "obstacle": results.obstacle(user, scan),
+        "blocked_reason": results.blocked_reason(user, scan),
         "history": results.history(user, scan),
     }
     with timezone.override(scan.site.zone):

@@ -16,6 +16,7 @@ from triage.accounts.permissions import Permission, requires, user_of
 from triage.grading import reviews
 from triage.models import Action, Decision, Finding, Outcome, Scan
 from triage.storage import images
+from triage.worklist.visibility import visibility_for
 
 # Named in the page, so that the browser asks for all at once rather than import by import.
 MODULES = (
@@ -52,7 +53,7 @@ def case(request: HttpRequest, scan_id: int) -> HttpResponse:
 def viewed(request: HttpRequest, scan_id: int) -> HttpResponse:
     """A scan that was fetched ahead is now on the screen."""
     scan = _viewed(request, scan_id)
-    return JsonResponse(viewer_data.standing(scan, reviews.sight(user_of(request), scan)))
+    return JsonResponse(viewer_data.version_stamp(scan, visibility_for(user_of(request), scan)))
 
 
 @requires(Permission.ARBITRATE)

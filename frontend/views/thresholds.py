@@ -28,7 +28,7 @@ def stream_of(request: HttpRequest, stream_id: int) -> Stream:
 def devices(request: HttpRequest) -> HttpResponse:
     streams = permissions.streams(user_of(request))
     context = {
-        "standings": list(map(thresholds.standing, streams)),
+        "standings": list(map(thresholds.threshold_status, streams)),
         "alerts": drift.alerts(streams),
     }
     return render(request, "frontend/devices.html", context)
@@ -37,13 +37,13 @@ def devices(request: HttpRequest) -> HttpResponse:
 @requires(Permission.MONITOR)
 @require_safe
 def show(request: HttpRequest, stream_id: int) -> HttpResponse:
-    standing = thresholds.standing(stream_of(request, stream_id))
+    standing = thresholds.threshold_status(stream_of(request, stream_id))
     context = {
         "standing": standing,
         "stream": standing.stream,
         "threshold": standing.threshold,
         "proposal": standing.proposal,
-        "aims": standing.proposal or proposals.Aims.behind(standing.threshold),
+        "aims": standing.proposal or proposals.Targets.behind(standing.threshold),
         "rules": RULES,
         "charts": charts(standing.proposal) if standing.proposal else {},
     }
@@ -61,7 +61,7 @@ def propose(request: HttpRequest, stream_id: int) -> HttpResponse:
             target_ppv=forms.FloatField(label="Target PPV"),
             target_sensitivity=forms.FloatField(),
         )
-        proposals.propose(actor_of(request), stream, proposals.Aims(**aims))
+        proposals.propose(actor_of(request), stream, proposals.Targets(**aims))
     return redirect("thresholds", stream.pk)
 
 

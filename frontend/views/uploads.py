@@ -27,7 +27,7 @@ def show(request: HttpRequest) -> HttpResponse:
     listed = uploads.listed(user, needs_attention=attention, most_items=ITEMS_SHOWN + 1)
     page, before = paging.newest(listed, request.GET.get("before"))
     retakes.attach(user, page, most_items=ITEMS_SHOWN + 1)
-    audit.record_sitting(audit.actor_of(request), Action.UPLOAD_VIEW)
+    audit.record_view_once(audit.actor_of(request), Action.UPLOAD_VIEW)
     context = {
         "uploads": page,
         "before": before,

@@ -15,7 +15,7 @@ from triage.core import paging
 from triage.feedback import auto_close_approval, drift
 from triage.models import Action, Stream, Threshold
 from triage.worklist import filters, ordering, ranking, reservations
-from triage.worklist.filters import BANDED, HIDDEN, Selection
+from triage.worklist.filters import BANDED, HIDDEN, WorklistFilter
 
 NEW_DEVICES_APART = 3
 LABELS = {tier.name.lower(): tier.label for tier in ordering.TIERS}
@@ -25,16 +25,18 @@ LABELS[HIDDEN] = "Opinion hidden"
 @requires(Permission.READ)
 @require_safe
 def show(request: HttpRequest) -> HttpResponse:
-    user, wanted = permissions.with_sites(user_of(request)), Selection.parse(request.GET)
+    user, wanted = permissions.with_sites(user_of(request)), WorklistFilter.parse(request.GET)
     uploads = ranking.upload_counts(user)
     page = ordering.page(user, paging.PAGE_ROWS, request.GET.get("after"), wanted)
     counts, streams = page.counts, list(permissions.streams(user))
     usual = {wanted.tier, *([] if counts[HIDDEN] else (tier.name.lower() for tier in BANDED))}
     thresholds = Threshold.objects.filter(pk__in={scan.threshold_id or 0 for scan in page.scans})
-    audit.record_sitting(audit.actor_of(request), Action.WORKLIST_VIEW)
+    audit.record_view_once(audit.actor_of(request), Action.WORKLIST_VIEW)
     context = {
         "page": page,
-        "rows": [(scan, page.sights[scan.pk], page.deadlines[scan.pk]) for scan in page.scans],
+        "rows": [
+            (scan, page.visibilities[scan.pk], page.deadlines[scan.pk]) for scan in page.scans
+        ],
         "now": timezone.now(),
         "wanted": wanted,
         "filter": _filter(request).urlencode(),
@@ -84,7 +86,7 @@ def search(request: HttpRequest) -> HttpResponse:
 @requires(Permission.READ)
 @require_POST
 def read_next(request: HttpRequest) -> HttpResponse:
-    wanted = Selection.parse(request.GET)
+    wanted = WorklistFilter.parse(request.GET)
     scan = reservations.reserve_next(user_of(request), audit.actor_of(request), wanted)
     if scan:
         return redirect(reverse("scan", args=[scan.pk], query=_filter(request)))
@@ -94,7 +96,9 @@ def read_next(request: HttpRequest) -> HttpResponse:
 
 def _filter(request: HttpRequest) -> QueryDict:
     kept = QueryDict(mutable=True)
-    kept.update({name: value for name in vars(Selection()) if (value := request.GET.get(name))})
+    kept.update(
+        {name: value for name in vars(WorklistFilter()) if (value := request.GET.get(name))}
+    )
     return kept
 
 
@@ -115,5 +119,5 @@ def my_decisions(request: HttpRequest) -> HttpResponse:
         "scan__patient", "score", "amendment"
     )
     reviews, before = paging.newest(mine, request.GET.get("before"))
-    audit.record_sitting(audit.actor_of(request), Action.WORKLIST_VIEW)
+    audit.record_view_once(audit.actor_of(request), Action.WORKLIST_VIEW)
     return render(request, "frontend/decisions.html", {"reviews": reviews, "before": before})

@@ -144,7 +144,7 @@ def test_the_other_pages_are_accessible(open_as_admin, site, reader):
     Patient.objects.filter(identifier="H").update(held=True)
     receive(site, b"not a scan")
     upkeep.run()
-    proposals.propose(COMMAND_LINE, stream, proposals.Aims("corner"))
+    proposals.propose(COMMAND_LINE, stream, proposals.Targets("corner"))
     origin = page.url.removesuffix("worklist/")
     for path in (
         *("uploads/", "patients/held/", f"scans/{held.pk}/correct/", "models/", "thresholds/"),

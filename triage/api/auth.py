@@ -23,7 +23,7 @@ class BearerAuthentication(BaseAuthentication):
         if known and known.is_valid and known.user.is_active:
             return known.user, None
         actor = audit.claimant(request, known.user if known else None)
-        audit.record_sitting(actor, Action.TOKEN_REFUSE)
+        audit.record_view_once(actor, Action.TOKEN_REFUSE)
         raise AuthenticationFailed("That token is not valid: it may have expired or been revoked.")
 
     def authenticate_header(self, request: Request) -> str:

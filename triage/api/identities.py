@@ -15,7 +15,7 @@ from triage.audit import actor_of
 from triage.models import Action, Correction, Patient
 from triage.patients import corrections, identities
 from triage.patients.identities import REASON_LENGTH
-from triage.worklist.visibility import sights
+from triage.worklist.visibility import visibility_by_scan
 
 
 class PatientSerializer(serializers.ModelSerializer[Patient]):
@@ -111,7 +111,7 @@ class CorrectionsView(APIView):
     def get(self, request: Request, id: int) -> Response:
         """A scan's corrections with their reasons, oldest first."""
         scan = get_object_or_404(permissions.scans(user_of(request)), pk=id)
-        audit.record_sitting(actor_of(request), Action.PATIENT_VIEW, scan=scan)
+        audit.record_view_once(actor_of(request), Action.PATIENT_VIEW, scan=scan)
         return Response(CorrectionSerializer(scan.corrections.order_by("pk"), many=True).data)
 
     @extend_schema(
@@ -123,5 +123,5 @@ class CorrectionsView(APIView):
         get_object_or_404(permissions.scans(user_of(request)), pk=id)
         fields = valid(NewCorrectionSerializer(data=request.data))
         scan = corrections.correct(user_of(request), actor_of(request), id, **fields)
-        context = {"sights": sights(user_of(request), [scan])}
+        context = {"visibilities": visibility_by_scan(user_of(request), [scan])}
         return Response(ScanSerializer(scan, context=context).data, status=201)

@@ -53,7 +53,7 @@ class ResultsView(APIView):
         """The results that were issued for a scan, newest first."""
         user = user_of(request)
         scan = get_object_or_404(permissions.scans(user), pk=id)
-        audit.record_sitting(actor_of(request), Action.SCAN_VIEW, scan=scan)
+        audit.record_view_once(actor_of(request), Action.SCAN_VIEW, scan=scan)
         issued: Any = results.history(user, scan)
         return Response(ResultSerializer(issued, many=True).data)
 

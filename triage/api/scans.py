@@ -13,12 +13,13 @@ from triage.audit import actor_of
 from triage.grading import reviews
 from triage.models import Scan
 from triage.worklist import visibility
+from triage.worklist.visibility import Visibility
 
 OPINION = {"score", "band", "reason", "burden", "worst_slice", "slice_scores", "read_probability"}
 
 
 class ScanSerializer(serializers.ModelSerializer[Scan]):
-    """Its context holds the caller's `sights`, by scan id."""
+    """Its context holds the caller's `visibilities`, by scan id."""
 
     site = serializers.CharField(source="site.name")
     patient_id = TextOrNull(source="patient.identifier")
@@ -59,8 +60,8 @@ class ScanSerializer(serializers.ModelSerializer[Scan]):
             fields |= dict.fromkeys(OPINION & fields.keys())
         return fields
 
-    def _sight(self, scan: Scan) -> reviews.Sight:
-        seen: reviews.Sight = self.context["sights"][scan.pk]
+    def _sight(self, scan: Scan) -> Visibility:
+        seen: Visibility = self.context["visibilities"][scan.pk]
         return seen
 
     def get_stage(self, scan: Scan) -> str:
@@ -129,7 +130,7 @@ class ScanDetailSerializer(ScanSerializer):
 def scan_response(request: Request, scan: Scan | None) -> Response:
     if scan is None:
         return Response(status=204)
-    context = {"sights": visibility.sights(user_of(request), [scan])}
+    context = {"visibilities": visibility.visibility_by_scan(user_of(request), [scan])}
     return Response(ScanDetailSerializer(scan, context=context).data)
 
 

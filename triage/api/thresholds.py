@@ -14,7 +14,7 @@ from triage.api.base import TextOrNull, valid
 from triage.api.errors import ProblemSerializer
 from triage.audit import actor_of
 from triage.feedback import proposals, thresholds
-from triage.feedback.proposals import Aims
+from triage.feedback.proposals import Targets
 from triage.models import Proposal, Stream, Threshold
 
 
@@ -24,8 +24,8 @@ def stream_of(request: Request, stream_id: int) -> Stream:
 
 class AimsSerializer(serializers.Serializer[None]):
     rule = serializers.ChoiceField([rule.value for rule in Rule], default=Rule.PPV.value)
-    target_ppv = serializers.FloatField(default=Aims.target_ppv)
-    target_sensitivity = serializers.FloatField(default=Aims.target_sensitivity)
+    target_ppv = serializers.FloatField(default=Targets.target_ppv)
+    target_sensitivity = serializers.FloatField(default=Targets.target_sensitivity)
 
 
 class ThresholdSerializer(serializers.ModelSerializer[Threshold]):
@@ -82,7 +82,7 @@ class StreamsView(APIView):
     @requires(Permission.MONITOR)
     def get(self, request: Request) -> Response:
         """Each site, device and kind of scan, with its thresholds."""
-        standings = list(map(thresholds.standing, permissions.streams(user_of(request))))
+        standings = list(map(thresholds.threshold_status, permissions.streams(user_of(request))))
         return Response(StreamSerializer(standings, many=True).data)
 
 
@@ -91,7 +91,9 @@ class StreamView(APIView):
     @requires(Permission.MONITOR)
     def get(self, request: Request, stream_id: int) -> Response:
         """The thresholds in force, their history and the newest proposal."""
-        return Response(StandingSerializer(thresholds.standing(stream_of(request, stream_id))).data)
+        return Response(
+            StandingSerializer(thresholds.threshold_status(stream_of(request, stream_id))).data
+        )
 
 
 class ProposeView(APIView):
@@ -100,7 +102,7 @@ class ProposeView(APIView):
     def post(self, request: Request, stream_id: int) -> Response:
         """Work out thresholds from the decisions so far. They are not yet in force."""
         stream, aims = stream_of(request, stream_id), valid(AimsSerializer(data=request.data))
-        proposal = proposals.propose(actor_of(request), stream, Aims(**aims))
+        proposal = proposals.propose(actor_of(request), stream, Targets(**aims))
         return Response(ProposalSerializer(proposal).data, status=201)
 
 

@@ -98,7 +98,7 @@ class UploadsView(APIView):
         listed = uploads.listed(user_of(request), needs_attention=query["needs_attention"])
         page, before = paging.newest(listed, query.get("before"))
         retakes.attach(user_of(request), page)
-        audit.record_sitting(audit.actor_of(request), Action.UPLOAD_VIEW)
+        audit.record_view_once(audit.actor_of(request), Action.UPLOAD_VIEW)
         body = {"results": page, "next": next_url(request, "before", before)}
         return Response(UploadPageSerializer(body).data)
 

@@ -38,7 +38,7 @@ class WithdrawView(APIView):
     def get(self, request: Request, id: int) -> Response:
         """Each time that a scan was withdrawn or put back, with the reason, oldest first."""
         scan = get_object_or_404(permissions.scans(user_of(request)), pk=id)
-        audit.record_sitting(actor_of(request), Action.PATIENT_VIEW, scan=scan)
+        audit.record_view_once(actor_of(request), Action.PATIENT_VIEW, scan=scan)
         return Response(WithdrawalSerializer(scan.withdrawals.order_by("pk"), many=True).data)
 
     @extend_schema(

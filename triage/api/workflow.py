@@ -12,7 +12,7 @@ from triage.api.site_models import site_of
 from triage.audit import actor_of
 from triage.core import versions
 from triage.feedback import auto_close_approval
-from triage.feedback.auto_close_check import Clearance
+from triage.feedback.auto_close_check import SensitivityCheck
 from triage.grading import policy_changes
 from triage.models import Workflow
 from triage.worklist import policy, visibility
@@ -50,7 +50,7 @@ class WorkflowSerializer(SettingsSerializer):
         return versions.of(policy_changes.closing_of(workflow))
 
 
-class ClearanceSerializer(serializers.Serializer[Clearance]):
+class ClearanceSerializer(serializers.Serializer[SensitivityCheck]):
     stream = serializers.IntegerField(source="stream.pk")
     abnormal = serializers.IntegerField()
     missed = serializers.IntegerField()
@@ -141,7 +141,7 @@ class ClosedView(APIView):
         before = valid(ClosedQuery(data=request.query_params)).get("before")
         scans, older = auto_close_approval.closed_unread(actor_of(request), site, before)
         body = {"results": scans, "next": next_url(request, "before", older)}
-        context = {"sights": visibility.sights(user_of(request), scans)}
+        context = {"visibilities": visibility.visibility_by_scan(user_of(request), scans)}
         return Response(ClosedSerializer(body, context=context).data)
 
 

@@ -16,7 +16,7 @@ from triage.api.scans import ScanDetailSerializer, ScanSerializer, scan_response
 from triage.feedback import drift
 from triage.models import Action, Scan
 from triage.worklist import filters, ordering, ranking, reservations
-from triage.worklist.filters import Selection
+from triage.worklist.filters import WorklistFilter
 
 
 class SelectionQuery(serializers.Serializer[None]):
@@ -88,9 +88,9 @@ class WorklistView(APIView):
         query = valid(WorklistQuery(data=request.query_params))
         # Counted first: an upload that finishes meanwhile then shows twice, rather than never.
         uploads = ranking.upload_counts(user)
-        wanted = Selection.parse(request.query_params)
+        wanted = WorklistFilter.parse(request.query_params)
         page = ordering.page(user, query["limit"], query.get("after"), wanted)
-        audit.record_sitting(audit.actor_of(request), Action.WORKLIST_VIEW)
+        audit.record_view_once(audit.actor_of(request), Action.WORKLIST_VIEW)
         following = next_url(request, "after", page.next_after)
         body = {
             "results": page.scans,
@@ -100,7 +100,7 @@ class WorklistView(APIView):
             "alerts": drift.alerts(permissions.streams(user)),
             "second_readings": reservations.rejected_flags(user),
         }
-        context = {"sights": page.sights, "deadlines": page.deadlines}
+        context = {"visibilities": page.visibilities, "deadlines": page.deadlines}
         return Response(WorklistSerializer(body, context=context).data)
 
 
@@ -126,7 +126,7 @@ class NextView(APIView):
     def post(self, request: Request) -> Response:
         """Reserve the first scan that no one else is reading; 204 if there is none."""
         after = valid(NextSerializer(data=request.data)).get("after")
-        wanted = Selection.parse(request.query_params)
+        wanted = WorklistFilter.parse(request.query_params)
         scan = reservations.reserve_next(user_of(request), audit.actor_of(request), wanted, after)
         return scan_response(request, scan)
 

@@ -10,7 +10,7 @@ from triage.audit.log import (
     record,
     record_at_sites,
     record_search,
-    record_sitting,
+    record_view_once,
 )
 
 __all__ = [
@@ -23,5 +23,5 @@ __all__ = [
     "record",
     "record_at_sites",
     "record_search",
-    "record_sitting",
+    "record_view_once",
 ]

@@ -142,7 +142,7 @@ def record_search(actor: Actor, found: Iterable[Patient], where: str) -> None:
         record(actor, Action.PATIENT_SEARCH, patient=patient, where=where)
 
 
-def record_sitting(
+def record_view_once(
     actor: Actor,
     action: Action,
     *,

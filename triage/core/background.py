@@ -24,7 +24,7 @@ os.register_at_fork(
 )
 
 
-class Chore:
+class PeriodicTask:
     def __init__(
         self, name: str, seconds: float, step: Callable[[], object], last: Callable[[], object]
     ) -> None:
@@ -60,7 +60,7 @@ class Chore:
 AFTER_FAILURE_SECONDS = 5
 
 
-def for_ever(step: Callable[[], object], what: str) -> NoReturn:
+def run_forever(step: Callable[[], object], what: str) -> NoReturn:
     """A full disk, a lost share or a database that is down costs a delay, not the process."""
     while True:
         try:

@@ -14,7 +14,7 @@ from django.db.models import Q, QuerySet, Subquery
 from django.db.models.functions import Now
 
 from triage import __version__
-from triage.core.background import Chore
+from triage.core.background import PeriodicTask
 from triage.models import Heartbeat
 
 QUEUES = ("scoring", "learning", "exports")
@@ -31,8 +31,8 @@ class Pulse:
     def __init__(self, duties: Iterable[str]) -> None:
         self.key, self.duties, self.host = uuid4(), " ".join(sorted(duties)), HOST
 
-    def start(self) -> Chore:
-        return Chore("the heartbeat", BEAT_SECONDS, self.beat, self.end)
+    def start(self) -> PeriodicTask:
+        return PeriodicTask("the heartbeat", BEAT_SECONDS, self.beat, self.end)
 
     @transaction.atomic
     def beat(self) -> None:

@@ -50,7 +50,7 @@ def claim(*conditions: Q, **among: object) -> Job | None:
     return None
 
 
-def claim_companions(job: Job) -> list[Job]:
+def claim_batch(job: Job) -> list[Job]:
     """More of a study's new scans, which cost far less to record together. Retries go alone."""
     if job.scan is None or job.scan.score_id or job.priority != Priority.BULK or job.attempts > 1:
         return []
@@ -124,7 +124,7 @@ def renewing(work: object, extend: Callable[[], object], lease: timedelta) -> It
 
 
 @contextmanager
-def excused(*group: Job) -> Iterator[None]:
+def attempt_not_counted(*group: Job) -> Iterator[None]:
     """If the worker dies in here, it was not these jobs that killed it."""
     attempts = group[0].attempts
     _held(*group).update(attempts=attempts - 1)

@@ -18,7 +18,7 @@ from django.db import connection, transaction
 from django.utils import timezone
 
 from triage.config import logs
-from triage.core.background import Chore
+from triage.core.background import PeriodicTask
 from triage.core.outages import outage
 from triage.models import Job, Measurement, Priority
 
@@ -91,14 +91,14 @@ class Unsaved:
     def forget(self) -> None:
         self.lock = threading.Lock()
         self.amounts: dict[Key, float] = defaultdict(float)
-        self.chore: Chore | None = None
+        self.chore: PeriodicTask | None = None
 
     def add(self, amounts: dict[Key, float]) -> None:
         with self.lock:
             for key, amount in amounts.items():
                 self.amounts[key] += amount
             if not self.chore and (seconds := settings.SAVE_MEASUREMENTS_SECONDS):
-                self.chore = Chore("measurements", seconds, self.save, self.save)
+                self.chore = PeriodicTask("measurements", seconds, self.save, self.save)
 
     def save(self) -> None:
         with self.lock:

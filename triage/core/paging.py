@@ -30,7 +30,9 @@ def place(before: str) -> int:
         raise InputError("That is not a place in the list. Start from its top.") from None
 
 
-def pinned(rows: QuerySet[Row], field: str, value: int | str, *order: str) -> QuerySet[Row]:
+def filter_using_index(
+    rows: QuerySet[Row], field: str, value: int | str, *order: str
+) -> QuerySet[Row]:
     """Those with this value, in an order that only the index which starts with `field` can give.
 
     Given a plain equality, PostgreSQL may walk all rows in `order`, expecting an early match.

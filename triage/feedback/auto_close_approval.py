@@ -13,7 +13,7 @@ from triage.core import paging, queue
 from triage.core.locks import lock_site
 from triage.errors import Conflict
 from triage.feedback import auto_close_check
-from triage.feedback.auto_close_check import Clearance
+from triage.feedback.auto_close_check import SensitivityCheck
 from triage.inference import registry
 from triage.models import IN_USE, Action, Scan, Site, User, Workflow
 from triage.worklist import policy, ranking, streams
@@ -21,7 +21,7 @@ from triage.worklist import policy, ranking, streams
 CLOSED_UNREAD = IN_USE & Q(closed_unread_at__isnull=False, is_open=False, review=None)
 
 
-def clearances(site: Site) -> list[Clearance]:
+def clearances(site: Site) -> list[SensitivityCheck]:
     return [auto_close_check.measure(stream) for stream in site.streams.order_by("pk")]
 
 
@@ -70,7 +70,7 @@ def suspended(user: User) -> QuerySet[Workflow]:
 
 
 def closed_unread(actor: Actor, site: Site, before: str | None) -> tuple[list[Scan], int | None]:
-    audit.record_sitting(actor, Action.CLOSING_VIEW)
+    audit.record_view_once(actor, Action.CLOSING_VIEW)
     related = ("patient", "site", "score")
     return paging.newest(site.scans.filter(CLOSED_UNREAD).prefetch_related(*related), before)
 

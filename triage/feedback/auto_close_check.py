@@ -10,7 +10,7 @@ from django.utils import timezone
 from scoring.thresholds.figures import least_sensitivity
 from triage.core.locks import lock_site
 from triage.feedback import reviewed_cases
-from triage.feedback.proposals import Aims
+from triage.feedback.proposals import Targets
 from triage.inference import registry
 from triage.models import Decision, Scan, Stream, Threshold, Tier, Workflow
 from triage.worklist import auto_close, policy
@@ -19,7 +19,7 @@ STALLED = "An unread scan is long overdue, and misses after it would go uncounte
 
 
 @dataclass(frozen=True)
-class Clearance:
+class SensitivityCheck:
     stream: Stream
     threshold: Threshold
     target: float
@@ -41,7 +41,7 @@ class Clearance:
         return None
 
 
-def measure(stream: Stream) -> Clearance:
+def measure(stream: Stream) -> SensitivityCheck:
     """Scans from before an accepted drift say nothing of those that come now."""
     threshold = registry.threshold_in_force(stream)
     cases, scores = reviewed_cases.for_thresholds(
@@ -49,10 +49,10 @@ def measure(stream: Stream) -> Clearance:
     )
     reviews = reviewed_cases.reviews_of(cases, scores)
     is_read = reviews.score >= threshold.borderline
-    return Clearance(
+    return SensitivityCheck(
         stream=stream,
         threshold=threshold,
-        target=Aims.behind(threshold).target_sensitivity,
+        target=Targets.behind(threshold).target_sensitivity,
         abnormal=int(reviews.abnormal.sum()),
         missed=int(np.sum(reviews.abnormal & ~is_read)),
         lower_bound=least_sensitivity(reviews, is_read),

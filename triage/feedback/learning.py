@@ -23,7 +23,7 @@ from triage.errors import cause_of
 from triage.feedback import model_comparison, proposals, training_data
 from triage.feedback.model_comparison import Performance
 from triage.feedback.splits import Case
-from triage.feedback.training_data import Lessons
+from triage.feedback.training_data import TrainingData
 from triage.grading import marks
 from triage.inference import registry
 from triage.models import (
@@ -108,7 +108,7 @@ def _learn(run: LearningRun) -> None:
     )
 
 
-def _fit(run: LearningRun, taught: Lessons) -> ScoringModel:
+def _fit(run: LearningRun, taught: TrainingData) -> ScoringModel:
     """Always from the starter, so that a decision that was amended leaves no trace."""
     # Imported here so that only the learning worker loads torch.
     from scoring.training.site_learning import Confirmed, learn
@@ -146,7 +146,7 @@ def _calibrate(run: LearningRun, candidate: ScoringModel, cases: list[Case]) -> 
             by_stream[score.scan.stream][case] = score.value
     for stream in filter(None, by_stream):
         scores = by_stream[stream]
-        aims = proposals.Aims.behind(registry.threshold_in_force(stream))
+        aims = proposals.Targets.behind(registry.threshold_in_force(stream))
         starting = registry.threshold_for(stream, candidate)
         proposal = proposals.draft(stream, starting, aims, list(scores), list(scores.values()))
         if proposal.borderline is not None:

@@ -22,13 +22,13 @@ NEW_REVIEWS, NEW_SHARE = 20, 0.1
 
 
 @dataclass(frozen=True)
-class Aims:
+class Targets:
     rule: str = Rule.PPV.value
     target_ppv: float = 0.90
     target_sensitivity: float = 0.99
 
     @classmethod
-    def behind(cls, threshold: Threshold) -> "Aims":
+    def behind(cls, threshold: Threshold) -> "Targets":
         """What the site chose when it activated this threshold."""
         chosen = threshold.proposal
         return cls(chosen.rule, chosen.target_ppv, chosen.target_sensitivity) if chosen else cls()
@@ -38,7 +38,7 @@ def newest(stream: Stream, present: Threshold) -> Proposal | None:
     return stream.proposals.filter(present__model=present.model_id).order_by("pk").last()
 
 
-def propose(actor: Actor, stream: Stream, aims: Aims) -> Proposal:
+def propose(actor: Actor, stream: Stream, aims: Targets) -> Proposal:
     present = registry.threshold_in_force(stream)
     return save(
         actor, draft(stream, present, aims, *reviewed_cases.for_thresholds(stream, present.model))
@@ -54,13 +54,17 @@ def propose_if_due(stream: Stream) -> Proposal | None:
         if since[:needed].count() < needed:
             return None
     found = reviewed_cases.for_thresholds(stream, present.model)
-    proposal = draft(stream, present, Aims.behind(present), *found)
+    proposal = draft(stream, present, Targets.behind(present), *found)
     # Some rules answer from a handful of cases. The borderline threshold waits for enough.
     return save(audit.WORKER, proposal) if proposal.borderline is not None else None
 
 
 def draft(
-    stream: Stream, present: Threshold, aims: Aims, cases: Sequence[Case], scores: Sequence[float]
+    stream: Stream,
+    present: Threshold,
+    aims: Targets,
+    cases: Sequence[Case],
+    scores: Sequence[float],
 ) -> Proposal:
     reviews = reviewed_cases.reviews_of(cases, scores)
     found = calibrate(

@@ -33,7 +33,7 @@ def oldest_unread(stream: Stream) -> int | None:
     """Ungradable scans are in no figure, so hold up none. Unscored ones may be of any stream."""
     unread = Scan.objects.filter(is_open=True, closed_unread_at=None)
     graded = unread.exclude(band=Band.UNGRADABLE).exclude(tier=Tier.DISPUTED)
-    own = paging.pinned(graded, "stream", stream.pk, "pk")
+    own = paging.filter_using_index(graded, "stream", stream.pk, "pk")
     unscored = unread.filter(site=stream.site_id, tier=Tier.UNSCORED).order_by("rank", "pk")
     firsts = (pk for one in (own, unscored) for pk in one.values_list("pk", flat=True)[:1])
     return min(firsts, default=None)

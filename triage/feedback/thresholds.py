@@ -19,7 +19,7 @@ HISTORY_ROWS = 20
 
 
 @dataclass(frozen=True)
-class Standing:
+class ThresholdStatus:
     stream: Stream
     threshold: Threshold
     proposal: Proposal | None
@@ -27,7 +27,7 @@ class Standing:
 
     @property
     def is_proposal_open(self) -> bool:
-        return self.proposal is not None and _obstacle(self.proposal, self.threshold) is None
+        return self.proposal is not None and _blocked_reason(self.proposal, self.threshold) is None
 
     @property
     def oldest_unread(self) -> int | None:
@@ -40,16 +40,16 @@ class Standing:
         return list(own.select_related("model", "set_by").order_by("-pk")[:HISTORY_ROWS])
 
 
-def standing(stream: Stream) -> Standing:
+def threshold_status(stream: Stream) -> ThresholdStatus:
     threshold = registry.threshold_in_force(stream)
-    return Standing(stream, threshold, proposals.newest(stream, threshold))
+    return ThresholdStatus(stream, threshold, proposals.newest(stream, threshold))
 
 
 @transaction.atomic
 def activate(actor: Actor, stream: Stream, proposal_id: int) -> Threshold:
     proposal = get_object_or_404(stream.proposals, pk=proposal_id)
     lock_site(stream.site_id)
-    if reason := _obstacle(proposal, registry.threshold_in_force(stream)):
+    if reason := _blocked_reason(proposal, registry.threshold_in_force(stream)):
         raise Conflict(reason)
     return _enforce(actor, Action.THRESHOLD_ACTIVATE, stream, proposals.as_threshold(proposal))
 
@@ -79,7 +79,7 @@ def roll_back(actor: Actor, stream: Stream, threshold_id: int) -> Threshold:
     return _enforce(actor, Action.THRESHOLD_ROLL_BACK, stream, restored)
 
 
-def _obstacle(proposal: Proposal, in_force: Threshold) -> str | None:
+def _blocked_reason(proposal: Proposal, in_force: Threshold) -> str | None:
     if proposal.present_id != in_force.pk:
         return "The model or its thresholds have changed since this was proposed. Propose again."
     if not proposal.has_answer:

@@ -17,7 +17,7 @@ MOST_FITTED = 500
 
 
 @dataclass(frozen=True)
-class Lessons:
+class TrainingData:
     healthy: list[Case]
     confirmed: list[Case]
     held_out: list[Case]
@@ -29,7 +29,7 @@ class Lessons:
         return {name: len(cases) for name, cases in vars(self).items()}
 
 
-def gather(site: Site) -> Lessons:
+def gather(site: Site) -> TrainingData:
     gradable = Scan.objects.filter(reviewed_cases.FINAL, site=site, score__isnull=False).exclude(
         band=Band.UNGRADABLE
     )
@@ -52,7 +52,7 @@ def gather(site: Site) -> Lessons:
     def healthy(among: list[Case]) -> list[Case]:
         return [case for case in among if not case.abnormal and case.scan not in doubted]
 
-    lessons = Lessons(
+    lessons = TrainingData(
         healthy=healthy(training)[:MOST_FITTED],
         confirmed=[case for case in training if case.abnormal][:MOST_FITTED],
         held_out=healthy(calibration)[:MOST_FITTED],

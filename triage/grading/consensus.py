@@ -22,7 +22,9 @@ NEEDS_BY_OUTCOME = {outcome.value: Need[outcome.name] for outcome in Outcome}
 def settle(scan: Scan) -> None:
     """Call with the scan locked."""
     workflow = policy.of(scan.site_id)
-    by_stage = {Stage(review.stage): review for review in visibility.standing([scan])[scan.pk]}
+    by_stage = {
+        Stage(review.stage): review for review in visibility.latest_reviews([scan])[scan.pk]
+    }
     first, second = by_stage[Stage.FIRST], by_stage.get(Stage.SECOND)
     scan.review, scan.is_open = first, False
     if arbitration := by_stage.get(Stage.ARBITRATION):
@@ -47,7 +49,7 @@ def settle(scan: Scan) -> None:
     scan.is_outdated = False
     scan.version += 1
     scan.save()
-    _owe(scan, min(filter(None, needs), key=_urgency, default=None), workflow)
+    _update_follow_up(scan, min(filter(None, needs), key=_urgency, default=None), workflow)
     streams.note_change(scan)
 
 
@@ -80,7 +82,7 @@ def _gravity(review: Review) -> tuple[int, float]:
     return GRAVEST_FIRST.index(review.decision), _urgency(need_of(review))
 
 
-def _owe(scan: Scan, need: Need | None, workflow: Workflow) -> None:
+def _update_follow_up(scan: Scan, need: Need | None, workflow: Workflow) -> None:
     """A need that stands keeps its due date, and one that was met does not come back."""
     scan.follow_ups.filter(acted_at=None).exclude(need=need or 0).delete()
     if need and not scan.follow_ups.filter(need=need).exists():

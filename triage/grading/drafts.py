@@ -5,7 +5,7 @@ from typing import Any
 
 from triage.grading import marks
 from triage.models import Draft, Scan, User
-from triage.worklist.visibility import Sight
+from triage.worklist.visibility import Visibility
 
 BLANK = {"outcome": "", "reason": "", "note": "", "marks": [], "seconds": 0}
 
@@ -15,9 +15,9 @@ def keep(reader: User, scan: Scan, content: Mapping[str, Any]) -> None:
     Draft.objects.update_or_create(scan=scan, reader=reader, defaults={"content": checked})
 
 
-def to_resume(reader: User, scan: Scan, seen: Sight) -> dict[str, Any]:
+def to_resume(reader: User, scan: Scan, seen: Visibility) -> dict[str, Any]:
     """The reader's draft, or else the decision that they would amend."""
-    if seen.obstacle:
+    if seen.blocked_reason:
         return BLANK
     if draft := Draft.objects.filter(scan=scan, reader=reader).first():
         return dict(draft.content)

@@ -80,7 +80,7 @@ def visits(
             in_part = (one for one in visit.outstanding if _is_in(part, one, visit.scan.site))
             if min(((one.need, one.due, one.pk) for one in in_part), default=None) == place:
                 listed.append(visit)
-    audit.record_sitting(actor, Action.FAILSAFE_VIEW)
+    audit.record_view_once(actor, Action.FAILSAFE_VIEW)
     return listed, "_".join(map(str, places[-1])) if found[PAGE_ROWS:] else None
 
 
@@ -101,7 +101,7 @@ def counts(user: User) -> dict[str, int]:
 
 
 def lately_done(user: User, actor: Actor) -> list[FollowUp]:
-    audit.record_sitting(actor, Action.FAILSAFE_VIEW)
+    audit.record_view_once(actor, Action.FAILSAFE_VIEW)
     done = _visible(user).filter(acted_at__isnull=False).order_by("-acted_at")
     related = ("scan__patient", "acted_by")
     by_site = (
@@ -176,7 +176,7 @@ def _visits_of(user: User, follow_ups: list[int]) -> dict[int, Visit]:
     patients = FollowUp.objects.filter(pk__in=follow_ups).values_list("scan__patient", flat=True)
     theirs = Scan.objects.filter(patient__in=set(patients)).defer("slice_lines")
     scans = list(theirs.select_related("patient", "site", "reserved_by").order_by("-eye", "pk"))
-    seen, owed = visibility.sights(user, scans), defaultdict(list)
+    seen, owed = visibility.visibility_by_scan(user, scans), defaultdict(list)
     for one in _visible(user).filter(scan__in=scans):
         owed[one.scan_id].append(one)
     eyes = defaultdict(list)

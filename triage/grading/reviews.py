@@ -15,9 +15,7 @@ from triage.errors import Conflict
 from triage.grading import consensus
 from triage.grading.marks import save as save_marks
 from triage.models import Action, Review, Scan, Stage, User
-from triage.worklist.visibility import Sight, sight
-
-__all__ = ["Sight", "decide", "sight", "view"]
+from triage.worklist.visibility import visibility_for
 
 
 def view(reader: User, actor: Actor, scan_id: int) -> Scan:
@@ -44,13 +42,13 @@ def decide(
     overrule: bool = False,
 ) -> Review:
     scan = lock_scan(get_object_or_404(permissions.scans(reader), pk=scan_id).pk)
-    mine = sight(reader, scan)
+    mine = visibility_for(reader, scan)
     if overrule and not note.strip():
         raise InputError("Say in the note why the decision is overruled.")
     if overrule and not mine.may_overrule:
         raise Conflict("Only a senior overrules, and only another's final, unarbitrated decision.")
-    if mine.obstacle and not overrule:
-        raise Conflict(mine.obstacle)
+    if mine.blocked_reason and not overrule:
+        raise Conflict(mine.blocked_reason)
     # On a closed scan, a reading not meant as a second one is a first that came too late.
     is_meant = second_reading or version == scan.version or scan.reserved_by_id == reader.pk
     if mine.is_blind and not (scan.is_open or is_meant):

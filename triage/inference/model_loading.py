@@ -26,7 +26,7 @@ def load(model: ScoringModel, site_id: int, *group: Job) -> None:
     """Nothing that goes wrong here counts against the jobs."""
     try:
         if model.digest not in _has_loaded:
-            with jobs.excused(*group):
+            with jobs.attempt_not_counted(*group):
                 bundles.scorer(model.digest)
             _has_loaded.add(model.digest)
         bundles.scorer(model.digest)

@@ -35,7 +35,7 @@ def run_next(**among: object) -> Job | None:
         _hand_back()
         if job := jobs.claim(*_within_reach(), **among):
             group.append(job)
-            group += jobs.claim_companions(job)
+            group += jobs.claim_batch(job)
             # A caller that picks its jobs leaves the clinic's to the worker.
             _attempt(*group, gives_way=not among)
         return job

@@ -109,5 +109,5 @@ def _blind(user: User, found: dict[Upload, list[UploadItem]]) -> set[UploadItem]
         for item in items
         if item.scan and upload.uploaded_by_id != user.pk
     }
-    seen = visibility.sights(user, scans.values())
+    seen = visibility.visibility_by_scan(user, scans.values())
     return {item for item, scan in scans.items() if not seen[scan.pk].sees_model}

@@ -121,7 +121,7 @@ def listed(
 
 def view(user: User, actor: Actor, upload_id: int) -> Upload:
     upload = get_object_or_404(listed(user), pk=upload_id)
-    audit.record_sitting(actor, Action.UPLOAD_VIEW, upload=upload)
+    audit.record_view_once(actor, Action.UPLOAD_VIEW, upload=upload)
     return upload
 
 

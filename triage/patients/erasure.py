@@ -25,7 +25,7 @@ from triage.models import (
     User,
 )
 from triage.patients import erasure_redaction, erasure_rows, matching, mentions
-from triage.patients.erasure_scope import Traces
+from triage.patients.erasure_scope import ErasureScope
 from triage.patients.mentions import Naming
 from triage.reports import export_queue
 from triage.storage import deletion
@@ -46,7 +46,7 @@ def erase(actor: Actor, patient: Patient, reason: str) -> None:
     with transaction.atomic():
         lock_site(patient.site_id)
         patient = get_object_or_404(Patient, pk=patient.pk)
-        traces = Traces.of(patient)
+        traces = ErasureScope.of(patient)
         if word := mentions.any_word(traces.records).search(reason):
             raise InputError(
                 f"The reason is kept, so leave out “{word[0]}”: it is in the patient's name or id."
@@ -71,7 +71,7 @@ def erase(actor: Actor, patient: Patient, reason: str) -> None:
         raise StoreUnavailable(f"{error} {later}") from error
 
 
-def _lock_unused(patient: Patient, traces: Traces) -> None:
+def _lock_unused(patient: Patient, traces: ErasureScope) -> None:
     """Work in progress would write some of them back."""
     list(Job.objects.filter(scan__in=traces.scans).select_for_update())
     if jobs.in_progress().filter(scan__in=traces.scans).exists():
@@ -84,7 +84,7 @@ def _lock_unused(patient: Patient, traces: Traces) -> None:
     list(Scan.objects.filter(pk__in=changing).order_by("pk").select_for_update())
 
 
-def _delete_rows(traces: Traces) -> dict[str, list[str]]:
+def _delete_rows(traces: ErasureScope) -> dict[str, list[str]]:
     """Returns the files to delete."""
     kept = [upload for upload in traces.uploads if _stays_listed(upload, traces)]
     items = UploadItem.objects.filter(scan__in=traces.scans)
@@ -115,7 +115,7 @@ def _delete_rows(traces: Traces) -> dict[str, list[str]]:
     return files
 
 
-def _stays_listed(upload: Upload, traces: Traces) -> bool:
+def _stays_listed(upload: Upload, traces: ErasureScope) -> bool:
     """Parts that nobody has dealt with stay in sight, if they may be another's."""
     if upload in traces.shared:
         return True

@@ -21,13 +21,13 @@ from triage.models import (
     Withdrawal,
 )
 from triage.patients import matching
-from triage.patients.erasure_scope import ITEM_TEXTS, UPLOAD_TEXTS, Traces
+from triage.patients.erasure_scope import ITEM_TEXTS, UPLOAD_TEXTS, ErasureScope
 from triage.patients.mentions import ERASED, Naming, any_word
 
 NOTICE = "The original file was erased with one of its patients."
 
 
-def redact_upload(upload: Upload, traces: Traces, *, loses_file: bool) -> None:
+def redact_upload(upload: Upload, traces: ErasureScope, *, loses_file: bool) -> None:
     mentions = traces.mentions
     wholly = partial(any_word(traces.records).sub, ERASED)
     redact = wholly if loses_file else mentions.redact
@@ -54,7 +54,7 @@ def redact_upload(upload: Upload, traces: Traces, *, loses_file: bool) -> None:
     upload.save()
 
 
-def redact_moved(scan: Scan, traces: Traces) -> None:
+def redact_moved(scan: Scan, traces: ErasureScope) -> None:
     """It keeps its corrections and results, so that those that went out still show as superseded.
 
     A blank record takes the erased one's place in them.

@@ -24,7 +24,7 @@ ITEM_TEXTS = ("name", "message")
 
 
 @dataclass(frozen=True)
-class Traces:
+class ErasureScope:
     records: list[Patient]
     """Their record, those merged into it, and those that a correction of their scans emptied."""
     mentions: Mentions
@@ -43,7 +43,7 @@ class Traces:
     spooled: list[ReceivedObject]
 
     @classmethod
-    def of(cls, patient: Patient) -> "Traces":
+    def of(cls, patient: Patient) -> "ErasureScope":
         own = _with_aliases(patient)
         scans = list(Scan.objects.filter(patient__in=own).order_by("pk"))
         records = own + _emptied(own)

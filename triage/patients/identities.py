@@ -29,7 +29,7 @@ def held(user: User, actor: Actor, before: str | None) -> tuple[list[list[Patien
     alike = Q(key__in={patient.key for patient in page} - {""}) | Q(pk__in=[one.pk for one in page])
     for record in _with_counts(permissions.patients(user).filter(alike, retired=False)):
         groups[_group(record)].append(record)
-    audit.record_sitting(actor, Action.PATIENT_VIEW)
+    audit.record_view_once(actor, Action.PATIENT_VIEW)
     return [groups[key] for key in wanted], older
 
 

@@ -95,18 +95,18 @@ def _in_order(user: User, filters: Filters) -> list[QuerySet[AuditEntry]]:
     # The worker has far more entries than any one action.
     if filters.actor and not (filters.action and filters.actor == audit.WORKER.name):
         found = entries(user, filters, but_for="actor")
-        return [paging.pinned(found, "actor", filters.actor, *NEWEST)]
+        return [paging.filter_using_index(found, "actor", filters.actor, *NEWEST)]
     sites = [filters.site] if filters.site else permissions.site_ids(user)
     if filters.action:
         found = entries(user, filters, but_for="action")
         return [
-            paging.pinned(found.filter(site=site), "action", action, "-site", *NEWEST)
+            paging.filter_using_index(found.filter(site=site), "action", action, "-site", *NEWEST)
             for site in [None, *sites]
             for action in _actions(filters.action)
         ]
     found = entries(user, filters, but_for="site")
     nobodys = [] if filters.site else [found.filter(site=None).order_by("-site", *NEWEST)]
-    return [*nobodys, *(paging.pinned(found, "site", site, *NEWEST) for site in sites)]
+    return [*nobodys, *(paging.filter_using_index(found, "site", site, *NEWEST) for site in sites)]
 
 
 def days_of(filters: Filters, days: tzinfo, field: str = "created_at") -> Q:

@@ -37,7 +37,9 @@ def _members(actor: Actor, period: Period, form: str) -> Iterator[Member]:
         for listed in in_batches(scans.annotate(was_issued=issued)):
             # A backlog can be most of the period, and needs no lock or query of its own.
             if listed.is_open and not listed.was_issued:  # type: ignore[attr-defined]
-                missing.write(tables.csv_lines([(listed.pk, results.obstacle(actor.user, listed))]))
+                missing.write(
+                    tables.csv_lines([(listed.pk, results.blocked_reason(actor.user, listed))])
+                )
                 continue
             # It may have been corrected or erased since its batch was loaded.
             if not (scan := scans.filter(pk=listed.pk).first()):

@@ -64,7 +64,7 @@ class Issued:
         return " ".join(notes)
 
 
-def obstacle(user: User | None, scan: Scan) -> str | None:
+def blocked_reason(user: User | None, scan: Scan) -> str | None:
     """Why no result can be issued now."""
     if scan.set_aside:
         return scan.set_aside
@@ -93,7 +93,7 @@ def export(actor: Actor, scan_id: int, form: str, number: int | None = None) -> 
         issued = next((one for one in earlier if one.result.number == number), None)
         if issued is None:
             raise Http404(f"Scan {scan.pk} has no result {number}.")
-    elif cause := obstacle(actor.user, scan):
+    elif cause := blocked_reason(actor.user, scan):
         raise Conflict(cause)
     elif earlier and not earlier[0].superseded:
         issued = earlier[0]
@@ -155,5 +155,5 @@ def _why_superseded(result: Result, scan: Scan, newest: Result) -> str:
 def _is_hidden(user: User | None, scan: Scan) -> bool:
     if user is None:
         return False
-    seen = visibility.sight(user, scan)
+    seen = visibility.visibility_for(user, scan)
     return seen.is_blind or not seen.sees_model

@@ -10,7 +10,7 @@ from triage.models import Action, Scan, Stream, Workflow
 from triage.worklist import policy
 
 
-def sift(site_id: int, arrivals: list[Scan]) -> None:
+def close_unsampled(site_id: int, arrivals: list[Scan]) -> None:
     workflow = policy.of(site_id)
     if not (arrivals and is_closing(workflow)):
         return

@@ -14,7 +14,7 @@ EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 MICROSECOND = timedelta(microseconds=1)
 
 
-class Position(NamedTuple):
+class Cursor(NamedTuple):
     section: int
     key: float
     id: int

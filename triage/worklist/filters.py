@@ -33,7 +33,7 @@ class _Form(forms.Form):
 
 
 @dataclass(frozen=True)
-class Selection:
+class WorklistFilter:
     tier: str = ""
     overdue: bool = False
     site: int | None = None
@@ -55,7 +55,7 @@ class Selection:
         return self.tier in ("", tier.name.lower())
 
 
-EVERYTHING = Selection()
+EVERYTHING = WorklistFilter()
 
 
 def search(user: User, actor: Actor, text: str) -> list[Patient]:

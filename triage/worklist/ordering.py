@@ -15,11 +15,11 @@ from django.utils import timezone
 from triage.accounts import permissions
 from triage.models import Scan, Tier, User, Workflow
 from triage.worklist import policy
-from triage.worklist.cursor import Position, microseconds, moment
-from triage.worklist.filters import BANDED, EVERYTHING, HIDDEN, Selection
-from triage.worklist.ordering_sql import OpenScans, Stretch, as_time
+from triage.worklist.cursor import Cursor, microseconds, moment
+from triage.worklist.filters import BANDED, EVERYTHING, HIDDEN, WorklistFilter
+from triage.worklist.ordering_sql import IndexRange, OpenScans, as_time
 from triage.worklist.ranking import COUNT_LIMIT
-from triage.worklist.visibility import Sight, sights
+from triage.worklist.visibility import Visibility, visibility_by_scan
 
 
 class Age(Enum):
@@ -57,7 +57,7 @@ class Page:
     scans: list[Scan]
     next_after: str | None
     counts: dict[str, int]
-    sights: dict[int, Sight]
+    visibilities: dict[int, Visibility]
     deadlines: dict[int, datetime]
 
 
@@ -67,32 +67,32 @@ class _Scope(NamedTuple):
 
 
 def page(
-    user: User, size: int, after: str | None = None, selection: Selection = EVERYTHING
+    user: User, size: int, after: str | None = None, selection: WorklistFilter = EVERYTHING
 ) -> Page:
-    start, scope = Position.parse(after) if after else None, _scope(user, selection)
+    start, scope = Cursor.parse(after) if after else None, _scope(user, selection)
     positions = list(islice(_in_order(user, selection, scope, Q(), size + 1, start), size + 1))
     scans, by_site = _load(user, positions[:size]), scope.by_site
     return Page(
         scans,
         str(positions[size - 1]) if positions[size:] else None,
         _counts(user, selection, scope),
-        sights(user, scans, by_site),
+        visibility_by_scan(user, scans, by_site),
         {one.pk: one.received_at + by_site[one.site_id].deadline(one.tier) for one in scans},
     )
 
 
-def candidates(user: User, selection: Selection, wanted: Q) -> Iterator[int]:
+def candidates(user: User, selection: WorklistFilter, wanted: Q) -> Iterator[int]:
     """The first few, since other readers may be reaching for the same ones."""
     positions = _in_order(user, selection, _scope(user, selection), wanted, CANDIDATES, None)
     return (position.id for position in islice(positions, CANDIDATES))
 
 
-def counts(user: User, selection: Selection = EVERYTHING) -> dict[str, int]:
+def counts(user: User, selection: WorklistFilter = EVERYTHING) -> dict[str, int]:
     """By tier name, and `overdue`. Each stops at COUNT_LIMIT, however many scans there are."""
     return _counts(user, selection, _scope(user, selection))
 
 
-def _counts(user: User, selection: Selection, scope: _Scope) -> dict[str, int]:
+def _counts(user: User, selection: WorklistFilter, scope: _Scope) -> dict[str, int]:
     now, alike = _now(), defaultdict(list)
     for workflow in scope.by_site.values():
         for tier in Tier:
@@ -118,7 +118,7 @@ def _now() -> datetime:
     return timezone.now().replace(second=0, microsecond=0)
 
 
-def _scope(user: User, selection: Selection) -> _Scope:
+def _scope(user: User, selection: WorklistFilter) -> _Scope:
     sites = [pk for pk in permissions.site_ids(user) if selection.site in (None, pk)]
     if selection.stream is not None:
         stream = permissions.streams(user).filter(pk=selection.stream).first()
@@ -132,15 +132,20 @@ def _scope(user: User, selection: Selection) -> _Scope:
     return _Scope(policy.of_sites(sites), narrowed)
 
 
-def _stretch(user: User, selection: Selection, sites: list[int], tier: Tier) -> Stretch:
+def _stretch(user: User, selection: WorklistFilter, sites: list[int], tier: Tier) -> IndexRange:
     source = ("site_id", sites) if selection.stream is None else ("stream_id", [selection.stream])
-    stretch = Stretch().among(*source).where("tier = %s", tier.value)
+    stretch = IndexRange().among(*source).where("tier = %s", tier.value)
     return stretch.not_decided_by(user.pk) if tier == Tier.SECOND else stretch
 
 
 def _in_order(
-    user: User, selection: Selection, scope: _Scope, wanted: Q, count: int, after: Position | None
-) -> Iterator[Position]:
+    user: User,
+    selection: WorklistFilter,
+    scope: _Scope,
+    wanted: Q,
+    count: int,
+    after: Cursor | None,
+) -> Iterator[Cursor]:
     # Later pages keep the first one's clock, so that no scan is lifted past a reader who is paging.
     now = moment(after.clock) if after else _now()
     scans = OpenScans(wanted & scope.narrowed)
@@ -163,11 +168,11 @@ def _in_order(
                 parts.append((stretch, deadline))
         ordered = _by_score if age is Age.IN_TIME else _by_deadline
         for key, pk in ordered(scans, parts, count, start):
-            yield Position(section, key, pk, microseconds(now))
+            yield Cursor(section, key, pk, microseconds(now))
 
 
 def _by_score(
-    scans: OpenScans, parts: list[tuple[Stretch, timedelta]], count: int, after: Position | None
+    scans: OpenScans, parts: list[tuple[IndexRange, timedelta]], count: int, after: Cursor | None
 ) -> Iterable[tuple[float, int]]:
     start = (after.key, after.id) if after else None
     stretches = [one for stretch, _ in parts for one in _past(stretch, "rank", start)]
@@ -175,7 +180,7 @@ def _by_score(
 
 
 def _by_deadline(
-    scans: OpenScans, parts: list[tuple[Stretch, timedelta]], count: int, after: Position | None
+    scans: OpenScans, parts: list[tuple[IndexRange, timedelta]], count: int, after: Cursor | None
 ) -> Iterable[tuple[float, int]]:
     def due(head: list[Any], deadline: timedelta) -> Iterator[tuple[float, int]]:
         return ((microseconds(as_time(received) + deadline), pk) for received, pk in head)
@@ -189,7 +194,7 @@ def _by_deadline(
     return heapq.merge(*map(due, scans.heads(stretches, "received_at", count), allowed))
 
 
-def _past(stretch: Stretch, column: str, start: tuple[object, int] | None) -> list[Stretch]:
+def _past(stretch: IndexRange, column: str, start: tuple[object, int] | None) -> list[IndexRange]:
     if start is None:
         return [stretch]
     # Two seeks rather than one OR, which would walk the index from its start.
@@ -197,7 +202,7 @@ def _past(stretch: Stretch, column: str, start: tuple[object, int] | None) -> li
     return [ties, stretch.where(f"{column} > %s", start[0])]
 
 
-def _load(user: User, positions: list[Position]) -> list[Scan]:
+def _load(user: User, positions: list[Cursor]) -> list[Scan]:
     ids = list(dict.fromkeys(position.id for position in positions))
     listed = Scan.objects.select_related("patient", "score", "reserved_by").only(*LISTED)
     scans, sites = listed.in_bulk(ids), {site.pk: site for site in user.sites.all()}

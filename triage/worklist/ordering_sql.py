@@ -21,7 +21,7 @@ COLUMNS = ("id", "site_id", "stream_id", "tier", "rank", "received_at", "review_
 
 
 @dataclass(frozen=True)
-class Stretch:
+class IndexRange:
     """Conditions on COLUMNS, which never hold a user's text."""
 
     sql: str = "true"
@@ -45,7 +45,7 @@ class Stretch:
 class OpenScans:
     wanted: Q
 
-    def heads(self, stretches: Sequence[Stretch], column: str, most: int) -> list[list[Any]]:
+    def heads(self, stretches: Sequence[IndexRange], column: str, most: int) -> list[list[Any]]:
         """The first rows of each, as (column, id), in that order."""
         head = f"SELECT {column}, id FROM waiting WHERE {{}} ORDER BY {column}, id LIMIT {most}"
         found = defaultdict(list)
@@ -53,7 +53,7 @@ class OpenScans:
             found[index].append((key, pk))
         return [sorted(found[index]) for index in range(len(stretches))]
 
-    def counts(self, stretches: Sequence[Stretch], source: str, most: int) -> list[int]:
+    def counts(self, stretches: Sequence[IndexRange], source: str, most: int) -> list[int]:
         # With no order, PostgreSQL may look for them among the closed scans.
         some = f"SELECT 1 FROM waiting WHERE {{}} ORDER BY {source}, received_at LIMIT {most}"
         return [count for _, count in sorted(self._union("count(*)", some, stretches))]
@@ -64,7 +64,7 @@ class OpenScans:
         sql, values = scans.values(*COLUMNS).query.sql_with_params()
         return sql, values
 
-    def _union(self, columns: str, each: str, stretches: Sequence[Stretch]) -> Iterator[Any]:
+    def _union(self, columns: str, each: str, stretches: Sequence[IndexRange]) -> Iterator[Any]:
         for start in range(0, len(stretches), AT_ONCE):
             (waiting, values), some = self._query, stretches[start : start + AT_ONCE]
             union = " UNION ALL ".join(

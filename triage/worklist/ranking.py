@@ -93,7 +93,7 @@ def place_all(site_id: int, scores: list[Score]) -> list[Scan]:
             scan.first_score, scan.first_band, scan.stream = score, scan.band, like.stream
             arrivals.append(scan)
         scan.save(update_fields=PLACED_FIELDS)
-    auto_close.sift(site_id, arrivals)
+    auto_close.close_unsampled(site_id, arrivals)
     return [scans[score.scan_id] for score in scores]
 
 

@@ -37,7 +37,9 @@ def carry_on() -> bool:
 
 def _batch(stream: Stream, after: int) -> None:
     waiting = Scan.objects.filter(is_open=True, pk__gt=after)
-    rest = paging.pinned(waiting, "stream", stream.pk, "pk").values_list("pk", flat=True)
+    rest = paging.filter_using_index(waiting, "stream", stream.pk, "pk").values_list(
+        "pk", flat=True
+    )
     last = next(iter(rest[BATCH_SCANS - 1 : BATCH_SCANS]), None)
     batch = Q(pk__gt=after) & (Q(pk__lte=last) if last else Q())
     threshold = registry.threshold_in_force(stream)

@@ -12,14 +12,14 @@ from triage.accounts.permissions import Permission
 from triage.audit import Actor
 from triage.models import Action, Review, Scan, SecondReading, Tier, User
 from triage.worklist import ordering
-from triage.worklist.filters import EVERYTHING, Selection
+from triage.worklist.filters import EVERYTHING, WorklistFilter
 from triage.worklist.ranking import COUNT_LIMIT
 
 RESERVATION = timedelta(minutes=10)
 
 
 def reserve_next(
-    user: User, actor: Actor, selection: Selection = EVERYTHING, after: int | None = None
+    user: User, actor: Actor, selection: WorklistFilter = EVERYTHING, after: int | None = None
 ) -> Scan | None:
     """A user holds one scan, and with `after`, the one that they have open as well."""
     readable = ~Q(tier__in=(Tier.DISPUTED, Tier.SECOND)) | (

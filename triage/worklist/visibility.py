@@ -16,13 +16,13 @@ MODEL_DETAILS = {"score", "band"}
 
 
 @dataclass(frozen=True)
-class Sight:
+class Visibility:
     stage: Stage
     own: Review | None
     """The user's own decision, which another would amend."""
     visible: list[Review]
     """Each reader's last word, with its marks."""
-    obstacle: str | None
+    blocked_reason: str | None
     """Why the user may not decide now."""
     sees_model: bool
     decision: Review | None
@@ -34,24 +34,24 @@ class Sight:
         return self.stage == Stage.SECOND and self.own is None
 
 
-def sight(user: User, scan: Scan) -> Sight:
-    return sights(user, [scan])[scan.pk]
+def visibility_for(user: User, scan: Scan) -> Visibility:
+    return visibility_by_scan(user, [scan])[scan.pk]
 
 
-def sights(
+def visibility_by_scan(
     user: User, scans: Iterable[Scan], by_site: dict[int, Workflow] | None = None
-) -> dict[int, Sight]:
+) -> dict[int, Visibility]:
     scans = list(scans)
     by_site = by_site or policy.of_sites(scan.site_id for scan in scans)
     decided = [scan for scan in scans if scan.review_id]
-    reviews = standing(decided) if decided else {}
+    reviews = latest_reviews(decided) if decided else {}
     return {
-        scan.pk: _sight(user, scan, reviews.get(scan.pk, []), by_site[scan.site_id].hide_model)
+        scan.pk: _visibility(user, scan, reviews.get(scan.pk, []), by_site[scan.site_id].hide_model)
         for scan in scans
     }
 
 
-def standing(scans: Iterable[Scan]) -> dict[int, list[Review]]:
+def latest_reviews(scans: Iterable[Scan]) -> dict[int, list[Review]]:
     """Each reader's last word on each scan: at most one for each stage."""
     found = defaultdict(list)
     unamended = Review.objects.filter(scan__in=[scan.pk for scan in scans], amendment=None)
@@ -75,7 +75,7 @@ def screen_audit(user: User, entries: list[AuditEntry]) -> list[AuditEntry]:
         Q(is_open=True, site__in=hiding) | Q(second_reading=SecondReading.WANTED),
         pk__in={entry.scan_ref for entry in entries if entry.scan_ref and entry.details},
     )
-    seen = sights(user, unsettled.select_related("reserved_by").defer("slice_lines"))
+    seen = visibility_by_scan(user, unsettled.select_related("reserved_by").defer("slice_lines"))
     shown = []
     for entry in entries:
         if one := seen.get(entry.scan_ref or 0):
@@ -90,7 +90,7 @@ def screen_audit(user: User, entries: list[AuditEntry]) -> list[AuditEntry]:
     return shown
 
 
-def _sight(user: User, scan: Scan, reviews: list[Review], hide_model: bool) -> Sight:
+def _visibility(user: User, scan: Scan, reviews: list[Review], hide_model: bool) -> Visibility:
     own = next((review for review in reviews if review.reader_id == user.pk), None)
     is_blind = scan.second_reading == SecondReading.WANTED and own is None
     sees_model = not hide_model or own is not None or not (scan.is_open or is_blind)
@@ -104,14 +104,14 @@ def _sight(user: User, scan: Scan, reviews: list[Review], hide_model: bool) -> S
         stage = Stage.SECOND if is_blind else Stage.FIRST
     visible = [] if is_blind else reviews
     decision = next((review for review in visible if review.pk == scan.review_id), None)
-    obstacle = _obstacle(user, scan, stage, own, decision)
+    blocked_reason = _blocked_reason(user, scan, stage, own, decision)
     is_anothers = decision is not None and own is None and not scan.is_open
     is_last_word = scan.second_reading == SecondReading.ARBITRATED or bool(scan.set_aside)
     may_overrule = is_anothers and not is_last_word and permissions.may(user, Permission.ARBITRATE)
-    return Sight(stage, own, visible, obstacle, sees_model, decision, may_overrule)
+    return Visibility(stage, own, visible, blocked_reason, sees_model, decision, may_overrule)
 
 
-def _obstacle(
+def _blocked_reason(
     user: User, scan: Scan, stage: Stage, own: Review | None, decision: Review | None
 ) -> str | None:
     if scan.set_aside:

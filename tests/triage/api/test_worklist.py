@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support.factories import make_scan, signed_in, with_token
-from triage.worklist.cursor import Position
+from triage.worklist.cursor import Cursor
 
 URL = "/api/v1/worklist/"
 
@@ -25,7 +25,7 @@ def test_a_bad_query_is_a_400(reader, query):
 
 def test_a_place_past_the_end_is_an_empty_page(site, reader):
     make_scan(site, 9)
-    after = Position(section=99, key=0, id=1, clock=0)
+    after = Cursor(section=99, key=0, id=1, clock=0)
     assert with_token(reader).get(URL, {"after": str(after)}).json()["results"] == []
 
 

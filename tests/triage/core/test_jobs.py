@@ -180,7 +180,7 @@ def test_a_group_that_was_handed_back_does_not_form_again(site):
     for _ in range(3):
         Job.objects.create(scan=make_scan(site), priority=Priority.BULK)
     first = jobs.claim()
-    companions = jobs.claim_companions(first)
+    companions = jobs.claim_batch(first)
     jobs.postpone(first, *companions)
     let_time_pass()
-    assert (len(companions), jobs.claim_companions(jobs.claim())) == (2, [])
+    assert (len(companions), jobs.claim_batch(jobs.claim())) == (2, [])

@@ -155,7 +155,7 @@ def test_no_answer_bad_targets_and_another_models_proposal_are_refused(api, read
 
 def test_proposals_come_by_themselves_as_reviews_accumulate(api, reader, site):
     stream = cohort(reader, site, 10)[0].stream
-    tiny = proposals.propose(COMMAND_LINE, stream, proposals.Aims(rule="corner"))
+    tiny = proposals.propose(COMMAND_LINE, stream, proposals.Targets(rule="corner"))
     api(f"streams/{stream.pk}/activate/", 201, proposal=tiny.pk)
     made = []
     for seed, patients in enumerate([10, 20, 10, 10]):

@@ -16,4 +16,4 @@ class Command(BaseCommand):
         installation.prepare()
         receiver = Receiver(senders.configured())
         with receiver.listening():
-            background.for_ever(receiver.gather, "Gathering DICOM studies")
+            background.run_forever(receiver.gather, "Gathering DICOM studies")

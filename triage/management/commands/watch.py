@@ -13,4 +13,4 @@ class Command(BaseCommand):
 
     def handle(self, **_: Any) -> None:
         installation.prepare()
-        background.for_ever(watched_folder.configured().look, "Looking in the watched folder")
+        background.run_forever(watched_folder.configured().look, "Looking in the watched folder")

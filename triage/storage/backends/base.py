@@ -11,7 +11,7 @@ from django.core.files.storage import Storage
 CHUNK_BYTES = 1024**2
 
 
-class Draft(File):  # type: ignore[type-arg]
+class StagedFile(File):  # type: ignore[type-arg]
     """A file on this host that its store can take with no further copy."""
 
 
@@ -39,7 +39,7 @@ class Store(Storage, ABC):
         """The name and time of each file in one folder whose name starts so."""
 
     def _save(self, name: str, content: IO[bytes]) -> str:
-        if not isinstance(content, Draft):
+        if not isinstance(content, StagedFile):
             with self.draft() as draft:
                 shutil.copyfileobj(content, draft, CHUNK_BYTES)
                 return self._save(name, draft)

@@ -19,7 +19,7 @@ from storages.backends.s3 import S3Storage
 from urllib3.exceptions import HTTPError
 
 from triage.errors import StoreUnavailable
-from triage.storage.backends.base import CHUNK_BYTES, Draft, Store
+from triage.storage.backends.base import CHUNK_BYTES, StagedFile, Store
 from triage.storage.backends.ownership import MARK
 from triage.storage.backends.ranges import RangedFile
 
@@ -79,7 +79,7 @@ class Bucket(Store, S3Storage):  # type: ignore[misc]
     def draft(self) -> Iterator[IO[bytes]]:
         """It has no name, so a process that is killed leaves no patient's data on its host."""
         with tempfile.TemporaryFile(dir=settings.HOME / "tmp") as file:
-            yield Draft(file)
+            yield StagedFile(file)
 
     def reader(self, name: str) -> IO[bytes]:
         try:

@@ -9,7 +9,7 @@ from typing import IO
 
 from django.core.files.storage import FileSystemStorage
 
-from triage.storage.backends.base import Draft, Store
+from triage.storage.backends.base import StagedFile, Store
 
 DRAFT_PREFIX = "draft-"
 
@@ -21,7 +21,7 @@ class Folder(Store, FileSystemStorage):
         try:
             with os.fdopen(handle, "w+b") as file:
                 fcntl.flock(file, fcntl.LOCK_EX)
-                yield Draft(file, path)
+                yield StagedFile(file, path)
         finally:
             Path(path).unlink(missing_ok=True)
 

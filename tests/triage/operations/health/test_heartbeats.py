@@ -8,7 +8,7 @@ from django.db.models import F
 from django.utils import timezone
 
 from triage.core import heartbeats
-from triage.core.background import Chore
+from triage.core.background import PeriodicTask
 from triage.core.heartbeats import Pulse, is_served
 from triage.models import Heartbeat
 
@@ -67,7 +67,7 @@ def test_a_chore_outlives_its_failures_and_logs_a_run_of_them_once(caplog):
             raise faults.pop()
         recovered.set()
 
-    chore = Chore("the test", 0.01, step, ended.set)
+    chore = PeriodicTask("the test", 0.01, step, ended.set)
     assert recovered.wait(60)
     chore.stop()
     assert ended.wait(60)
