@@ -39,7 +39,7 @@ def populate(eyes: int, slices: int, entries: int) -> None:
     from triage.inference import registry
     from triage.models import AuditEntry, Scan, Site
     from triage.operations import installation
-    from triage.operations.backup import loading
+    from triage.operations.backup import table_load
 
     installation.prepare()
     registry.starter()
@@ -53,7 +53,7 @@ def populate(eyes: int, slices: int, entries: int) -> None:
         storage.save_maps(scan.score, np.zeros(shape, np.float16))
 
     last, columns = hash_chain.head(), [*hash_chain.HASHED.split(", "), "position", "digest"]
-    with loading.one_transaction():
+    with table_load.one_transaction():
         for first in range(last.position + 1, entries + 1, BATCH_ROWS):
             lines = io.BytesIO()
             for n in range(first, min(first + BATCH_ROWS, entries + 1)):
@@ -64,7 +64,7 @@ def populate(eyes: int, slices: int, entries: int) -> None:
                 last = hash_chain.Head(n, hash_chain.digest_of(n, last.digest, [n, at, *rest]))
                 lines.write(json.dumps([n, str(at), *rest, *last]).encode() + b"\n")
             lines.seek(0)
-            loading.load(AuditEntry, columns, lines)
+            table_load.load(AuditEntry, columns, lines)
         sequences.raise_to({hash_chain.TABLE: last.position})
 
 

@@ -32,7 +32,13 @@ CONTENT_SECURITY_POLICY = (
 )
 FORM_BYTES = 1024**2
 OPEN_WITHOUT_TOTP = ("totp", "session", "sign-out", "health")
-ANSWERED = (Http404, PermissionDenied, BadRequest, SuspiciousOperation, MultiPartParserError)
+HANDLED_BY_DJANGO = (
+    Http404,
+    PermissionDenied,
+    BadRequest,
+    SuspiciousOperation,
+    MultiPartParserError,
+)
 """Django has an answer for each of these."""
 
 
@@ -123,7 +129,9 @@ class ExplainFailures(MiddlewareMixin):
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
         if isinstance(error, InputError):
             return render(request, "400.html", {"cause": error}, status=400)
-        return None if isinstance(error, ANSWERED) else erasure_races.conflict(request, error)
+        return (
+            None if isinstance(error, HANDLED_BY_DJANGO) else erasure_races.conflict(request, error)
+        )
 
 
 PROBES = ("/healthz", "/readyz", "/metrics")
@@ -139,14 +147,14 @@ def observe_requests(get_response: Handler) -> Handler:
             request.META["HTTP_HOST"] = "localhost"
         with logs.adding(request_id=request_id):
             response = get_response(request)
-            _note(request, response.status_code, time.monotonic() - began)
+            _log_request(request, response.status_code, time.monotonic() - began)
         response["X-Request-ID"] = request_id
         return response
 
     return middleware
 
 
-def _note(request: HttpRequest, status: int, seconds: float) -> None:
+def _log_request(request: HttpRequest, status: int, seconds: float) -> None:
     """By the route's name, since an address holds whatever its sender typed."""
     route = request.resolver_match.view_name if request.resolver_match else "other"
     if request.path in PROBES:

@@ -56,7 +56,7 @@ def work() -> None:
 
 @app.task(name=queue.KEEP_UP)
 def keep_up() -> None:
-    storage.remove_stale_drafts()
+    storage.remove_stale_temp_files()
     with stop_on_outage():
         learning.fail_abandoned()
         if LearningRun.objects.filter(state=RunState.WAITING).exists():

@@ -50,7 +50,7 @@ def _change_password(request: HttpRequest, present: str, new: str, again: str) -
         raise InputError(login_limits.ADVICE)
     if not user.check_password(present):
         raise InputError("That is not your present password.")
-    login_limits.forgive(request, user.username)
+    login_limits.reset(request, user.username)
     if new != again:
         raise InputError("The two new passwords differ.")
     users.set_password(audit.actor_of(request), user, new)

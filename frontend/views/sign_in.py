@@ -39,12 +39,12 @@ def by_password(request: HttpRequest) -> HttpResponse:
     name = name if name == storable(name) else ""
     may_try = login_limits.may_try(request, name)
     if may_try and form.is_valid():
-        login_limits.forgive(request, name)
+        login_limits.reset(request, name)
         target = get_next_redirect_url(request)
         response: HttpResponse = perform_login(request, form.get_user(), redirect_url=target)
         return response
     # A name that is no user's is not kept: it may be a password typed in the wrong box.
-    actor = audit.claimant(request, User.objects.filter(username=name).first())
+    actor = audit.claimed_actor(request, User.objects.filter(username=name).first())
     audit.record(actor, Action.SIGN_IN_FAILED, step="password" if may_try else "throttled")
     return (
         _page(request, MISMATCH, name)
@@ -66,7 +66,7 @@ def by_code(request: HttpRequest) -> HttpResponse:
         response: HttpResponse = stage.exit()
         return response
     if form.is_bound:
-        audit.record(audit.claimant(request, user), Action.SIGN_IN_FAILED, step="code")
+        audit.record(audit.claimed_actor(request, user), Action.SIGN_IN_FAILED, step="code")
     return render(request, "frontend/sign_in_code.html", {"form": form})
 
 

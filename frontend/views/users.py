@@ -35,7 +35,7 @@ def show(request: HttpRequest) -> HttpResponse:
         with reported(request, "The user was added."), transaction.atomic():
             fields = _posted_user(request, name=forms.CharField(max_length=150))
             name, password = fields["name"], fields["password"]
-            password = users.vetted(password, name) if password else None
+            password = users.validated_password(password, name) if password else None
             actor = actor_of(request)
             user = users.add_user(actor, name, fields["role"], fields["sites"], password)
             users.set_sso_id(actor, user, fields["sso_id"])
@@ -145,7 +145,7 @@ def _manager(request: HttpRequest, user: User) -> Actor:
 
 def _as_seen(request: HttpRequest, user: User, wanted: versions.Settings | None = None) -> User:
     """Locked, and refused if their account is no longer as the page showed it."""
-    user = users.locked(user)
+    user = users.lock_user(user)
     versions.check(seen_version(request), users.user_settings(user), wanted)
     return user
 

@@ -12,8 +12,8 @@ from scoring.thresholds.folds import fold_thresholds
 from scoring.thresholds.reviews import Floats, Reviews
 from scoring.thresholds.rules import (
     KeepsSensitivity,
-    Merit,
     NearestCorner,
+    Objective,
     ReachesPpv,
     Rule,
     choose,
@@ -68,7 +68,7 @@ def calibrate(
     candidates, sums = sweep(reviews)
     spans = patient_spans(reviews)
 
-    def cut(merit: Merit, at_most: Cut | None = None) -> Cut | None:
+    def cut(merit: Objective, at_most: Cut | None = None) -> Cut | None:
         threshold = choose(merit, candidates, sums)
         if threshold is None:
             return None
@@ -78,7 +78,7 @@ def calibrate(
             folds = np.minimum(folds, at_most.fold_thresholds)
         return Cut(threshold, figures(reviews, reviews.score >= folds[reviews.patient]), folds)
 
-    merits: dict[Rule, Merit] = {
+    merits: dict[Rule, Objective] = {
         Rule.PPV: ReachesPpv(target_ppv),
         Rule.CORNER: NearestCorner(),
         Rule.NO_MISS: KeepsSensitivity(1),

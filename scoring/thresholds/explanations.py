@@ -2,7 +2,7 @@
 
 import math
 
-from scoring.thresholds.limits import Tally, lower_limit
+from scoring.thresholds.confidence_limits import WeightSums, lower_limit
 from scoring.thresholds.reviews import Floats, Reviews
 from scoring.thresholds.rules import PPV_TAIL
 from scoring.thresholds.sweep import Sums
@@ -44,8 +44,8 @@ def why_no_ppv(reviews: Reviews, candidates: Floats, sums: Sums, target: float) 
             f"Too few cases to show a PPV of {target:g}: even with no false flag that takes "
             f"{needed:,} patients with an abnormal scan, and there are {abnormal:,}."
         )
-    caught = Tally(sums["caught"], sums["caught_squares"])
-    false_flags = Tally(sums["false_flags"], sums["false_flag_squares"])
+    caught = WeightSums(sums["caught"], sums["caught_squares"])
+    false_flags = WeightSums(sums["false_flags"], sums["false_flag_squares"])
     flagged = caught.plus(false_flags)
     limits = lower_limit(caught, false_flags, flagged.typical_weight, PPV_TAIL)
     best = limits.argmax()

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from scoring.thresholds.limits import Tally, lower_limit
+from scoring.thresholds.confidence_limits import WeightSums, lower_limit
 from scoring.thresholds.reviews import Floats, Mask, Reviews
 
 TAIL = 0.025
@@ -28,7 +28,7 @@ class Figures:
 def figures(reviews: Reviews, flagged: Mask) -> Figures:
     """For flags that were raised without knowing these decisions."""
     caught, false_flags, missed, cleared = (
-        Tally.of(reviews.weight_by_patient(side & truth))
+        WeightSums.of(reviews.weight_by_patient(side & truth))
         for side in (flagged, ~flagged)
         for truth in (reviews.abnormal, ~reviews.abnormal)
     )
@@ -45,7 +45,7 @@ def figures(reviews: Reviews, flagged: Mask) -> Figures:
 def least_sensitivity(reviews: Reviews, flagged: Mask) -> float:
     """The one-sided 95% lower bound, which is 0 with nothing caught."""
     caught, missed, cleared = (
-        Tally.of(reviews.weight_by_patient(chosen))
+        WeightSums.of(reviews.weight_by_patient(chosen))
         for chosen in (
             flagged & reviews.abnormal,
             ~flagged & reviews.abnormal,
@@ -56,7 +56,7 @@ def least_sensitivity(reviews: Reviews, flagged: Mask) -> float:
 
 
 def _share(
-    right: Tally, unseen_right: Floats, wrong: Tally, unseen_wrong: Floats
+    right: WeightSums, unseen_right: Floats, wrong: WeightSums, unseen_wrong: Floats
 ) -> Estimate | None:
     if right.total + wrong.total == 0:
         return None

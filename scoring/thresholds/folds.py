@@ -12,7 +12,7 @@ import numpy as np
 
 from scoring.thresholds.ranges import RangeMaxima
 from scoring.thresholds.reviews import Floats, Indices, Mask
-from scoring.thresholds.rules import TIE, Merit
+from scoring.thresholds.rules import TIE, Objective
 from scoring.thresholds.sweep import Spans, Sums
 
 # Trying this many more pairs costs about as much as bounding two more groups.
@@ -39,7 +39,7 @@ class _Group:
         return _Group(self.spans, before[self.start], before[self.stop], self.places[kept])
 
 
-def fold_thresholds(merit: Merit, candidates: Floats, sums: Sums, spans: Spans) -> Floats:
+def fold_thresholds(merit: Objective, candidates: Floats, sums: Sums, spans: Spans) -> Floats:
     """One for each patient; infinity, which flags nothing, where the rule has no answer."""
     search = _Search(merit, sums, spans)
     everything = _Group(
@@ -68,7 +68,7 @@ def fold_thresholds(merit: Merit, candidates: Floats, sums: Sums, spans: Spans) 
 
 
 class _Search:
-    def __init__(self, merit: Merit, sums: Sums, spans: Spans) -> None:
+    def __init__(self, merit: Objective, sums: Sums, spans: Spans) -> None:
         self.merit, self.sums, self.patient = merit, sums, spans.patient
         self.parts = {column: spans.part[column] for column in merit.columns}
         # A merit that each fold is known to reach. It starts finite, so that -inf falls short.

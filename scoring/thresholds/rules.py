@@ -12,7 +12,7 @@ from typing import ClassVar, Protocol
 import numpy as np
 from scipy.special import fdtr
 
-from scoring.thresholds.limits import Tally
+from scoring.thresholds.confidence_limits import WeightSums
 from scoring.thresholds.reviews import Floats, Indices
 from scoring.thresholds.sweep import Column, Sums
 
@@ -28,7 +28,7 @@ class Rule(StrEnum):
     NO_MISS = "no-miss"
 
 
-class Merit(Protocol):
+class Objective(Protocol):
     columns: ClassVar[tuple[Column, ...]]
 
     def __call__(self, place: Indices, more: Sums, less: Sums) -> Floats:
@@ -51,10 +51,10 @@ class ReachesPpv:
     )
 
     def __call__(self, place: Indices, more: Sums, less: Sums) -> Floats:
-        caught = Tally(more["caught"], less["caught_squares"])
+        caught = WeightSums(more["caught"], less["caught_squares"])
         light, heavy = _flagged_weight(more, less), _flagged_weight(less, more)
-        few = Tally(less["false_flags"] + light, more["false_flag_squares"] + heavy**2)
-        many = Tally(more["false_flags"] + heavy, less["false_flag_squares"] + light**2)
+        few = WeightSums(less["false_flags"] + light, more["false_flag_squares"] + heavy**2)
+        many = WeightSums(more["false_flags"] + heavy, less["false_flag_squares"] + light**2)
         # Beside one true flag, more false ones lower the F quantile, but more slowly than this.
         allowance = (many.effective_patients / few.effective_patients) ** 0.05
         margin = caught.total / few.total * allowance * (1 - self.target) / self.target
@@ -69,7 +69,7 @@ class ReachesPpv:
 
 
 def _flagged_weight(totals: Sums, squares: Sums) -> Floats:
-    return Tally(
+    return WeightSums(
         totals["caught"] + totals["false_flags"],
         squares["caught_squares"] + squares["false_flag_squares"],
     ).typical_weight
@@ -100,13 +100,13 @@ class KeepsSensitivity:
     columns: ClassVar[tuple[Column, ...]] = ("missed", "abnormal", "abnormal_squares")
 
     def __call__(self, place: Indices, more: Sums, less: Sums) -> Floats:
-        spare = Tally(more["abnormal"], less["abnormal_squares"]).typical_weight
+        spare = WeightSums(more["abnormal"], less["abnormal_squares"]).typical_weight
         allowed = np.maximum((1 - self.target) * more["abnormal"] - self.target * spare, 0)
         keeps = less["missed"] <= allowed + WEIGHT_ROUNDING
         return np.where(keeps, -place, -np.inf)
 
 
-def choose(merit: Merit, candidates: Floats, sums: Sums) -> float | None:
+def choose(merit: Objective, candidates: Floats, sums: Sums) -> float | None:
     merits = merit(np.arange(len(candidates)), sums, sums)
     if merits.max() == -np.inf:
         return None

@@ -3,7 +3,7 @@
 from itertools import cycle
 
 from tests.faults import invariants
-from triage.config.celery import MOST_WAITING
+from triage.config.celery import MAX_MESSAGES
 
 
 def test_messages_do_not_pile_up_and_may_be_damaged(rig):
@@ -12,7 +12,7 @@ def test_messages_do_not_pile_up_and_may_be_damaged(rig):
         for index in range(30):
             rig.send(f"damage-{index}")
         messages = list(queue.iterdir())
-        assert 2 < len(messages) <= MOST_WAITING
+        assert 2 < len(messages) <= MAX_MESSAGES
         for message, damage in zip(messages, cycle([b"", b"\xff\0", b'{"body": "e'])):
             message.write_bytes(damage)
     assert not invariants.check(rig)

@@ -13,7 +13,7 @@ import pytest
 
 from tests.faults import invariants
 from tests.support.server import eventually
-from triage.config.celery import MOST_WAITING
+from triage.config.celery import MAX_MESSAGES
 
 BLOCKED = "pg_locks WHERE NOT granted AND relation = 'triage_auditentry'::regclass"
 
@@ -22,7 +22,7 @@ def test_redis_is_flushed_while_work_waits(rig):
     with rig.in_mid_score("flush"), rig.broker.client() as redis:
         for index in range(30):
             rig.send(f"flush-{index}")
-        assert 0 < redis.llen("scoring") <= MOST_WAITING
+        assert 0 < redis.llen("scoring") <= MAX_MESSAGES
         rig.broker.flush()
     assert not invariants.check(rig)
 

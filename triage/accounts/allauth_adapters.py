@@ -78,7 +78,7 @@ def _emails(sociallogin: SocialLogin) -> list[Any]:
 
 
 def _refuse(request: HttpRequest, user: Any, message: str) -> NoReturn:
-    audit.record(audit.claimant(request, user), Action.SIGN_IN_FAILED, step="single sign-on")
+    audit.record(audit.claimed_actor(request, user), Action.SIGN_IN_FAILED, step="single sign-on")
     raise SignInRefused(message)
 
 

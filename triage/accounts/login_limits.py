@@ -22,7 +22,7 @@ def may_try(request: HttpRequest, name: str) -> bool:
     return bool(ratelimit.consume(request, action="login_failed", key=_key(request, name)))
 
 
-def forgive(request: HttpRequest, name: str) -> None:
+def reset(request: HttpRequest, name: str) -> None:
     ratelimit.clear(request, action="login_failed", key=_key(request, name))
 
 

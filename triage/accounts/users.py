@@ -85,10 +85,10 @@ def token_settings(user: User) -> dict[str, Any]:
 
 @transaction.atomic
 def change_user(actor: Actor, user: User, *, role: str, sites: Sequence[Site]) -> None:
-    user = locked(user)
+    user = lock_user(user)
     before = set(user.sites.all())
     if (role, set(sites)) != (user.role, before):
-        _not_oneself(actor, user)
+        _refuse_own_account(actor, user)
     if not sites:
         raise InputError("A user needs a site. To take all access away, deactivate them.")
     user.sites.set(sites)
@@ -104,14 +104,14 @@ def change_user(actor: Actor, user: User, *, role: str, sites: Sequence[Site]) -
 @transaction.atomic
 def set_active(actor: Actor, user: User, active: bool) -> None:
     """Sessions and tokens end for good: reactivating the user brings none back."""
-    _not_oneself(actor, user)
+    _refuse_own_account(actor, user)
     if User.objects.filter(pk=user.pk, is_active=not active).update(is_active=active):
         end_sessions(user)
         user.tokens.filter(revoked_at=None).update(revoked_at=timezone.now())
         _record(actor, Action.USER_CHANGE, user, active=active)
 
 
-def vetted(password: str, name: str) -> str:
+def validated_password(password: str, name: str) -> str:
     try:
         validate_password(password, User(username=name))
     except ValidationError as error:
@@ -122,7 +122,7 @@ def vetted(password: str, name: str) -> str:
 @transaction.atomic
 def set_password(actor: Actor, user: User, password: str) -> None:
     """This ends the user's sessions."""
-    user.set_password(vetted(password, user.username))
+    user.set_password(validated_password(password, user.username))
     user.save(update_fields=["password"])
     _record(actor, Action.USER_PASSWORD, user)
 
@@ -166,7 +166,7 @@ def issue_token(
     """Only a digest is kept, so the token cannot be shown again."""
     if not 1 <= days <= TOKEN_DAYS:
         raise InputError(f"A token lasts from 1 to {TOKEN_DAYS} days.")
-    if not locked(user).is_active:
+    if not lock_user(user).is_active:
         raise InputError("A deactivated user cannot have a token.")
     versions.check(version, token_settings(user))
     secret = f"oct_{secrets.token_hex(24)}"
@@ -182,7 +182,7 @@ def revoke_token(actor: Actor, token: ApiToken) -> None:
         _record(actor, Action.TOKEN_REVOKE, token.user, token=token.pk)
 
 
-def token_named(secret: str) -> ApiToken | None:
+def find_token(secret: str) -> ApiToken | None:
     return ApiToken.objects.select_related("user").filter(digest=_digest(secret)).first()
 
 
@@ -206,13 +206,13 @@ def _record(actor: Actor, action: Action, user: User, **details: str | int) -> N
         audit.record(actor, action, site=site, user=user.username, **details)  # type: ignore[arg-type]
 
 
-def _not_oneself(actor: Actor, user: User) -> None:
+def _refuse_own_account(actor: Actor, user: User) -> None:
     """So that no site is left without an admin."""
     if actor.user == user:
         raise InputError("Only another admin can change your role or sites, or deactivate you.")
 
 
-def locked(user: User) -> User:
+def lock_user(user: User) -> User:
     """The user as they are now, and ours to change until the transaction ends."""
     return User.objects.select_for_update(no_key=True).get(pk=user.pk)
 

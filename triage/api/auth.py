@@ -19,10 +19,10 @@ class BearerAuthentication(BaseAuthentication):
         scheme, _, token = request.headers.get("Authorization", "").partition(" ")
         if scheme.lower() != "bearer":
             return None
-        known = users.token_named(token.strip())
+        known = users.find_token(token.strip())
         if known and known.is_valid and known.user.is_active:
             return known.user, None
-        actor = audit.claimant(request, known.user if known else None)
+        actor = audit.claimed_actor(request, known.user if known else None)
         audit.record_view_once(actor, Action.TOKEN_REFUSE)
         raise AuthenticationFailed("That token is not valid: it may have expired or been revoked.")
 

@@ -94,7 +94,7 @@ def faults(known: Sequence[Head] = ()) -> Iterator[str]:
     for position, digest, *entry in _linked():
         if position != last.position + 1:
             yield f"Audit entries are missing between positions {last.position} and {position}."
-        elif not _fits(Head(position, digest), last, entry):
+        elif not _follows(Head(position, digest), last, entry):
             yield f"The audit entry at position {position} (id {entry[0]}) was altered or moved."
         last = Head(position, digest)
     for one in known:
@@ -109,7 +109,7 @@ def has(known: Head) -> bool:
     return known == START or stored == [(known.digest,)]
 
 
-def _fits(own: Head, previous: Head, entry: Sequence[Any]) -> bool:
+def _follows(own: Head, previous: Head, entry: Sequence[Any]) -> bool:
     try:
         return own.digest == digest_of(own.position, previous.digest, entry)
     except (AttributeError, TypeError, ValueError):

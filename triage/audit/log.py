@@ -25,7 +25,7 @@ from triage.models import (
     User,
 )
 
-ONE_SITTING = timedelta(minutes=5)
+REPEAT_VIEW_WINDOW = timedelta(minutes=5)
 
 Listener = Callable[[Action, Scan | None, Patient | None], None]
 _listeners: ContextVar[tuple[Listener, ...]] = ContextVar("listeners", default=())
@@ -46,10 +46,10 @@ COMMAND_LINE = Actor("(command line)")
 def actor_of(request: HttpRequest, user: User | None = None) -> Actor:
     if user is None and isinstance(request.user, User):
         user = request.user
-    return claimant(request, user)
+    return claimed_actor(request, user)
 
 
-def claimant(request: HttpRequest, user: User | None) -> Actor:
+def claimed_actor(request: HttpRequest, user: User | None) -> Actor:
     """Who a request says that it is from, whoever is signed in."""
     address = request.META.get("REMOTE_ADDR", "")
     if settings.BEHIND_TLS_PROXY:
@@ -94,7 +94,7 @@ def record(
         # A sign-in, say, stays in a site's trail even after its user has left.
         site_ids = [*actor.user.sites.values_list("pk", flat=True)] or site_ids
     *_, entry = _add(_copy(entry, one) for one in site_ids)
-    _tell(action, scan, patient)
+    _notify(action, scan, patient)
     return entry
 
 
@@ -116,7 +116,7 @@ def listening(listener: Listener) -> Iterator[None]:
         _listeners.reset(token)
 
 
-def _tell(action: Action, scan: Scan | None, patient: Patient | None) -> None:
+def _notify(action: Action, scan: Scan | None, patient: Patient | None) -> None:
     for listener in _listeners.get():
         listener(action, scan, patient)
 
@@ -158,9 +158,9 @@ def record_view_once(
         patient_ref=scan.patient_id if scan else patient.pk if patient else None,
         upload_ref=upload.pk if upload else None,
         address=actor.address,
-        created_at__gt=timezone.now() - ONE_SITTING,
+        created_at__gt=timezone.now() - REPEAT_VIEW_WINDOW,
     )
     if recent.exists():
-        _tell(action, scan, patient)
+        _notify(action, scan, patient)
     else:
         record(actor, action, scan=scan, patient=patient, upload=upload)

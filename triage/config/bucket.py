@@ -5,7 +5,7 @@ import re
 
 from scoring.errors import InputError
 
-SHAPES = {
+PATTERNS = {
     "OCT_TRIAGE_S3_BUCKET": (r"[\w.-]+", "a bucket's name alone, such as oct-scans"),
     "OCT_TRIAGE_S3_PREFIX": (r"\w[\w.=-]*(/\w[\w.=-]*)*", "a plain path, such as triage/live"),
     "OCT_TRIAGE_S3_ENDPOINT": (
@@ -17,8 +17,8 @@ SHAPES = {
 
 def bucket_settings() -> list[str]:
     """The bucket, the prefix and the endpoint."""
-    given = {name: os.environ.get(name, "").strip().strip("/") for name in SHAPES}
-    for name, (shape, wanted) in SHAPES.items():
+    given = {name: os.environ.get(name, "").strip().strip("/") for name in PATTERNS}
+    for name, (shape, wanted) in PATTERNS.items():
         if given[name] and not re.fullmatch(shape, given[name]):
             raise InputError(f"{name} must be {wanted}.")
         if given[name] and not given["OCT_TRIAGE_S3_BUCKET"]:

@@ -5,21 +5,21 @@ from celery import Celery
 from celery.app.amqp import AMQP
 from kombu import Connection
 
-MOST_WAITING = 16
+MAX_MESSAGES = 16
 """Messages in one queue. Any of them finds all the work, so more would only pile up."""
-MOST_WAKE_UPS = 8
+MAX_WAKE_UPS = 8
 """Fewer, so that a backlog of scans leaves room for upkeep."""
 RECONNECT: dict[str, Any] = {"interval_start": 1, "interval_step": 0}
 
 
-class PromptConnection(Connection):
+class FastReconnection(Connection):
     def ensure_connection(self, *arguments: Any, **options: Any) -> Any:
         """Kombu's pauses grow to 30 seconds, and Celery has no setting for them."""
         return super().ensure_connection(*arguments, **RECONNECT | options)
 
 
 class Messaging(AMQP):
-    Connection = PromptConnection
+    Connection = FastReconnection
 
 
 class App(Celery):
@@ -28,7 +28,7 @@ class App(Celery):
         queue = self.amqp.router.route({}, name)["queue"]
         with self.connection_or_acquire() as connection:
             waiting = queue.bind(connection.default_channel).queue_declare().message_count
-        if waiting >= (MOST_WAKE_UPS if name == "triage.tasks.work" else MOST_WAITING):
+        if waiting >= (MAX_WAKE_UPS if name == "triage.tasks.work" else MAX_MESSAGES):
             return None
         return super().send_task(name, *arguments, **options)
 

@@ -8,14 +8,14 @@ from collections.abc import Mapping
 
 # These never see a request or a file: a broker message holds nothing.
 TRUSTED_LOGGERS = {"triage", "frontend", "celery", "kombu", "multiprocessing"}
-INSTEAD = {
+REPLACEMENTS = {
     "django.request": "A request failed.",
     "django.security.DisallowedHost": "A request named a host that is not in OCT_TRIAGE_HOSTS.",
 }
 # Celery's report of a task has these as text.
 TASK_FIELDS = dict.fromkeys(("exc", "traceback", "args", "kwargs", "return_value"), "...")
 # Errors that speak only of code, settings, processes or a connection.
-PLAIN_ERRORS = {
+SAFE_ERRORS = {
     "builtins.AttributeError",
     "builtins.ImportError",
     "builtins.ModuleNotFoundError",
@@ -39,8 +39,8 @@ def message(record: logging.LogRecord) -> str:
         place = _gunicorn_place()
     if package in TRUSTED_LOGGERS or "/gunicorn/arbiter.py:" in place:
         return _filled(record)
-    if record.name in INSTEAD:
-        return INSTEAD[record.name]
+    if record.name in REPLACEMENTS:
+        return REPLACEMENTS[record.name]
     if record.name == "py.warnings" and (start := re.match(r".+?:\d+: \w+", record.getMessage())):
         place = start[0]
         if "/celery/" in place:
@@ -93,7 +93,7 @@ def _chain(error: BaseException) -> list[BaseException]:
 
 def _summary(error: BaseException) -> str:
     kind = type(error)
-    if f"{kind.__module__}.{kind.__name__}" in PLAIN_ERRORS:
+    if f"{kind.__module__}.{kind.__name__}" in SAFE_ERRORS:
         detail = str(error).partition("\n")[0]
     elif isinstance(error, OSError) and isinstance(error.errno, int):
         detail = os.strerror(error.errno)

@@ -53,7 +53,7 @@ def configure(chosen: Mapping[str, str]) -> None:
             "version": 1,
             "disable_existing_loggers": False,
             "formatters": {"ours": {"()": Json if form == "json" else Text}},
-            "filters": {"news": {"()": lambda: _is_news}},
+            "filters": {"news": {"()": lambda: _is_not_duplicate}},
             "handlers": {
                 "stderr": {
                     "class": "logging.StreamHandler",
@@ -112,7 +112,7 @@ def _entry(record: logging.LogRecord) -> dict[str, Any]:
     return entry
 
 
-def _is_news(record: logging.LogRecord) -> bool:
+def _is_not_duplicate(record: logging.LogRecord) -> bool:
     """Django repeats the status that the request's own line gives."""
     return record.name != "django.request" or bool(record.exc_info)
 

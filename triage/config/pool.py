@@ -4,15 +4,15 @@ from typing import Any
 
 from celery.concurrency import asynpool, prefork
 
-LOOK_SECONDS = 0.5
+POLL_SECONDS = 0.5
 
 
-class WatchfulPool(asynpool.AsynPool):
+class FastCheckingPool(asynpool.AsynPool):
     @property
     def timers(self) -> dict[Any, float]:
         """Until it has looked, the dead task keeps the worker from taking another message."""
-        return dict.fromkeys(super().timers, LOOK_SECONDS)
+        return dict.fromkeys(super().timers, POLL_SECONDS)
 
 
 class TaskPool(prefork.TaskPool):
-    Pool = WatchfulPool
+    Pool = FastCheckingPool

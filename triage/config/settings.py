@@ -47,7 +47,7 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "allauth.account.middleware.AccountMiddleware",
     "triage.middleware.guard_sessions",
-    "triage.reports.sightings.record_sightings",
+    "triage.reports.list_views.record_list_views",
     "triage.middleware.DenyByDefault",
     "triage.middleware.ExplainFailures",
     "django.middleware.csrf.CsrfViewMiddleware",

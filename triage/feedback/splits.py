@@ -13,7 +13,7 @@ from triage.models import Assignment, Split
 
 SHARES = {Split.TRAINING: 0.6, Split.CALIBRATION: 0.2, Split.TEST: 0.2}
 
-Tie = tuple[str, int | str]
+IdentityKey = tuple[str, int | str]
 
 
 class Case(NamedTuple):
@@ -32,8 +32,8 @@ class Case(NamedTuple):
         return self.identifier or self.patient
 
     @property
-    def ties(self) -> list[Tie]:
-        return _ties(self.patient, self.identifier, self.pixels)
+    def ties(self) -> list[IdentityKey]:
+        return _identity_keys(self.patient, self.identifier, self.pixels)
 
 
 class Splits:
@@ -42,7 +42,7 @@ class Splits:
     def __init__(self, site_id: int) -> None:
         self.site_id = site_id
         self.assigned: dict[int, Split] = {}
-        self._by_tie: dict[Tie, set[Split]] = defaultdict(set)
+        self._by_tie: dict[IdentityKey, set[Split]] = defaultdict(set)
         rows = Assignment.objects.filter(site=site_id).values_list(
             "scan",
             "split",
@@ -52,7 +52,7 @@ class Splits:
             "scan__pixels_checksum",
         )
         for scan, split, first_patient, patient, identifier, pixels in rows:
-            ties = [("patient", first_patient), *_ties(patient, identifier, pixels)]
+            ties = [("patient", first_patient), *_identity_keys(patient, identifier, pixels)]
             self._bind(scan, ties, Split(split))
 
     def binding(self, case: Case) -> set[Split]:
@@ -64,7 +64,7 @@ class Splits:
         binding = self.binding(case)
         return binding.pop() if len(binding) == 1 else None
 
-    def _bind(self, scan: int, ties: list[Tie], split: Split) -> None:
+    def _bind(self, scan: int, ties: list[IdentityKey], split: Split) -> None:
         self.assigned[scan] = split
         for tie in ties:
             self._by_tie[tie].add(split)
@@ -105,6 +105,6 @@ def assign(site_id: int, cases: Iterable[Case]) -> Splits:
     return splits
 
 
-def _ties(patient: int, identifier: str, pixels: str) -> list[Tie]:
-    ties: list[Tie] = [("patient", patient), ("id", identifier), ("pixels", pixels)]
+def _identity_keys(patient: int, identifier: str, pixels: str) -> list[IdentityKey]:
+    ties: list[IdentityKey] = [("patient", patient), ("id", identifier), ("pixels", pixels)]
     return [tie for tie in ties if tie[1]]

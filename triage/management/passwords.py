@@ -14,4 +14,4 @@ def ask_password(name: str) -> str:
         password = sys.stdin.readline().rstrip("\r\n")
     if not password:
         raise InputError("Give a password, or use --token for a user of the API.")
-    return users.vetted(password, name)
+    return users.validated_password(password, name)

@@ -21,7 +21,7 @@ from triage.storage import deletion
 
 DEFAULT_SITE = "Main site"
 LOCK_KEY = int.from_bytes(b"OCTsetup")
-LOOK_SECONDS = 0.5
+POLL_SECONDS = 0.5
 
 logger = logging.getLogger(__name__)
 
@@ -40,7 +40,7 @@ def prepare() -> None:
     """Bring the database up to date, and give a new one its first site."""
     if obstacle := _unreachable():
         raise InputError(obstacle)
-    with alone():
+    with exclusive_lock():
         call_command("migrate", interactive=False, verbosity=0)
         if not Site.objects.exists():
             users.add_site(COMMAND_LINE, DEFAULT_SITE)
@@ -53,24 +53,24 @@ def prepare() -> None:
     except StoreUnavailable as error:
         # The status page and all that needs no file still work.
         logger.error("%s", error)
-    storage.remove_stale_drafts()
+    storage.remove_stale_temp_files()
 
 
 def wait_for_database() -> None:
-    _wait_out(_unreachable)
+    _wait_while(_unreachable)
 
 
 def wait_until_prepared() -> None:
-    _wait_out(lambda: _unreachable() or _unprepared())
+    _wait_while(lambda: _unreachable() or _unprepared())
 
 
-def _wait_out(find_obstacle: Callable[[], str | None]) -> None:
+def _wait_while(find_obstacle: Callable[[], str | None]) -> None:
     said = None
     while obstacle := find_obstacle():
         if obstacle != said:
             logger.warning("Waiting. %s", said := obstacle)
         connection.close()
-        time.sleep(LOOK_SECONDS)
+        time.sleep(POLL_SECONDS)
 
 
 def _unreachable() -> str | None:
@@ -82,7 +82,7 @@ def _unreachable() -> str | None:
 
 
 def _unprepared() -> str | None:
-    with suppress(OperationalError), alone():
+    with suppress(OperationalError), exclusive_lock():
         executor = MigrationExecutor(connection)
         if not executor.migration_plan(executor.loader.graph.leaf_nodes()):
             return None
@@ -90,7 +90,7 @@ def _unprepared() -> str | None:
 
 
 @contextmanager
-def alone() -> Iterator[None]:
+def exclusive_lock() -> Iterator[None]:
     """The hosts that share a PostgreSQL database need not share a home."""
     if connection.vendor != "postgresql":
         with setup_lock(settings.HOME):
@@ -98,7 +98,7 @@ def alone() -> Iterator[None]:
         return
     # Polled, because building an index concurrently waits for every statement that is waiting.
     while not _call_on_lock("pg_try_advisory_lock"):
-        time.sleep(LOOK_SECONDS)
+        time.sleep(POLL_SECONDS)
     try:
         yield
     finally:

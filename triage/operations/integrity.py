@@ -13,7 +13,7 @@ from triage.storage.stored_files import KINDS
 BATCH_ROWS = 1000
 
 
-class Stored(NamedTuple):
+class StoredFile(NamedTuple):
     what: str
     name: str
     """A model's is that of its folder, and ends with a slash."""
@@ -49,14 +49,14 @@ class Stored(NamedTuple):
         return state
 
 
-def stored_files() -> Iterator[Stored]:
+def stored_files() -> Iterator[StoredFile]:
     for kind in KINDS:
         for is_listed, _, number, *values in _each(
             kind.rows, kind.number, *kind.fields, *kind.facts
         ):
             name, facts = kind.name(*values[: len(kind.fields)]), values[len(kind.fields) :]
             is_whole = partial(kind.is_whole, name, *facts)
-            yield Stored(kind.what.format(number), name, is_whole, is_listed)
+            yield StoredFile(kind.what.format(number), name, is_whole, is_listed)
 
 
 def _each(rows: QuerySet[Any], *fields: str) -> Iterator[tuple[Any, ...]]:

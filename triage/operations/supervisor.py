@@ -16,9 +16,9 @@ from triage.operations import processes
 
 STOP_SECONDS = 8
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-LOOK_SECONDS = 0.2
+POLL_SECONDS = 0.2
 LONGEST_PAUSE_SECONDS = 5
-SETTLED_SECONDS = 60
+STABLE_SECONDS = 60
 MOST_WEB_FAILURES = 5
 
 
@@ -60,7 +60,7 @@ class Child:
             return
         if self.due is None:
             was_stopped = status == 0 or -status in (signal.SIGKILL, *STOP_SIGNALS)
-            had_settled = now - self.started > SETTLED_SECONDS
+            had_settled = now - self.started > STABLE_SECONDS
             self.failures = 0 if was_stopped or had_settled else self.failures + 1
             self.due = now + min(self.failures / 2, LONGEST_PAUSE_SECONDS)
         if now >= self.due:
@@ -104,7 +104,7 @@ def run(listener: socket.socket, *own_commands: str) -> None:
                     f"The web server failed to start {MOST_WEB_FAILURES} times in a row, "
                     "so everything has stopped. Its own error is above."
                 )
-            time.sleep(LOOK_SECONDS)
+            time.sleep(POLL_SECONDS)
     finally:
         _stop([child.running for child in children])
 

@@ -24,7 +24,7 @@ from triage.worklist import visibility
 BATCH_ROWS = 2000
 NEWEST = ("-created_at", "-pk")
 SEEN = "seen"
-SEEING = (
+VIEW_ACTIONS = (
     Action.LIST_VIEW,
     Action.SCAN_VIEW,
     Action.SCAN_RESERVE,
@@ -175,7 +175,7 @@ def _lists(showing: Q) -> list[int]:
 
 def _actions(chosen: str) -> Sequence[str]:
     if chosen == SEEN:
-        return SEEING
+        return VIEW_ACTIONS
     return [one for one in Action.values if chosen in (one, one.partition(".")[0])]
 
 

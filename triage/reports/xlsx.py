@@ -22,7 +22,7 @@ FLUSH_ROWS = 2000
 UNWRITABLE = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
 
 
-class _Outbox(io.RawIOBase):
+class _Buffer(io.RawIOBase):
     def __init__(self) -> None:
         self.waiting = bytearray()
 
@@ -47,7 +47,7 @@ def stream(columns: Row, batches: Iterable[Iterable[Row]]) -> Iterator[bytes]:
 
     By itself openpyxl keeps them in a temporary file until the last, by when a proxy has hung up.
     """
-    outbox, book = _Outbox(), Workbook(write_only=True)
+    outbox, book = _Buffer(), Workbook(write_only=True)
     numbered = enumerate(chain.from_iterable(batches))
     by_sheet = groupby(numbered, lambda pair: pair[0] // SHEET_ROWS)
     nothing: tuple[int, Iterator[tuple[int, Row]]] = (0, iter(()))

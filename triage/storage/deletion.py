@@ -15,7 +15,7 @@ from triage.models import Erasure, Scan
 from triage.storage import file_locks
 from triage.storage.stored_files import KINDS
 
-LOG_PATIENCE_MS = 2000
+WAL_TIMEOUT_MS = 2000
 BATCH_FILES = 500
 POOLS = {kind.pool: kind.name for kind in KINDS if kind.pool}
 
@@ -49,7 +49,7 @@ def remove() -> None:
             if (checksums := [one for one in files[pool] if name(one) in arriving])
         }
         Erasure.objects.filter(pk=erasure.pk).update(files=left)
-        empty_log()
+        truncate_wal()
 
 
 @contextmanager
@@ -109,7 +109,7 @@ def _in_use(names: set[str]) -> set[str]:
     return used
 
 
-def empty_log() -> None:
+def truncate_wal() -> None:
     """SQLite's log still has the pages as they were.
 
     Emptying it holds up writers until all readers end, so it gives way to a long one: a backup.
@@ -118,7 +118,7 @@ def empty_log() -> None:
         return
     with connection.cursor() as cursor:
         (usual,) = cursor.execute("PRAGMA busy_timeout").fetchone()
-        cursor.execute(f"PRAGMA busy_timeout = {LOG_PATIENCE_MS}")
+        cursor.execute(f"PRAGMA busy_timeout = {WAL_TIMEOUT_MS}")
         try:
             cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
         finally:

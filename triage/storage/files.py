@@ -29,16 +29,16 @@ from triage.models import Score
 from triage.storage import backends, file_locks
 from triage.storage.backends import ownership
 from triage.storage.backends.base import CHUNK_BYTES
-from triage.storage.backends.folder import is_abandoned_draft
+from triage.storage.backends.folder import is_abandoned
 from triage.storage.backends.ownership import original_name
 from triage.storage.backends.ranges import RangedFile
 
-STALE_DRAFT_SECONDS = 24 * 3600
+STALE_SECONDS = 24 * 3600
 LOCKING_SECONDS = 60
 """Time enough for a new draft to be locked."""
 # Speckle never repeats, so searching it for matches only costs time.
-PACKING = zstandard.ZstdCompressionParameters.from_level(1, hash_log=8, min_match=7)
-UNSEEN = np.float16(-np.inf)
+COMPRESSION = zstandard.ZstdCompressionParameters.from_level(1, hash_log=8, min_match=7)
+COLD = np.float16(-np.inf)
 
 Opener = Callable[[], AbstractContextManager[IO[bytes]]]
 Content = IO[bytes] | Mapping[str, Opener]
@@ -169,7 +169,7 @@ def pixels_checksum(pixels: Pixels) -> str:
 def save_pixels(pixels: Pixels) -> str:
     checksum = pixels_checksum(pixels)
     file_locks.protect(pixels_name(checksum))
-    _save_stack(map(_packed, pixels), pixels_name(checksum))
+    _save_stack(map(_compressed, pixels), pixels_name(checksum))
     return checksum
 
 
@@ -180,8 +180,8 @@ def save_maps(score: Score, maps: NDArray[np.float16]) -> None:
     def packed(one: NDArray[np.float16]) -> bytes:
         is_cold = _is_below(one, cold)
         if is_cold.all():
-            return _packed_cold(one.shape)
-        return _packed(np.where(is_cold, UNSEEN, one))
+            return _compressed_cold(one.shape)
+        return _compressed(np.where(is_cold, COLD, one))
 
     _save_stack(map(packed, maps), maps_name(score))
 
@@ -193,7 +193,7 @@ def _is_below(values: NDArray[np.float16], limit: np.float16) -> NDArray[np.bool
     # As integers, positive values keep their order and negative ones stay negative.
     is_below = values.view(np.int16) < limit.view(np.int16)
     # A NaN with its sign set, as 0/0 gives, has bits beyond those of -inf.
-    return is_below & (values.view(np.uint16) <= UNSEEN.view(np.uint16))
+    return is_below & (values.view(np.uint16) <= COLD.view(np.uint16))
 
 
 def load_slice(name: str, index: int) -> NDArray[Any]:
@@ -215,12 +215,12 @@ def load_stack(name: str) -> NDArray[Any]:
         return whole
 
 
-def remove_stale_drafts() -> None:
+def remove_stale_temp_files() -> None:
     """A process that is killed leaves its half-written files behind."""
     for draft in Path(settings.HOME, "tmp").iterdir():
         with suppress(OSError):
             age = time.time() - draft.stat().st_mtime
-            if age > STALE_DRAFT_SECONDS or (age > LOCKING_SECONDS and is_abandoned_draft(draft)):
+            if age > STALE_SECONDS or (age > LOCKING_SECONDS and is_abandoned(draft)):
                 (shutil.rmtree if draft.is_dir() else Path.unlink)(draft)
 
 
@@ -229,16 +229,16 @@ def _read(stack: ZipFile, index: int) -> NDArray[Any]:
     return array
 
 
-def _packed(array: NDArray[Any]) -> bytes:
+def _compressed(array: NDArray[Any]) -> bytes:
     plain = io.BytesIO()
     np.save(plain, np.ascontiguousarray(array))
-    return zstandard.ZstdCompressor(compression_params=PACKING).compress(plain.getbuffer())
+    return zstandard.ZstdCompressor(compression_params=COMPRESSION).compress(plain.getbuffer())
 
 
 @lru_cache(maxsize=16)
-def _packed_cold(shape: tuple[int, ...]) -> bytes:
+def _compressed_cold(shape: tuple[int, ...]) -> bytes:
     """Most slices of most eyes."""
-    return _packed(np.full(shape, UNSEEN))
+    return _compressed(np.full(shape, COLD))
 
 
 def _save_stack(members: Iterable[bytes], name: str) -> None:

@@ -13,7 +13,7 @@ from triage.storage import bundles
 from triage.storage.backends.base import CHUNK_BYTES
 
 
-class Kind(NamedTuple):
+class FileKind(NamedTuple):
     what: str
     """For a message, with a place for the value of `number`."""
     rows: QuerySet[Any]
@@ -31,7 +31,7 @@ class Kind(NamedTuple):
     """Set if a worker writes it before its row: how the names of a scan's files start."""
 
 
-def _has_its_name(name: str) -> bool:
+def _matches_checksum(name: str) -> bool:
     digest = hashlib.sha256()
     with storage.open(name) as file:
         while chunk := file.read(CHUNK_BYTES):
@@ -39,54 +39,58 @@ def _has_its_name(name: str) -> bool:
     return digest.hexdigest() == PurePosixPath(name).stem
 
 
-def _has_its_pixels(name: str) -> bool:
+def _matches_pixels_checksum(name: str) -> bool:
     return storage.pixels_checksum(storage.load_stack(name)) == PurePosixPath(name).stem
 
 
-def _has_its_slices(name: str, slices: int) -> bool:
+def _has_all_slices(name: str, slices: int) -> bool:
     """Heatmaps have no digest, only the zip's own checksums."""
     with storage.open_zip(name) as stack:
         numbers = [member.partition(".")[0] for member in stack.namelist()]
         return numbers == [str(index) for index in range(slices)] and stack.testzip() is None
 
 
-def _is_that_model(name: str) -> bool:
+def _matches_model_digest(name: str) -> bool:
     return bundles.is_whole(PurePosixPath(name).name)
 
 
-def _pixels(what: str, field: str) -> Kind:
+def _pixels(what: str, field: str) -> FileKind:
     rows = Scan.objects.exclude(**{field: ""})
-    return Kind(what, rows, (field,), storage.pixels_name, _has_its_pixels, pool="pixels")
+    return FileKind(
+        what, rows, (field,), storage.pixels_name, _matches_pixels_checksum, pool="pixels"
+    )
 
 
 # A backup needs the short-lived ones first. It also runs before migrating.
 KINDS = (
-    Kind(
+    FileKind(
         "Received DICOM object {}",
         ReceivedObject.objects.filter(upload=None),
         ("file",),
         storage.spool_name,
-        _has_its_name,
+        _matches_checksum,
     ),
-    Kind(
+    FileKind(
         "The original of upload {}",
         Upload.objects.filter(is_erased=False),
         ("checksum",),
         storage.original_name,
-        _has_its_name,
+        _matches_checksum,
         pool="originals",
     ),
     _pixels("The volume of scan {}", "pixels_checksum"),
     _pixels("The localizer of scan {}", "localizer_checksum"),
-    Kind(
+    FileKind(
         "The heatmap of scan {}",
         Score.objects.all(),
         ("scan", "model__digest"),
         storage.maps_name_for,
-        _has_its_slices,
+        _has_all_slices,
         facts=("scan__slices",),
         number="scan",
         prefix=storage.maps_prefix,
     ),
-    Kind("Model {}", ScoringModel.objects.all(), ("digest",), bundles.name, _is_that_model),
+    FileKind(
+        "Model {}", ScoringModel.objects.all(), ("digest",), bundles.name, _matches_model_digest
+    ),
 )

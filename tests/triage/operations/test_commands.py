@@ -32,7 +32,7 @@ def add_user(site, monkeypatch, capsys):
 
 def test_a_token_is_printed_last_and_never_stored(add_user):
     token = add_user("robot", "--token").split()[-1]
-    assert not users.token_named(token).user.has_usable_password()
+    assert not users.find_token(token).user.has_usable_password()
     assert token not in str(ApiToken.objects.values())
 
 

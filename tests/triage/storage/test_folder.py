@@ -31,7 +31,7 @@ def test_only_abandoned_drafts_are_removed(settings):
     (folder := settings.HOME / "tmp" / "export" / "scan").mkdir(parents=True)
     for abandoned in (old, folder.parent):
         os.utime(abandoned, (0, 0))
-    storage.remove_stale_drafts()
+    storage.remove_stale_temp_files()
     assert (old.exists(), folder.exists(), in_use.exists()) == (False, False, True)
 
 

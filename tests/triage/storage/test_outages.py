@@ -89,7 +89,7 @@ def test_one_withheld_file_fails_its_scan_but_a_locked_bucket_is_an_outage(
             raise ClientError({"Error": {"Code": "AccessDenied"}}, "GetObject")
 
     receive(site, zipped(eye()))
-    backends.current().save("installation", io.BytesIO(ownership.ours().encode()))
+    backends.current().save("installation", io.BytesIO(ownership.installation_id().encode()))
     pipeline.run_next()
     backends.current().client.meta.events.register("request-created.s3.GetObject", refuse)
     for _ in range(jobs.MAX_ATTEMPTS):

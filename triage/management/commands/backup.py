@@ -4,8 +4,8 @@ from typing import Any
 
 from django.core.management.base import BaseCommand, CommandParser
 
-from triage.operations.backup import taking
-from triage.operations.backup.failures import explained
+from triage.operations.backup import create
+from triage.operations.backup.errors import explain_errors
 
 
 class Command(BaseCommand):
@@ -22,8 +22,8 @@ class Command(BaseCommand):
         )
 
     def handle(self, *, path: Path, reuse: Path | None, **_: Any) -> None:
-        with explained("No backup was made."):
-            manifest = taking.take(path.resolve(), self.stderr.write, reuse)
+        with explain_errors("No backup was made."):
+            manifest = create.back_up(path.resolve(), self.stderr.write, reuse)
         rows = sum(table["rows"] for table in manifest["tables"].values())
         self.stdout.write(f"Backed up {rows:,} rows and {manifest['files']:,} files to {path}.")
         self.stdout.write(f"Chain head: {manifest['chain_head']}")

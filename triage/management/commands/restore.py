@@ -7,8 +7,8 @@ from django.core.management import call_command
 from django.core.management.base import BaseCommand, CommandParser
 
 from triage.operations import installation
-from triage.operations.backup import layout, restoring
-from triage.operations.backup.failures import explained
+from triage.operations.backup import layout, restore
+from triage.operations.backup.errors import explain_errors
 
 
 class Command(BaseCommand):
@@ -28,21 +28,23 @@ class Command(BaseCommand):
         )
 
     def handle(self, *, path: Path, check: bool, despite_damage: bool, **_: Any) -> None:
-        with explained("Nothing was restored."):
+        with explain_errors("Nothing was restored."):
             backup = layout.read(path)
             if check:
                 self._check(backup)
                 return
-            restoring.restore(backup, self.stderr.write, despite_damage=despite_damage)
+            restore.restore(backup, self.stderr.write, despite_damage=despite_damage)
         self.stdout.write(f"Restored the backup of {backup.manifest['taken_at']}.")
         if backup.key != settings.SECRET_KEY:
             self.stdout.write("Restart any process of this installation, to give it the key.")
-        with explained("The backup is restored, but not verified: run `migrate`, then `verify`."):
+        with explain_errors(
+            "The backup is restored, but not verified: run `migrate`, then `verify`."
+        ):
             installation.prepare()
             call_command("verify", head=[backup.manifest["chain_head"]], stdout=self.stdout)
 
     def _check(self, backup: layout.Backup) -> None:
-        faults = restoring.count_damage(backup, self.stderr.write)
+        faults = restore.count_damage(backup, self.stderr.write)
         if original := backup.manifest["faults"]:
             self.stderr.write(
                 f"Files that were damaged or missing when it was taken: {original:,}."

@@ -27,7 +27,7 @@ class Command(BaseCommand):
             self.become_web(options["address"], options["port"])
         process = processes.background(name)
         installation.wait_until_prepared()
-        storage.remove_stale_drafts()
+        storage.remove_stale_temp_files()
         if name == "scoring":
             queue.send(queue.LOAD_MODEL)
             queue.wake()

@@ -7,7 +7,7 @@ from scoring.progress import progress_bars
 from triage.audit import hash_chain, triggers
 from triage.errors import StoreUnavailable
 from triage.operations import installation, integrity
-from triage.reports import sightings
+from triage.reports import list_views
 
 UNFINISHED = 3
 
@@ -29,7 +29,7 @@ class Command(BaseCommand):
         known = [hash_chain.Head.parse(text) for text in head]
         installation.require()
         self.faults = files = 0
-        for faults in (hash_chain.faults(known), sightings.faults()):
+        for faults in (hash_chain.faults(known), list_views.faults()):
             for fault in faults:
                 self._report(fault)
         try:

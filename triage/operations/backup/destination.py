@@ -10,11 +10,11 @@ from pathlib import Path
 from scoring.errors import InputError
 from triage.operations.backup import layout
 
-OWN = {layout.MANIFEST, layout.KEY, layout.INDEX, layout.SEAL, layout.TABLES, layout.FILES}
+OWN = {layout.MANIFEST, layout.KEY, layout.INDEX, layout.CHECKSUMS, layout.TABLES, layout.FILES}
 
 
 @contextmanager
-def filling(path: Path) -> Iterator[Path]:
+def writing_to(path: Path) -> Iterator[Path]:
     """A folder that exists may be a mount point, so only a new one is renamed into place."""
     is_new = not path.exists()
     draft = path.with_name(f"{path.name}.unfinished") if is_new else path

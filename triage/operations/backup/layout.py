@@ -14,7 +14,7 @@ import zstandard
 from scoring.errors import InputError
 
 FORMAT, VERSION = "oct-triage-backup", 1
-MANIFEST, KEY, INDEX, SEAL = "manifest.json", "secret_key", "files.jsonl.zst", "SHA256SUMS"
+MANIFEST, KEY, INDEX, CHECKSUMS = "manifest.json", "secret_key", "files.jsonl.zst", "SHA256SUMS"
 TABLES, FILES = "tables", "files"
 UNFINISHED = "UNFINISHED"
 
@@ -25,7 +25,7 @@ class TableEntry(TypedDict):
     last_id: int | None
 
 
-class Manifest(TypedDict):
+class BackupManifest(TypedDict):
     format: str
     version: int
     release: str
@@ -49,7 +49,7 @@ class FileEntry(NamedTuple):
 @dataclass(frozen=True)
 class Backup:
     folder: Path
-    manifest: Manifest
+    manifest: BackupManifest
 
     @property
     def key(self) -> str:
@@ -82,27 +82,27 @@ def read(folder: Path) -> Backup:
     if (folder / UNFINISHED).exists():
         raise InputError(f"The backup in {folder} was never finished.")
     try:
-        manifest: Manifest = json.loads((folder / MANIFEST).read_bytes())
+        manifest: BackupManifest = json.loads((folder / MANIFEST).read_bytes())
         if manifest["format"] == FORMAT and manifest["version"] > VERSION:
             raise InputError(f"The backup in {folder} is from a newer OCT Triage: upgrade first.")
-        names = _sealed(manifest)
+        names = _checksummed(manifest)
     except (FileNotFoundError, ValueError, LookupError, TypeError) as error:
         raise InputError(f"{folder} is no backup: {MANIFEST} is missing or damaged.") from error
     try:
-        sums = (folder / SEAL).read_bytes().splitlines()
+        sums = (folder / CHECKSUMS).read_bytes().splitlines()
         wrong = next((name for name in names if _sum_line(folder, name) not in sums), None)
     except FileNotFoundError as error:
         raise InputError(f"The backup is damaged: {error.filename} is missing.") from error
     if wrong:
-        raise InputError(f"The backup is damaged: {folder / wrong} does not match {SEAL}.")
+        raise InputError(f"The backup is damaged: {folder / wrong} does not match {CHECKSUMS}.")
     return Backup(folder, manifest)
 
 
-def seal(folder: Path, manifest: Manifest, key: str, files: Iterable[FileEntry]) -> None:
+def finish(folder: Path, manifest: BackupManifest, key: str, files: Iterable[FileEntry]) -> None:
     write_lines(folder / INDEX, (json.dumps(entry).encode() + b"\n" for entry in files))
     write(folder / KEY, [key.encode()])
     write(folder / MANIFEST, [json.dumps(manifest, indent=1).encode(), b"\n"])
-    write(folder / SEAL, (_sum_line(folder, name) + b"\n" for name in _sealed(manifest)))
+    write(folder / CHECKSUMS, (_sum_line(folder, name) + b"\n" for name in _checksummed(manifest)))
 
 
 def write_lines(path: Path, chunks: Iterable[bytes]) -> int:
@@ -134,7 +134,7 @@ def checksum(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def _sealed(manifest: Manifest) -> list[str]:
+def _checksummed(manifest: BackupManifest) -> list[str]:
     return [MANIFEST, KEY, INDEX, *map(table_name, manifest["tables"])]
 
 

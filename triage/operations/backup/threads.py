@@ -9,7 +9,7 @@ THREADS = 4
 """They hash, unpack and wait for disks outside the interpreter's lock. Each may hold a volume."""
 
 
-def overlapped(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+def map_in_threads(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """As `map`. It draws only a few items ahead, and does so in the caller's thread."""
     started: deque[Future[Result]] = deque()
     with ThreadPoolExecutor(THREADS) as pool:

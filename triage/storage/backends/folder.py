@@ -51,7 +51,7 @@ class Folder(Store, FileSystemStorage):
         _flush_folder(path.parent)
 
 
-def is_abandoned_draft(path: Path) -> bool:
+def is_abandoned(path: Path) -> bool:
     """Its writer's lock ends with the process."""
     if path.name.startswith(DRAFT_PREFIX):
         with suppress(BlockingIOError), path.open("rb") as file:

@@ -13,7 +13,7 @@ from triage.storage.backends.base import Store
 MARK = "installation"
 """In a bucket: the digest of the first audit entry, which a backup keeps and no other has."""
 SAMPLED = 5
-ANOTHERS = (
+WRONG_BUCKET = (
     "The bucket belongs to an installation with another database. "
     "Set DATABASE_URL to that one, or choose another OCT_TRIAGE_S3_PREFIX."
 )
@@ -36,7 +36,7 @@ def original_name(checksum: str) -> str:
     return f"originals/{checksum[:2]}/{checksum}"
 
 
-def ours() -> str:
+def installation_id() -> str:
     return AuditEntry.objects.filter(position=1).values_list("digest", flat=True).first() or ""
 
 
@@ -44,7 +44,9 @@ def take_over(store: Store) -> None:
     """Last in a restore's transaction. Until that commits, the bucket is nobody's."""
     store.delete(MARK)
     # If this fails, the first check marks it.
-    transaction.on_commit(lambda: store.save(MARK, ContentFile(ours().encode())), robust=True)
+    transaction.on_commit(
+        lambda: store.save(MARK, ContentFile(installation_id().encode())), robust=True
+    )
 
 
 def read_mark(store: Store) -> str | None:
@@ -56,7 +58,7 @@ def read_mark(store: Store) -> str | None:
 
 
 def _check_bucket(store: Store) -> None:
-    own, mark = ours(), read_mark(store)
+    own, mark = installation_id(), read_mark(store)
     if mark is None:
         if lacking := [name for name in _sampled_originals() if not store.exists(name)]:
             raise WrongStore(
@@ -66,7 +68,7 @@ def _check_bucket(store: Store) -> None:
         if own:
             store.save(MARK, ContentFile(own.encode()))
     elif mark != own:
-        raise WrongStore(ANOTHERS)
+        raise WrongStore(WRONG_BUCKET)
 
 
 def _sampled_originals() -> list[str]:

@@ -20,7 +20,7 @@ from triage.core import jobs
 from triage.intake import pipeline
 from triage.models import AuditEntry, Heartbeat, Job, Scan, Site
 from triage.operations import installation
-from triage.operations.backup.target import PATIENTS_FOLDERS
+from triage.operations.backup.restore_checks import PATIENTS_FOLDERS
 from triage.patients import erasure
 from triage.storage.backends import ownership
 

@@ -11,7 +11,7 @@ from tests.support.factories import make_scan
 from triage.audit import triggers
 from triage.models import AuditEntry, Job, Review, Scan, Site
 from triage.operations import installation
-from triage.operations.backup import layout, restoring, schema
+from triage.operations.backup import layout, restore, schema
 
 
 def own_migrations():
@@ -32,7 +32,7 @@ def test_a_database_at_the_first_migration_is_backed_up_as_it_is_and_migrates_wh
 ):
     released, place = layout.read(released_backup(tmp_path / "released")), new_place(engine)
     with place.entered():
-        restoring.restore(released, pytest.fail)
+        restore.restore(released, pytest.fail)
     place.call("backup", tmp_path / "before")
     assert (
         layout.read(tmp_path / "before").manifest["migrations"] == released.manifest["migrations"]

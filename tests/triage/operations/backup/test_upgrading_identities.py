@@ -7,14 +7,14 @@ import pytest
 from tests.support.backups import released_backup
 from triage.models import Scan
 from triage.operations import installation
-from triage.operations.backup import layout, restoring, schema
+from triage.operations.backup import layout, restore, schema
 
 
 @pytest.mark.parametrize("engine", ["sqlite", "postgresql"])
 def test_strangers_are_parted_spellings_held_and_future_dates_doubted(new_place, engine, tmp_path):
     released = layout.read(released_backup(tmp_path / "released"))
     with new_place(engine).entered():
-        restoring.restore(released, pytest.fail)
+        restore.restore(released, pytest.fail)
         tables = schema.tables(schema.applied())
         site = tables["triage_site"].objects.first()
 

@@ -62,7 +62,7 @@ def test_no_error_and_no_library_is_quoted(formatter, text, kind):
 
 
 def test_the_wrong_store_is_explained():
-    assert "another database" in log_redaction.describe(WrongStore(ownership.ANOTHERS))
+    assert "another database" in log_redaction.describe(WrongStore(ownership.WRONG_BUCKET))
 
 
 def test_a_mistyped_setting_is_named(installation):

@@ -10,66 +10,70 @@ from scoring.errors import InputError
 from triage import storage
 from triage.operations import integrity
 from triage.operations.backup import layout
+from triage.operations.backup.file_index import FileIndex
 from triage.operations.backup.layout import Backup, FileEntry
-from triage.operations.backup.ledger import Ledger
-from triage.operations.backup.threads import overlapped
-from triage.operations.integrity import Stored
+from triage.operations.backup.threads import map_in_threads
+from triage.operations.integrity import StoredFile
 from triage.storage import backends
 from triage.storage.backends.base import CHUNK_BYTES
 
 
-class Earlier(NamedTuple):
+class EarlierBackup(NamedTuple):
     backup: Backup
-    files: Ledger
+    files: FileIndex
 
 
 class _Copied(NamedTuple):
-    stored: Stored
+    stored: StoredFile
     entries: list[FileEntry]
     state: str | None
 
 
-class _UnreadError(Exception):
+class _SourceError(Exception):
     """The fault is in the stored file, not in the backup's disk."""
 
 
 class Collector:
     def __init__(
-        self, folder: Path, ledger: Ledger, earlier: Earlier | None, advance: Callable[[], None]
+        self,
+        folder: Path,
+        index: FileIndex,
+        earlier: EarlierBackup | None,
+        advance: Callable[[], None],
     ) -> None:
-        self.root, self.ledger, self.earlier = folder / layout.FILES, ledger, earlier
+        self.root, self.index, self.earlier = folder / layout.FILES, index, earlier
         self.advance = advance
         self.copying: set[str] = set()
 
-    def go_round(self, *, stop_at_news: bool = False) -> bool:
+    def run_round(self, *, stop_at_new_fault: bool = False) -> bool:
         """False if it stopped at a fault that is new, which may be only a rightful deletion."""
-        self.ledger.round += 1
+        self.index.round += 1
         self.copying.clear()
-        is_settled = True
-        # Those under way are seen to their end, so that the ledger knows every file written.
-        lacking = self._lacking(lambda: is_settled)
-        for stored, entries, state in overlapped(self._copy, lacking):
-            self.ledger.add(entries)
+        is_complete = True
+        # Those under way are seen to their end, so that the index knows every file written.
+        pending = self._to_copy(lambda: is_complete)
+        for stored, entries, state in map_in_threads(self._copy, pending):
+            self.index.add(entries)
             self.copying.remove(stored.name)
             self.advance()
-            if state and self.ledger.add_fault(stored.name, stored.describe(state)):
-                is_settled = not stop_at_news
-        return is_settled
+            if state and self.index.add_fault(stored.name, stored.describe(state)):
+                is_complete = not stop_at_new_fault
+        return is_complete
 
     def remove_dropped(self) -> None:
         """Such as the files of a patient who was erased after they were copied."""
-        for entry in self.ledger.dropped():
+        for entry in self.index.dropped():
             (self.root / entry.name).unlink(missing_ok=True)
 
-    def _lacking(self, goes_on: Callable[[], bool]) -> Iterator[Stored]:
+    def _to_copy(self, should_continue: Callable[[], bool]) -> Iterator[StoredFile]:
         for stored in integrity.stored_files():
-            if not goes_on():
+            if not should_continue():
                 return
             # Scans may share a file.
             if stored.name in self.copying:
                 continue
             # A model's name is its folder's, so it is copied and checked in every round.
-            if not (self.ledger.keep(stored.name) or self._link(stored.name)):
+            if not (self.index.keep(stored.name) or self._link(stored.name)):
                 self.copying.add(stored.name)
                 yield stored
 
@@ -92,11 +96,11 @@ class Collector:
                 f"The files of {self.earlier.backup.folder} cannot be reused: {error.strerror}. "
                 "Both backups must be on one file system, with hard links."
             ) from error
-        self.ledger.add([entry])
+        self.index.add([entry])
         self.advance()
         return True
 
-    def _copy(self, stored: Stored) -> _Copied:
+    def _copy(self, stored: StoredFile) -> _Copied:
         """What is damaged is kept all the same: it may be the only copy."""
         entries, state = [], None
         for name in stored.names():
@@ -104,7 +108,7 @@ class Collector:
             try:
                 layout.write(path, _chunks(name, (digest := hashlib.sha256()).update))
                 entries.append((name, path.stat().st_size, digest.hexdigest()))
-            except _UnreadError as error:
+            except _SourceError as error:
                 state = str(error)
                 path.unlink()
         with backends.reading_from(self.root):
@@ -120,4 +124,4 @@ def _chunks(name: str, note: Callable[[bytes], None]) -> Iterator[bytes]:
                 yield chunk
     except OSError as error:
         state = "missing" if isinstance(error, FileNotFoundError) else "unreadable"
-        raise _UnreadError(state) from error
+        raise _SourceError(state) from error

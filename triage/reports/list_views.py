@@ -21,7 +21,7 @@ from django.utils import timezone
 from triage import audit
 from triage.audit import Actor
 from triage.models import Action, AuditEntry, Patient, Result, Scan, Sighting, UploadItem
-from triage.reports.audit_search import SEEING
+from triage.reports.audit_search import VIEW_ACTIONS
 
 WATCHED: dict[type[Model], tuple[str, ...]] = {
     Patient: ("identifier", "name", "birth_date"),
@@ -29,9 +29,9 @@ WATCHED: dict[type[Model], tuple[str, ...]] = {
     Scan: ("eye", "pixels_checksum"),
     UploadItem: ("name",),
 }
-ONCE_IN = timedelta(hours=1)
-MOST_IN_AN_ENTRY = 500
-MOST_RECALLED = 100
+REPEAT_WINDOW = timedelta(hours=1)
+MAX_PER_ENTRY = 500
+MAX_RECENT_ENTRIES = 100
 """Entries that are searched for an earlier sighting. Past these, it is only recorded again."""
 
 _read: ContextVar[dict[int, Model] | None] = ContextVar("read", default=None)
@@ -57,7 +57,7 @@ class _Watched(DeferredAttribute):
         vars(row)[self.field.attname] = value
 
 
-def record_sightings(
+def record_list_views(
     get_response: Callable[[HttpRequest], HttpResponse],
 ) -> Callable[[HttpRequest], HttpResponse]:
     """Middleware. If the entry cannot be written, the answer is not sent."""
@@ -69,7 +69,7 @@ def record_sightings(
         recorded: list[Scan | Patient] = []
 
         def note(action: Action, scan: Scan | None, patient: Patient | None) -> None:
-            if action in SEEING and (subject := scan or patient):
+            if action in VIEW_ACTIONS and (subject := scan or patient):
                 recorded.append(subject)
 
         with _reading() as read, audit.listening(note):
@@ -86,7 +86,9 @@ def record_sightings(
 def faults() -> Iterator[str]:
     """The hash chain covers each entry's details, and this holds the sightings to them."""
     entries, last = AuditEntry.objects.filter(action=Action.LIST_VIEW).order_by("pk"), 0
-    while batch := list(entries.filter(pk__gt=last).prefetch_related("sightings")[:MOST_RECALLED]):
+    while batch := list(
+        entries.filter(pk__gt=last).prefetch_related("sightings")[:MAX_RECENT_ENTRIES]
+    ):
         last = batch[-1].pk
         for entry in batch:
             found = {str(Seen(0, one.patient_ref, one.scan_ref)) for one in entry.sightings.all()}
@@ -133,9 +135,9 @@ def _unrecorded(actor: Actor, seen: list[Seen]) -> list[Seen]:
         action=Action.LIST_VIEW,
         scan_ref=None,
         address=actor.address,
-        created_at__gt=timezone.now() - ONCE_IN,
+        created_at__gt=timezone.now() - REPEAT_WINDOW,
     )
-    details = recent.order_by("-created_at").values_list("details", flat=True)[:MOST_RECALLED]
+    details = recent.order_by("-created_at").values_list("details", flat=True)[:MAX_RECENT_ENTRIES]
     known = {name for one in details for name in one["shown"].split()}
     return [one for one in seen if str(one) not in known]
 
@@ -145,9 +147,9 @@ def _record(actor: Actor, page: str, seen: list[Seen]) -> None:
     for one in seen:
         by_site[one.site].append(one)
     parts = [
-        own[start : start + MOST_IN_AN_ENTRY]
+        own[start : start + MAX_PER_ENTRY]
         for own in by_site.values()
-        for start in range(0, len(own), MOST_IN_AN_ENTRY)
+        for start in range(0, len(own), MAX_PER_ENTRY)
     ]
     if not parts:
         return

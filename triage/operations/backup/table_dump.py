@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from django.db import connection, transaction
 
-from triage.operations.backup import schema, values
+from triage.operations.backup import column_types, schema
 from triage.operations.backup.schema import Table
 
 BATCH_ROWS = 500
@@ -40,17 +40,17 @@ def snapshot(tables: Iterable[str]) -> Iterator[None]:
 
 
 def columns(table: Table) -> dict[str, str]:
-    return {name: values.kind_of(field) for name, field in schema.fields(table).items()}
+    return {name: column_types.type_of(field) for name, field in schema.fields(table).items()}
 
 
 def lines(table: Table) -> Iterator[bytes]:
     """A JSON array for each row, many at a time. Call it in a snapshot."""
     quote = connection.ops.quote_name
-    kinds = {quote(name): values.KINDS[kind] for name, kind in columns(table).items()}
+    kinds = {quote(name): column_types.COLUMN_TYPES[kind] for name, kind in columns(table).items()}
     selected = (getattr(kind, connection.vendor).format(name) for name, kind in kinds.items())
     name, key = quote(table._meta.db_table), quote(str(table._meta.pk.column))
     with connection.chunked_cursor() as cursor:
         cursor.execute(f"SELECT {', '.join(selected)} FROM {name} ORDER BY {name}.{key}")
         while rows := cursor.fetchmany(BATCH_ROWS):
-            packed = values.convert(rows, [kind.pack for kind in kinds.values()])
+            packed = column_types.convert(rows, [kind.pack for kind in kinds.values()])
             yield "\n".join([*map(_LINE.encode, packed), ""]).encode()

@@ -14,21 +14,21 @@ from scipy.special import fdtri
 from scoring.thresholds.reviews import Floats
 
 
-class Tally(NamedTuple):
+class WeightSums(NamedTuple):
     """Patients' weights, summed as they are and squared."""
 
     total: Floats
     squares: Floats
 
     @classmethod
-    def of(cls, weight_by_patient: Floats) -> "Tally":
+    def of(cls, weight_by_patient: Floats) -> "WeightSums":
         return cls(weight_by_patient.sum(), np.square(weight_by_patient).sum())
 
-    def plus(self, other: "Tally") -> "Tally":
-        return Tally(self.total + other.total, self.squares + other.squares)
+    def plus(self, other: "WeightSums") -> "WeightSums":
+        return WeightSums(self.total + other.total, self.squares + other.squares)
 
-    def plus_patient(self, weight: Floats) -> "Tally":
-        return self.plus(Tally(weight, weight**2))
+    def plus_patient(self, weight: Floats) -> "WeightSums":
+        return self.plus(WeightSums(weight, weight**2))
 
     # No weight is under 1, so the floors below only act on an empty tally.
     @property
@@ -40,7 +40,9 @@ class Tally(NamedTuple):
         return np.maximum(self.total**2 / np.maximum(self.squares, 1), 1)
 
 
-def lower_limit(successes: Tally, failures: Tally, unseen_weight: Floats, tail: float) -> Floats:
+def lower_limit(
+    successes: WeightSums, failures: WeightSums, unseen_weight: Floats, tail: float
+) -> Floats:
     failures = failures.plus_patient(unseen_weight)
     shrink = fdtri(2 * successes.effective_patients, 2 * failures.effective_patients, tail)
     least: Floats = shrink * successes.total

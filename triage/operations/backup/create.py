@@ -21,10 +21,10 @@ from triage.audit import COMMAND_LINE, hash_chain
 from triage.core import sequences
 from triage.models import Action
 from triage.operations import installation
-from triage.operations.backup import destination, dumping, layout, schema
-from triage.operations.backup.collecting import Collector, Earlier
-from triage.operations.backup.layout import Manifest, TableEntry
-from triage.operations.backup.ledger import new_ledger
+from triage.operations.backup import destination, layout, schema, table_dump
+from triage.operations.backup.collector import Collector, EarlierBackup
+from triage.operations.backup.file_index import temporary_index
+from triage.operations.backup.layout import BackupManifest, TableEntry
 from triage.operations.backup.schema import Table
 from triage.storage import deletion
 
@@ -32,23 +32,23 @@ SNAPSHOTS = 100
 """Each that fails is given up at once, and the last is kept whatever it lacks."""
 
 
-def take(path: Path, report: Callable[[str], None], reuse: Path | None = None) -> Manifest:
+def back_up(path: Path, report: Callable[[str], None], reuse: Path | None = None) -> BackupManifest:
     """`report` is told of each stored file that is damaged or missing."""
     installation.require()
     migrations = schema.applied()
     schema.require_known(migrations, "The database")
     with (
         _earlier(reuse) as earlier,
-        destination.filling(path) as folder,
-        new_ledger() as ledger,
+        destination.writing_to(path) as folder,
+        temporary_index() as index,
         progress_bars() as bars,
     ):
         audit.record(COMMAND_LINE, Action.BACKUP)
         advance = partial(bars.advance, bars.add_task("Files", total=None))
-        collector = Collector(folder, ledger, earlier, advance)
-        collector.go_round()
+        collector = Collector(folder, index, earlier, advance)
+        collector.run_round()
         tables = schema.tables(migrations)
-        with _settled(collector, list(tables)) as taken_at:
+        with _complete_snapshot(collector, list(tables)) as taken_at:
             if schema.applied() != migrations:
                 raise InputError("The database was migrated during the backup. Take another.")
             last_ids, head = sequences.read(list(tables)), hash_chain.last_linked()
@@ -57,9 +57,9 @@ def take(path: Path, report: Callable[[str], None], reuse: Path | None = None) -
                 for name, table in bars.track(sorted(tables.items()), description="Tables")
             }
         # The snapshot may have kept an erasure from doing this.
-        deletion.empty_log()
+        deletion.truncate_wal()
         collector.remove_dropped()
-        manifest = Manifest(
+        manifest = BackupManifest(
             format=layout.FORMAT,
             version=layout.VERSION,
             release=__version__,
@@ -68,34 +68,34 @@ def take(path: Path, report: Callable[[str], None], reuse: Path | None = None) -
             migrations=migrations,
             chain_head=str(head),
             tables=entries,
-            files=sum(1 for _ in ledger.kept()),
-            faults=sum(1 for _ in ledger.faults()),
+            files=sum(1 for _ in index.kept()),
+            faults=sum(1 for _ in index.faults()),
         )
-        layout.seal(folder, manifest, settings.SECRET_KEY, ledger.kept())
-        for fault in ledger.faults():
+        layout.finish(folder, manifest, settings.SECRET_KEY, index.kept())
+        for fault in index.faults():
             report(fault)
     return manifest
 
 
 @contextmanager
-def _settled(collector: Collector, tables: list[str]) -> Iterator[str]:
+def _complete_snapshot(collector: Collector, tables: list[str]) -> Iterator[str]:
     """A snapshot whose files are all collected. Gives its time."""
     for left in reversed(range(SNAPSHOTS)):
-        with dumping.snapshot(tables):
+        with table_dump.snapshot(tables):
             taken_at = timezone.now().isoformat(timespec="seconds")
-            if collector.go_round(stop_at_news=left > 0):
+            if collector.run_round(stop_at_new_fault=left > 0):
                 yield taken_at
                 return
 
 
 def _dump(folder: Path, table: Table, last_id: int | None) -> TableEntry:
     path = folder / layout.table_name(table._meta.db_table)
-    rows = layout.write_lines(path, dumping.lines(table))
-    return TableEntry(columns=dumping.columns(table), rows=rows, last_id=last_id)
+    rows = layout.write_lines(path, table_dump.lines(table))
+    return TableEntry(columns=table_dump.columns(table), rows=rows, last_id=last_id)
 
 
 @contextmanager
-def _earlier(folder: Path | None) -> Iterator[Earlier | None]:
+def _earlier(folder: Path | None) -> Iterator[EarlierBackup | None]:
     if folder is None:
         yield None
         return
@@ -103,5 +103,5 @@ def _earlier(folder: Path | None) -> Iterator[Earlier | None]:
     # A heatmap is named by its scan's number, which in another history is another eye's.
     if not hash_chain.has(hash_chain.Head.parse(backup.manifest["chain_head"])):
         raise InputError(f"{folder} is not from this installation's past, so cannot be reused.")
-    with new_ledger(backup.files()) as files:
-        yield Earlier(backup, files)
+    with temporary_index(backup.files()) as files:
+        yield EarlierBackup(backup, files)

@@ -40,9 +40,9 @@ def is_untouched(place):
 def reseal(folder, files=None, **changes):
     backup = layout.read(folder)
     key, files = backup.key, files or list(backup.files())
-    for name in (layout.MANIFEST, layout.KEY, layout.INDEX, layout.SEAL):
+    for name in (layout.MANIFEST, layout.KEY, layout.INDEX, layout.CHECKSUMS):
         (folder / name).unlink()
-    layout.seal(folder, backup.manifest | changes, key, files)
+    layout.finish(folder, backup.manifest | changes, key, files)
 
 
 def cut(path):
@@ -129,7 +129,7 @@ def test_a_value_that_postgresql_refuses_stops_the_restore_whole(used, new_place
 @pytest.mark.parametrize("engine", ["sqlite", "postgresql"])
 def test_a_killed_restore_leaves_no_rows_and_can_be_run_again(used, backup, new_place, engine):
     kill_after(
-        "triage.operations.backup.restoring._install_key",
+        "triage.operations.backup.restore._install_key",
         target := new_place(engine),
         "restore",
         backup,
@@ -141,7 +141,7 @@ def test_a_killed_restore_leaves_no_rows_and_can_be_run_again(used, backup, new_
 
 @pytest.mark.parametrize("name", ["", "new"])
 def test_a_killed_backup_is_not_taken_for_whole_and_can_be_run_again(used, tmp_path, name):
-    kill_after("triage.operations.backup.layout.seal", used, "backup", tmp_path / name)
+    kill_after("triage.operations.backup.layout.finish", used, "backup", tmp_path / name)
     assert not (tmp_path / "new").exists()
     left = tmp_path / (name and "new.unfinished")
     assert "never finished" in used.call("restore", "--check", left, status=1)

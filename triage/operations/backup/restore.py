@@ -13,9 +13,9 @@ from triage.audit import COMMAND_LINE, triggers
 from triage.core import sequences
 from triage.models import Action, Heartbeat
 from triage.operations import installation
-from triage.operations.backup import layout, loading, schema, target
+from triage.operations.backup import layout, restore_checks, schema, table_load
 from triage.operations.backup.layout import Backup, FileEntry
-from triage.operations.backup.threads import Result, overlapped
+from triage.operations.backup.threads import Result, map_in_threads
 from triage.storage import backends
 from triage.storage.backends import ownership
 
@@ -32,17 +32,17 @@ def count_damage(backup: Backup, report: Callable[[str], None]) -> int:
 def restore(backup: Backup, report: Callable[[str], None], *, despite_damage: bool = False) -> None:
     """It leaves the database at the backup's migrations, as an upgrade of the package would."""
     schema.require_known(backup.manifest["migrations"], "The backup")
-    target.require_same_key(backup)
-    target.require_unused_database()
-    target.require_own_bucket()
-    target.require_no_other_files(backup)
+    restore_checks.require_same_key(backup)
+    restore_checks.require_unused_database()
+    restore_checks.require_own_bucket()
+    restore_checks.require_no_other_files(backup)
     if (damaged := count_damage(backup, report)) and not despite_damage:
         raise InputError(
             f"Damaged files in the backup: {damaged:,}. "
             "Use another, or restore all the rest with --despite-damage."
         )
-    with installation.alone(), loading.one_transaction():
-        target.require_unused_database()
+    with installation.exclusive_lock(), table_load.one_transaction():
+        restore_checks.require_unused_database()
         _replace_database(backup)
         audit.record(
             COMMAND_LINE,
@@ -61,12 +61,12 @@ def _replace_database(backup: Backup) -> None:
     # Those processes are not this installation's.
     entries.pop(Heartbeat._meta.db_table, None)
     tables = schema.tables(migrations)
-    loading.drop_tables()
+    table_load.drop_tables()
     schema.migrate_to(migrations)
-    with loading.in_bulk(tables), progress_bars() as bars:
+    with table_load.in_bulk(tables), progress_bars() as bars:
         for name, entry in bars.track(entries.items(), description="Tables"):
             with backup.rows(name) as lines:
-                loading.load(tables[name], entry["columns"], lines)
+                table_load.load(tables[name], entry["columns"], lines)
     sequences.raise_to({name: one["last_id"] for name, one in entries.items() if one["last_id"]})
     triggers.install()
 
@@ -75,7 +75,7 @@ def _for_each_file(
     work: Callable[[Backup, FileEntry], Result], backup: Backup, description: str
 ) -> Iterator[Result]:
     with progress_bars() as bars:
-        results = overlapped(partial(work, backup), backup.files())
+        results = map_in_threads(partial(work, backup), backup.files())
         yield from bars.track(results, backup.manifest["files"], description=description)
 
 

@@ -9,9 +9,9 @@ from django.db import connection, transaction
 from django.db.migrations.recorder import MigrationRecorder
 
 from scoring.errors import InputError
-from triage.operations.backup import schema, values
-from triage.operations.backup.dumping import NO_TIME_LIMITS
+from triage.operations.backup import column_types, schema
 from triage.operations.backup.schema import Table
+from triage.operations.backup.table_dump import NO_TIME_LIMITS
 
 BATCH_BYTES = 256 * 1024
 # Each gives a statement that drops an index or a foreign key, and one that makes it again.
@@ -82,17 +82,20 @@ def load(table: Table, columns: Collection[str], lines: IO[bytes]) -> None:
 
 def _batches(table: Table, columns: Collection[str], lines: IO[bytes]) -> Iterator[Sequence[Any]]:
     fields = [schema.fields(table)[name] for name in columns]
-    steps = [values.KINDS[values.kind_of(field)].unpack for field in fields]
+    steps = [column_types.COLUMN_TYPES[column_types.type_of(field)].unpack for field in fields]
     key = fields.index(table._meta.pk)
     while batch := lines.readlines(BATCH_BYTES):
-        rows = values.convert(json.loads(b"[%s]" % b",".join(batch)), steps)
+        rows = column_types.convert(json.loads(b"[%s]" % b",".join(batch)), steps)
         for field, column in zip(fields, zip(*rows, strict=True), strict=True):
-            if values.misfit(field, column):
-                at = next(at for at, one in enumerate(column) if values.misfit(field, [one]))
+            if column_types.unstorable(field, column):
+                at = next(
+                    at for at, one in enumerate(column) if column_types.unstorable(field, [one])
+                )
+                cause = column_types.unstorable(field, [column[at]])
                 raise InputError(
                     f"{connection.display_name} cannot hold {table._meta.db_table}.{field.column} "
-                    f"of row {rows[at][key]}, which has {values.misfit(field, [column[at]])}. "
-                    "Restore into the engine that the backup is from, mend that value, "
+                    f"of row {rows[at][key]}, which has {cause}. "
+                    "Restore into the engine that the backup is from, correct that value, "
                     "and back up again."
                 )
         yield rows

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 Convert = Callable[[Any], Any]
 
 
-class Kind(NamedTuple):
+class ColumnType(NamedTuple):
     sqlite: str = "{}"
     postgresql: str = "{}"
     """SQL that selects the column. Converting there is several times as fast as in Python."""
@@ -27,27 +27,29 @@ def _clock(value: str, pattern: str) -> str:
 
 
 TEXT = "CAST({} AS TEXT)"
-KINDS = {
-    "text": Kind(),
-    "integer": Kind(),
-    "boolean": Kind("CAST({} AS INTEGER)", "CAST({} AS INTEGER)"),
-    "float": Kind(pack=lambda value: value if math.isfinite(value) else str(value), unpack=float),
-    "binary": Kind(pack=bytes.hex, unpack=bytes.fromhex),
-    "json": Kind(TEXT, TEXT),
-    "uuid": Kind(TEXT, f"replace({TEXT}, '-', '')"),
-    "date": Kind(TEXT, "to_char({}, 'YYYY-MM-DD')"),
-    "time": Kind(TEXT, _clock("{}", "HH24:MI:SS")),
-    "datetime": Kind(TEXT, _clock("{} AT TIME ZONE 'UTC'", "YYYY-MM-DD HH24:MI:SS")),
+COLUMN_TYPES = {
+    "text": ColumnType(),
+    "integer": ColumnType(),
+    "boolean": ColumnType("CAST({} AS INTEGER)", "CAST({} AS INTEGER)"),
+    "float": ColumnType(
+        pack=lambda value: value if math.isfinite(value) else str(value), unpack=float
+    ),
+    "binary": ColumnType(pack=bytes.hex, unpack=bytes.fromhex),
+    "json": ColumnType(TEXT, TEXT),
+    "uuid": ColumnType(TEXT, f"replace({TEXT}, '-', '')"),
+    "date": ColumnType(TEXT, "to_char({}, 'YYYY-MM-DD')"),
+    "time": ColumnType(TEXT, _clock("{}", "HH24:MI:SS")),
+    "datetime": ColumnType(TEXT, _clock("{} AT TIME ZONE 'UTC'", "YYYY-MM-DD HH24:MI:SS")),
 }
 ALIASES = {"char": "text", "slug": "text"}
 JSON_ESCAPE = re.compile(r"\\u[dD][89abAB]..\\u[dD][c-fC-F]..|\\(u0000|u[dD][89a-fA-F])|\\.")
 
 
-def kind_of(field: "Field[Any, Any]") -> str:
+def type_of(field: "Field[Any, Any]") -> str:
     """A key of KINDS."""
     name = _stored_as(field).get_internal_type().removesuffix("Field").lower()
     name = "integer" if name.endswith(("integer", "auto")) else ALIASES.get(name, name)
-    if name not in KINDS:
+    if name not in COLUMN_TYPES:
         raise NotImplementedError(f"The backup format has no form for {field}.")
     return name
 
@@ -63,9 +65,9 @@ def convert(rows: Sequence[Sequence[Any]], steps: Sequence[Convert | None]) -> S
     return list(zip(*columns, strict=True))
 
 
-def misfit(field: "Field[Any, Any]", values: Sequence[Any]) -> str | None:
+def unstorable(field: "Field[Any, Any]", values: Sequence[Any]) -> str | None:
     """What, among a column's values, this engine would refuse or silently change."""
-    kind, field = kind_of(field), _stored_as(field)
+    kind, field = type_of(field), _stored_as(field)
     if connection.vendor == "sqlite":
         has_nan = kind == "float" and any(map(math.isnan, filter(None, values)))
         return "a NaN" if has_nan else None

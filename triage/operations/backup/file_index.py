@@ -14,7 +14,7 @@ SETUP = """PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA cache_siz
     CREATE TABLE faults (name PRIMARY KEY, message, round) WITHOUT ROWID"""
 
 
-class Ledger:
+class FileIndex:
     """Each file and fault has the last round in which the database named it."""
 
     def __init__(self, database: sqlite3.Connection) -> None:
@@ -56,12 +56,12 @@ class Ledger:
 
 
 @contextmanager
-def new_ledger(entries: Iterable[FileEntry] = ()) -> Iterator[Ledger]:
+def temporary_index(entries: Iterable[FileEntry] = ()) -> Iterator[FileIndex]:
     with (
         tempfile.NamedTemporaryFile(dir=settings.HOME / "tmp") as file,
         closing(sqlite3.connect(file.name)) as database,
     ):
         database.executescript(SETUP)
-        ledger = Ledger(database)
-        ledger.add(entries)
-        yield ledger
+        index = FileIndex(database)
+        index.add(entries)
+        yield index

@@ -10,12 +10,12 @@ from django.db import connection
 from scoring.errors import InputError
 from triage.models import Patient, ReceivedObject, Site, Upload, User
 from triage.operations import installation
+from triage.operations.backup.file_index import temporary_index
 from triage.operations.backup.layout import Backup
-from triage.operations.backup.ledger import new_ledger
 from triage.storage import backends
 from triage.storage.backends import ownership
 
-MOST_ROWS = {Site: 1, User: 0, Upload: 0, Patient: 0, ReceivedObject: 0}
+MAX_ROWS = {Site: 1, User: 0, Upload: 0, Patient: 0, ReceivedObject: 0}
 """In an installation that was started and never used. All else needs one of these."""
 PATIENTS_FOLDERS = ("originals", "pixels", "maps", "spool")
 KEY_SETTING = "OCT_TRIAGE_SECRET_KEY"
@@ -32,7 +32,7 @@ def require_same_key(backup: Backup) -> None:
 def require_unused_database() -> None:
     """In a transaction, it stays unused until that ends."""
     present = connection.introspection.table_names()
-    for model, most in MOST_ROWS.items():
+    for model, most in MAX_ROWS.items():
         if model._meta.db_table not in present:
             continue
         if connection.vendor == "postgresql" and connection.in_atomic_block:
@@ -47,7 +47,7 @@ def require_unused_database() -> None:
 
 def require_own_bucket() -> None:
     """Not even that of the backup's installation: two would erase and overwrite each other's."""
-    own = ownership.ours() if installation.exists() else None
+    own = ownership.installation_id() if installation.exists() else None
     if settings.S3_BUCKET and ownership.read_mark(backends.current()) not in (None, own):
         raise InputError(
             "The bucket belongs to an installation with another database. Choose another "
@@ -60,7 +60,7 @@ def require_no_other_files(backup: Backup) -> None:
     """The backup's own may be here, from a restore that broke off."""
     if not any(_stored(*PATIENTS_FOLDERS)):
         return
-    with new_ledger(backup.files()) as own:
+    with temporary_index(backup.files()) as own:
         if other := next((name for name in _stored(*PATIENTS_FOLDERS) if not own.get(name)), None):
             place = "bucket" if settings.S3_BUCKET else "home"
             raise InputError(

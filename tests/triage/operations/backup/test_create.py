@@ -66,7 +66,7 @@ def test_files_deleted_after_a_snapshot_are_neither_missed_nor_kept(
         1: lambda: (erase("A-1"), tidy()),
         2: lambda: Site.objects.create(name="After the last snapshot"),
     }
-    monkeypatch.setattr(deletion, "LOG_PATIENCE_MS", 10)
+    monkeypatch.setattr(deletion, "WAL_TIMEOUT_MS", 10)
     meanwhile(monkeypatch, source, changes)
     source.call("backup", folder := tmp_path / "busy")
     assert not changes
@@ -112,7 +112,7 @@ def test_nothing_is_overwritten(used, backup, tmp_path):
     for path in (backup, backup / "manifest.json", tmp_path):
         assert "not an empty folder" in used.call("backup", path, status=1)
     assert {name: (backup / name).read_bytes() for name in files_in(backup)} == before
-    with destination.filling(tmp_path / "next"):
+    with destination.writing_to(tmp_path / "next"):
         assert "Another backup" in used.call("backup", tmp_path / "next", status=1)
 
 
@@ -126,7 +126,7 @@ def test_a_full_disk_leaves_nothing(used, tmp_path, monkeypatch, name):
     def fill(*_):
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    monkeypatch.setattr(layout, "seal", fill)
+    monkeypatch.setattr(layout, "finish", fill)
     said = used.call("backup", tmp_path / name, status=1)
     assert said == "No space left on device. No backup was made."
     assert not any(tmp_path.iterdir())

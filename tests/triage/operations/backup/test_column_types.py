@@ -13,7 +13,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from scoring.errors import InputError
-from triage.operations.backup import dumping, loading, schema
+from triage.operations.backup import schema, table_dump, table_load
 
 
 class Sample(models.Model):  # noqa: DJ008
@@ -80,14 +80,14 @@ def store(rows):
 
 
 def dump():
-    with dumping.snapshot([Sample._meta.db_table]):
-        return b"".join(dumping.lines(Sample))
+    with table_dump.snapshot([Sample._meta.db_table]):
+        return b"".join(table_dump.lines(Sample))
 
 
 def load(lines):
     Sample.objects.all().delete()
     with transaction.atomic():
-        loading.load(Sample, dumping.columns(Sample), io.BytesIO(lines))
+        table_load.load(Sample, table_dump.columns(Sample), io.BytesIO(lines))
 
 
 @pytest.mark.parametrize("source", ["sqlite", "postgresql"])
@@ -149,4 +149,4 @@ def test_a_value_that_only_one_engine_holds_is_kept_there_and_named_in_the_other
 
 def test_every_column_of_the_product_has_a_form():
     for model in apps.get_models(include_auto_created=True):
-        assert dumping.columns(model).keys() == schema.fields(model).keys() != set()
+        assert table_dump.columns(model).keys() == schema.fields(model).keys() != set()

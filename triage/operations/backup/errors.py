@@ -8,7 +8,7 @@ from triage.errors import StoreUnavailable
 
 
 @contextmanager
-def explained(outcome: str) -> Iterator[None]:
+def explain_errors(outcome: str) -> Iterator[None]:
     """Says what went wrong, and how that leaves things."""
     try:
         yield

@@ -14,7 +14,7 @@ from tests.triage.accounts.test_permissions import parameters_by_route
 from triage.audit import COMMAND_LINE, hash_chain
 from triage.models import AuditEntry, Patient, Scan, Sighting
 from triage.patients import corrections
-from triage.reports import audit_search, results, sightings
+from triage.reports import audit_search, list_views, results
 
 
 def viewers(admin, patient_id):
@@ -95,10 +95,10 @@ def test_refreshing_adds_only_newcomers_until_an_hour_has_passed(site, reader, m
         client.get(url)
     make_scan(site, 9)
     client.get("/worklist/")
-    monkeypatch.setattr(sightings, "ONCE_IN", timedelta(0))
+    monkeypatch.setattr(list_views, "REPEAT_WINDOW", timedelta(0))
     client.get("/worklist/")
     assert [entry.sightings.count() for entry in lists()] == [5, 1, 6]
-    assert list(hash_chain.faults()) == list(sightings.faults()) == []
+    assert list(hash_chain.faults()) == list(list_views.faults()) == []
 
 
 @pytest.mark.parametrize("page", ["/worklist/", "/patients/{}/"])
@@ -132,7 +132,7 @@ def test_that_a_scan_was_on_failsafe_does_not_unblind_a_second_reader(site, admi
 
 def test_nothing_is_shown_that_cannot_be_recorded(site, reader, monkeypatch):
     make_scan(site, 9, patient_id="Secret")
-    monkeypatch.setattr(sightings.audit, "record_at_sites", lambda *_: 1 / 0)
+    monkeypatch.setattr(list_views.audit, "record_at_sites", lambda *_: 1 / 0)
     client = signed_in(reader)
     client.raise_request_exception = False
     response = client.get("/worklist/")
@@ -143,6 +143,6 @@ def test_a_removed_sighting_is_found(site, reader):
     make_scan(site, 9), make_scan(site, 9)
     signed_in(reader).get("/worklist/")
     Sighting.objects.filter(scan_ref=Scan.objects.first().pk).delete()
-    assert [*sightings.faults()] == [
+    assert [*list_views.faults()] == [
         f"The index of whom audit entry {lists().get().pk} names was altered."
     ]
