@@ -1,4 +1,4 @@
-"""One scan as the reading station gets it, less whatever its reader may not yet know."""
+"""One scan's data for the viewer, without whatever is hidden from its reader."""
 
 from datetime import date
 from typing import Any
@@ -59,7 +59,7 @@ def describe(request: HttpRequest, scan: Scan) -> dict[str, Any]:
 
 
 def version_stamp(scan: Scan, seen: Visibility) -> dict[str, object]:
-    """If any of this has changed, what was fetched ahead is out of date."""
+    """If any of this has changed, a prefetched scan is out of date."""
     return {
         "version": scan.version,
         "may_decide": not seen.blocked_reason,
@@ -74,7 +74,7 @@ def caption(scan: Scan) -> str:
 
 
 def _urls(scan: Scan, seen: Visibility) -> dict[str, str]:
-    """The viewer ends those of slices and heat with a slice's number."""
+    """The viewer appends a slice number to the `slices` and `heat` URLs."""
     names = {"page": "scan", "case": "case", "viewed": "viewed"}
     names |= {"draft": "api:draft", "decide": "api:reviews"}
     urls = {key: reverse(name, args=[scan.pk]) for key, name in names.items()}

@@ -15,6 +15,7 @@ from frontend.charts.base import (
     axis,
     titled_layout,
 )
+from frontend.templatetags.amounts import duration
 from triage.reports.programme import (
     BACKLOG_LIMIT,
     HOURS,
@@ -26,6 +27,7 @@ from triage.reports.programme import (
 )
 
 SECONDS = (5, 10, 20, 40, 60, 120)
+HOUR, SECOND = timedelta(hours=1), timedelta(seconds=1)
 
 
 def headlines(figures: Figures) -> list[tuple[str, str, str]]:
@@ -38,15 +40,15 @@ def headlines(figures: Figures) -> list[tuple[str, str, str]]:
         ("Received", f"{figures.received:,}", f"{figures.states['closed_unread']:,} closed unread"),
         ("Waiting now", waiting, "from any day"),
         ("Overdue now", overdue, f"{figures.first_readings['late']:,} were read late"),
-        ("Median turnaround", _shown(hours.median, "g", " h"), _tail(hours, " h")),
-        ("Median reading time", _shown(seconds.median, "g", " s"), _tail(seconds, " s")),
-        ("Kappa, readers", _shown(readers.kappa, ".2f"), f"{readers.eyes:,} read twice"),
-        ("Kappa, model", _shown(model.kappa, ".2f"), f"{model.eyes:,} graded by both"),
+        ("Median turnaround", *_times(hours, HOUR)),
+        ("Median reading time", *_times(seconds, SECOND)),
+        ("Kappa, readers", _kappa(readers), f"{readers.eyes:,} read twice"),
+        ("Kappa, model", _kappa(model), f"{model.eyes:,} graded by both"),
     ]
 
 
 def charts(figures: Figures) -> dict[str, Figure]:
-    """Those that have something to show."""
+    """The charts that have data."""
     outcomes = {OUTCOMES[name]: count for name, count in figures.outcomes.items()}
     readers, model = figures.between_readers, figures.with_model
     drawn = {
@@ -66,12 +68,14 @@ def _sum(counts: list[int]) -> str:
     return f"{sum(counts):,}{'+' if BACKLOG_LIMIT in counts else ''}"
 
 
-def _shown(value: float | None, style: str, unit: str = "") -> str:
-    return "None yet" if value is None else f"{value:{style}}{unit}"
+def _kappa(agreement: Agreement) -> str:
+    return "None yet" if agreement.kappa is None else f"{agreement.kappa:.2f}"
 
 
-def _tail(spread: Spread, unit: str) -> str:
-    return f"90% within {spread.p90:g}{unit}" if spread.count else "no readings"
+def _times(spread: Spread, unit: timedelta) -> tuple[str, str]:
+    if spread.median is None or spread.p90 is None:
+        return "None yet", "no readings"
+    return duration(spread.median * unit), f"90% within {duration(spread.p90 * unit)}"
 
 
 def _bar(name: str, counts: dict[Any, int], colour: str) -> dict[str, Any]:

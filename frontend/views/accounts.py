@@ -12,7 +12,7 @@ from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_http_methods, require_safe
 
-from frontend.forms import posted, reported
+from frontend.forms.posting import posted, reported
 from scoring.errors import InputError
 from triage import audit
 from triage.accounts import login_limits, sessions, users
@@ -49,7 +49,7 @@ def _change_password(request: HttpRequest, present: str, new: str, again: str) -
     if not login_limits.may_try(request, user.username):
         raise InputError(login_limits.ADVICE)
     if not user.check_password(present):
-        raise InputError("That is not your present password.")
+        raise InputError("That is not your current password.")
     login_limits.reset(request, user.username)
     if new != again:
         raise InputError("The two new passwords differ.")

@@ -6,7 +6,8 @@ from django.urls import reverse
 from django.utils import timezone
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
-from frontend.forms import posted, reported
+from frontend.forms.definitions import ErasureForm
+from frontend.forms.posting import posted, reported, valid
 from triage import audit
 from triage.accounts import permissions
 from triage.accounts.permissions import Permission, requires, user_of
@@ -60,11 +61,7 @@ def erase(request: HttpRequest, record_id: int) -> HttpResponse:
     patient = erasure.find(user_of(request), record_id)
     if request.method == "POST":
         with reported(request, "The patient was erased."):
-            fields = posted(
-                request,
-                reason=forms.CharField(max_length=erasure.REASON_LENGTH),
-                confirmed=forms.BooleanField(),
-            )
+            fields = valid(ErasureForm(request.POST))
             erasure.erase(actor_of(request), patient, fields["reason"])
             return redirect(reverse("audit", query={"patient": patient.pk}))
     audit.record_view_once(actor_of(request), Action.PATIENT_VIEW, patient=patient)

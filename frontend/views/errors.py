@@ -1,4 +1,4 @@
-"""The answer when a page, or anything on the way to a route, has failed."""
+"""The response when a view or a middleware has raised an exception."""
 
 import sys
 
@@ -14,7 +14,7 @@ from triage.patients import erasure_races
 def server_error(request: HttpRequest) -> HttpResponse:
     refusal = outages.refusal(sys.exception())
     if refusal is None:
-        # A failure in one middleware passes by `ExplainFailures`.
+        # A failure in one middleware bypasses `ExplainFailures`.
         return erasure_races.conflict(request, sys.exception()) or defaults.server_error(request)
     status, headers = refusal.status, outages.RETRY_SOON
     if not sessions.is_page_load(request):

@@ -1,17 +1,16 @@
-from django import forms
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 
-from frontend.forms import posted, reported
+from frontend.forms.definitions import FollowUpForm
+from frontend.forms.posting import reported, valid
 from triage.accounts.permissions import Permission, requires, user_of
 from triage.audit import actor_of
 from triage.grading import failsafe
 from triage.models import Need
 from triage.worklist import ordering
 
-ROW_NUMBERS = r"^\d{1,18}( \d{1,18}){,499}$"
 LABELS = {need.name.lower(): need.label for need in Need} | {"overdue": "Overdue"}
 
 
@@ -37,11 +36,7 @@ def show(request: HttpRequest) -> HttpResponse:
 def act(request: HttpRequest) -> HttpResponse:
     undo = "undo" in request.POST
     with reported(request, "It is back on the list." if undo else "Recorded as acted on."):
-        fields = posted(
-            request,
-            follow_ups=forms.RegexField(ROW_NUMBERS, strip=True),
-            note=forms.CharField(max_length=failsafe.NOTE_LENGTH, required=False),
-        )
+        fields = valid(FollowUpForm(request.POST))
         named = [int(number) for number in fields["follow_ups"].split()]
         failsafe.act(user_of(request), actor_of(request), named, fields["note"], undo=undo)
     return redirect(reverse("failsafe", query=request.GET))

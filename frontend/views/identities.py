@@ -1,45 +1,19 @@
-from typing import Any
-
-from django import forms
 from django.contrib import messages
 from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
+from frontend.forms.definitions import CorrectionForm, ResolutionForm
+from frontend.forms.posting import valid
 from scoring.errors import InputError
 from triage import audit
-from triage.accounts import permissions
-from triage.accounts.permissions import Permission, requires, user_of
+from triage.accounts.permissions import Permission, patient_of, requires, scan_of, user_of
 from triage.audit import actor_of
 from triage.errors import Conflict
 from triage.models import Action, Resolution
 from triage.patients import corrections, identities
 from triage.worklist import visibility
-
-
-class ResolutionForm(forms.Form):
-    same_as = forms.IntegerField(min_value=0, label="Who this is")
-    """0 for a different person, so that choosing nothing is no answer."""
-    patient_id = forms.CharField(required=False, max_length=128)
-    reason = forms.CharField(max_length=identities.REASON_LENGTH)
-
-
-def _date_field() -> forms.DateField:
-    widget = forms.DateInput({"type": "date"}, "%Y-%m-%d")
-    return forms.DateField(required=False, input_formats=["%Y-%m-%d"], widget=widget)
-
-
-class CorrectionForm(forms.Form):
-    patient_id = forms.CharField(required=False, max_length=128)
-    name = forms.CharField(required=False, max_length=256)
-    birth_date = _date_field()
-    eye = forms.ChoiceField(
-        required=False, choices=[("R", "Right"), ("L", "Left"), ("", "Unknown")]
-    )
-    acquired_date = _date_field()
-    reason = forms.CharField(max_length=identities.REASON_LENGTH)
-    version = forms.IntegerField(widget=forms.HiddenInput)
 
 
 @requires(Permission.CORRECT)
@@ -52,9 +26,9 @@ def held(request: HttpRequest) -> HttpResponse:
 @requires(Permission.CORRECT)
 @require_POST
 def resolve(request: HttpRequest, record_id: int) -> HttpResponse:
-    get_object_or_404(permissions.patients(user_of(request)), pk=record_id)
+    patient_of(request, record_id)
     try:
-        fields = _valid(ResolutionForm(request.POST))
+        fields = valid(ResolutionForm(request.POST))
         fields["same_as"] = fields["same_as"] or None
         identities.resolve(user_of(request), actor_of(request), record_id, **fields)
         messages.success(request, "Saved.")
@@ -67,14 +41,14 @@ def resolve(request: HttpRequest, record_id: int) -> HttpResponse:
 @require_http_methods(["GET", "HEAD", "POST"])
 def correct(request: HttpRequest, scan_id: int) -> HttpResponse:
     user, actor, status = user_of(request), actor_of(request), 200
-    scan = get_object_or_404(permissions.scans(user), pk=scan_id)
+    scan = scan_of(request, scan_id)
     patient = scan.patient
     now = {"patient_id": patient.identifier, "name": patient.name, "birth_date": patient.birth_date}
     now |= {"eye": scan.eye, "acquired_date": scan.acquired_date}
     form = CorrectionForm(initial={**now, "version": scan.version})
     if request.method == "POST":
         try:
-            fields = _valid(CorrectionForm(request.POST))
+            fields = valid(CorrectionForm(request.POST))
             if "acquired_date" not in request.POST:
                 del fields["acquired_date"]
             corrections.correct(user, actor, scan_id, **fields)
@@ -101,10 +75,3 @@ def correct(request: HttpRequest, scan_id: int) -> HttpResponse:
         "resolutions": resolutions.select_related("made_by", "patient").order_by("-pk"),
     }
     return render(request, "frontend/correction.html", context, status=status)
-
-
-def _valid(form: forms.Form) -> dict[str, Any]:
-    if not form.is_valid():
-        name, errors = next(iter(form.errors.items()))
-        raise InputError(f"{form[name].label}: {errors[0]}")
-    return form.cleaned_data

@@ -1,4 +1,4 @@
-"""Slices and heat as plain rows of bytes, which are lossless and need no decoding."""
+"""Slices and heatmaps as plain rows of bytes, which are lossless and need no decoding."""
 
 import gzip
 import io
@@ -17,6 +17,7 @@ from triage.storage import images
 from triage.worklist.visibility import visibility_for
 
 MOST_SLICES = 16
+THUMBNAIL_SIZE = (160, 88)
 BYTES = "application/octet-stream"
 
 
@@ -54,7 +55,7 @@ def heat(request: HttpRequest, scan_id: int, score_id: int, index: int) -> HttpR
 
 
 def is_prefetch(request: HttpRequest, scan: Scan) -> bool:
-    """Only of a scan that the reader holds, so the audit trail has its reservation."""
+    """Only a reserved scan may be prefetched unaudited, since its reservation was audited."""
     return "ahead" in request.GET and scan.reserved_by_id == request.user.pk
 
 
@@ -74,9 +75,6 @@ def _indexes(request: HttpRequest, scan: Scan, first: int) -> range:
     return range(first, first + int(count))
 
 
-SIZE = (160, 88)
-
-
 @requires(Permission.READ)
 @require_safe
 def thumbnail(request: HttpRequest, scan_id: int) -> HttpResponse:
@@ -88,5 +86,5 @@ def thumbnail(request: HttpRequest, scan_id: int) -> HttpResponse:
     audit.record_view_once(audit.actor_of(request), Action.WORKLIST_VIEW)
     pixels = storage.load_slice(storage.pixels_name(scan.pixels_checksum), index)
     picture = io.BytesIO()
-    Image.fromarray(pixels).resize(SIZE, Image.Resampling.BOX).save(picture, "PNG")
+    Image.fromarray(pixels).resize(THUMBNAIL_SIZE, Image.Resampling.BOX).save(picture, "PNG")
     return HttpResponse(picture.getvalue(), "image/png")

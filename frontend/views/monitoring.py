@@ -3,9 +3,8 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
 from frontend.charts.monitoring import charts
-from frontend.forms import reported, seen_version
-from frontend.views.thresholds import stream_of
-from triage.accounts.permissions import Permission, requires
+from frontend.forms.posting import reported, seen_version
+from triage.accounts.permissions import Permission, requires, stream_of
 from triage.audit import actor_of
 from triage.core import versions
 from triage.feedback import drift, monitoring

@@ -1,11 +1,10 @@
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import redirect, render
 from django.views.decorators.http import require_safe
 
 from frontend.charts.patient import over_time
 from triage import audit
-from triage.accounts import permissions
-from triage.accounts.permissions import Permission, requires, user_of
+from triage.accounts.permissions import Permission, patient_of, requires, user_of
 from triage.models import Action
 from triage.patients import history
 from triage.worklist.visibility import visibility_by_scan
@@ -17,7 +16,7 @@ NEWEST_SCANS = 200
 @require_safe
 def show(request: HttpRequest, record_id: int) -> HttpResponse:
     user = user_of(request)
-    patient = get_object_or_404(permissions.patients(user), pk=record_id)
+    patient = patient_of(request, record_id)
     if patient.merged_into_id:
         return redirect("patient", patient.merged_into_id)
     audit.record(audit.actor_of(request), Action.PATIENT_VIEW, patient=patient)

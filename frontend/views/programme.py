@@ -1,43 +1,23 @@
-from datetime import date
-from zoneinfo import available_timezones
-
 from django import forms
 from django.contrib import messages
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from frontend.charts.programme import charts, headlines
-from frontend.forms import EDITS_KEPT, posted, reported, seen_version
+from frontend.forms.definitions import RangeForm, WorkflowForm
+from frontend.forms.posting import EDITS_KEPT, posted, reported, seen_version
 from scoring.errors import InputError
 from triage.accounts import permissions
-from triage.accounts.permissions import Permission, requires, user_of
+from triage.accounts.permissions import Permission, requires, site_of, user_of
 from triage.audit import actor_of
 from triage.core import versions
 from triage.feedback import auto_close_approval
 from triage.grading import policy_changes
-from triage.models import Scan, Site, Workflow
+from triage.models import Scan, Site
 from triage.reports import programme
 from triage.worklist import policy
-
-
-class RangeForm(forms.Form):
-    since = forms.DateField(required=False)
-    until = forms.DateField(required=False)
-
-    def days(self) -> dict[str, date | None]:
-        if not self.is_valid():
-            raise InputError("Give each day as YYYY-MM-DD.")
-        return self.cleaned_data
-
-
-class WorkflowForm(forms.ModelForm):  # type: ignore[type-arg]
-    time_zone = forms.ChoiceField(choices=[(one, one) for one in sorted(available_timezones())])
-
-    class Meta:
-        model = Workflow
-        fields = policy_changes.SETTINGS
 
 
 @requires(Permission.MONITOR)
@@ -149,10 +129,6 @@ def reopen(request: HttpRequest, site_id: int) -> HttpResponse:
         )
         auto_close_approval.reopen(actor_of(request), site, scans)
     return redirect("closed-unread", site.pk)
-
-
-def site_of(request: HttpRequest, site_id: int) -> Site:
-    return get_object_or_404(user_of(request).sites, pk=site_id)
 
 
 def render_for_site(request: HttpRequest, page: str, site: Site, **context: object) -> HttpResponse:

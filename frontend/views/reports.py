@@ -2,17 +2,17 @@ from django import forms
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.http.response import HttpResponseBase
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.utils import timezone
 from django.views.decorators.http import require_POST, require_safe
 
-from frontend.forms import posted, reported
-from frontend.views.programme import RangeForm, render_for_site, site_of
+from frontend.forms.definitions import RangeForm
+from frontend.forms.posting import posted, reported
+from frontend.views.programme import render_for_site
 from scoring.errors import InputError
 from triage import audit
-from triage.accounts import permissions
-from triage.accounts.permissions import Permission, requires, user_of
+from triage.accounts.permissions import Permission, requires, scan_of, site_of, user_of
 from triage.audit import actor_of
 from triage.core import heartbeats
 from triage.errors import Conflict
@@ -81,7 +81,7 @@ def remove(request: HttpRequest, export_id: int) -> HttpResponse:
 @require_safe
 def result(request: HttpRequest, scan_id: int) -> HttpResponse:
     user = user_of(request)
-    scan = get_object_or_404(permissions.scans(user), pk=scan_id)
+    scan = scan_of(request, scan_id)
     audit.record_view_once(actor_of(request), Action.SCAN_VIEW, scan=scan)
     context = {
         "scan": scan,

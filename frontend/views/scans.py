@@ -1,6 +1,5 @@
-"""The reading station: one page, which then takes eye after eye as JSON."""
+"""The viewer: one page, which then loads each further scan as JSON."""
 
-from django import forms
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.middleware.csrf import get_token
 from django.shortcuts import get_object_or_404, redirect, render
@@ -8,13 +7,14 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 
 from frontend import viewer_data
-from frontend.forms import posted, reported
+from frontend.forms.definitions import OverruleForm
+from frontend.forms.posting import reported, valid
 from frontend.views.images import is_prefetch
 from triage import audit
 from triage.accounts import permissions
 from triage.accounts.permissions import Permission, requires, user_of
 from triage.grading import reviews
-from triage.models import Action, Decision, Finding, Outcome, Scan
+from triage.models import Action, Finding, Scan
 from triage.storage import images
 from triage.worklist.visibility import visibility_for
 
@@ -51,7 +51,7 @@ def case(request: HttpRequest, scan_id: int) -> HttpResponse:
 @requires(Permission.READ)
 @require_POST
 def viewed(request: HttpRequest, scan_id: int) -> HttpResponse:
-    """A scan that was fetched ahead is now on the screen."""
+    """A prefetched scan is now on the screen."""
     scan = _viewed(request, scan_id)
     return JsonResponse(viewer_data.version_stamp(scan, visibility_for(user_of(request), scan)))
 
@@ -61,13 +61,7 @@ def viewed(request: HttpRequest, scan_id: int) -> HttpResponse:
 def overrule(request: HttpRequest, scan_id: int) -> HttpResponse:
     scan = _scan(request, scan_id)
     with reported(request, "The decision was overruled."):
-        fields = posted(
-            request,
-            decision=forms.ChoiceField(choices=Decision),
-            outcome=forms.ChoiceField(choices=Outcome, required=False),
-            note=forms.CharField(max_length=4000),
-            version=forms.IntegerField(),
-        )
+        fields = valid(OverruleForm(request.POST))
         reviews.decide(user_of(request), audit.actor_of(request), scan.pk, overrule=True, **fields)
     return redirect("scan", scan.pk)
 

@@ -1,13 +1,12 @@
 from django import forms
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
-from frontend.forms import posted, reported, seen_version
-from triage.accounts.permissions import Permission, requires, user_of
+from frontend.forms.posting import posted, reported, seen_version
+from triage.accounts.permissions import Permission, requires, site_of, user_of
 from triage.audit import actor_of
 from triage.feedback import model_activation
-from triage.models import Site
 
 
 @requires(Permission.MONITOR)
@@ -22,7 +21,7 @@ def show(request: HttpRequest) -> HttpResponse:
 def learn(request: HttpRequest, site_id: int) -> HttpResponse:
     with reported(request, "Learning was started. Scoring goes on meanwhile."):
         model_activation.start_learning(
-            user_of(request), actor_of(request), _site(request, site_id)
+            user_of(request), actor_of(request), site_of(request, site_id)
         )
     return redirect("models")
 
@@ -31,19 +30,15 @@ def learn(request: HttpRequest, site_id: int) -> HttpResponse:
 @require_POST
 def cancel(request: HttpRequest, site_id: int, run_id: int) -> HttpResponse:
     with reported(request, "Learning was cancelled."):
-        model_activation.cancel(actor_of(request), _site(request, site_id), run_id)
+        model_activation.cancel(actor_of(request), site_of(request, site_id), run_id)
     return redirect("models")
 
 
 @requires(Permission.TUNE)
 @require_POST
 def activate(request: HttpRequest, site_id: int) -> HttpResponse:
-    site = _site(request, site_id)
+    site = site_of(request, site_id)
     with reported(request, "The model is active, and open scans are being scored again."):
         digest = posted(request, model=forms.CharField())["model"]
         model_activation.activate(actor_of(request), site, digest, seen_version(request))
     return redirect("models")
-
-
-def _site(request: HttpRequest, site_id: int) -> Site:
-    return get_object_or_404(user_of(request).sites, pk=site_id)

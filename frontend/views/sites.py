@@ -2,12 +2,13 @@
 
 from django import forms
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods, require_POST
 
-from frontend.forms import posted, reported, seen_version
+from frontend.forms.definitions import SiteForm
+from frontend.forms.posting import posted, reported, seen_version, valid
 from triage.accounts import users
-from triage.accounts.permissions import Permission, requires, user_of
+from triage.accounts.permissions import Permission, requires, site_of, user_of
 from triage.audit import actor_of
 from triage.core import versions
 from triage.core.versions import Settings
@@ -26,13 +27,9 @@ def show(request: HttpRequest) -> HttpResponse:
 @requires(Permission.MANAGE)
 @require_POST
 def change(request: HttpRequest, site_id: int) -> HttpResponse:
-    site = get_object_or_404(user_of(request).sites, pk=site_id)
+    site = site_of(request, site_id)
     with reported(request, "Saved.", keeps_edits=True) as outcome:
-        fields = posted(
-            request,
-            name=forms.CharField(),
-            requires_totp=forms.BooleanField(required=False),
-        )
+        fields = valid(SiteForm(request.POST))
         users.change_site(actor_of(request), site, **fields, version=seen_version(request))
     if stale := outcome.stale:
         return _page(request, {site.pk: (stale.merged(fields), stale.present)})
@@ -40,7 +37,7 @@ def change(request: HttpRequest, site_id: int) -> HttpResponse:
 
 
 def _page(request: HttpRequest, refused: dict[int, tuple[Settings, Settings]]) -> HttpResponse:
-    """`refused` has, by site, what to put in its form and the settings that this goes back to."""
+    """`refused` maps a site whose save was stale to its form's values and its stored settings."""
     rows = []
     for site in user_of(request).sites.order_by("name"):
         stored = users.site_settings(site)

@@ -1,26 +1,15 @@
 from django import forms
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
 from frontend.charts.thresholds import charts
-from frontend.forms import posted, reported
-from scoring.thresholds import Rule
+from frontend.forms.definitions import RULES, TargetsForm
+from frontend.forms.posting import posted, reported, valid
 from triage.accounts import permissions
-from triage.accounts.permissions import Permission, requires, user_of
+from triage.accounts.permissions import Permission, requires, stream_of, user_of
 from triage.audit import actor_of
 from triage.feedback import drift, proposals, thresholds
-from triage.models import Stream
-
-RULES = {
-    Rule.PPV: "Reach the target PPV",
-    Rule.CORNER: "Nearest the ROC corner",
-    Rule.NO_MISS: "Miss no abnormal eye",
-}
-
-
-def stream_of(request: HttpRequest, stream_id: int) -> Stream:
-    return get_object_or_404(permissions.streams(user_of(request)), pk=stream_id)
 
 
 @requires(Permission.MONITOR)
@@ -55,12 +44,7 @@ def show(request: HttpRequest, stream_id: int) -> HttpResponse:
 def propose(request: HttpRequest, stream_id: int) -> HttpResponse:
     stream = stream_of(request, stream_id)
     with reported(request, "The proposal is below. Nothing changes until you activate it."):
-        aims = posted(
-            request,
-            rule=forms.ChoiceField(choices=list(RULES.items())),
-            target_ppv=forms.FloatField(label="Target PPV"),
-            target_sensitivity=forms.FloatField(),
-        )
+        aims = valid(TargetsForm(request.POST))
         proposals.propose(actor_of(request), stream, proposals.Targets(**aims))
     return redirect("thresholds", stream.pk)
 

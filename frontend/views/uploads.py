@@ -3,12 +3,11 @@ from contextlib import suppress
 from django.conf import settings
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
 from triage import audit
-from triage.accounts import permissions
-from triage.accounts.permissions import Permission, requires, user_of
+from triage.accounts.permissions import Permission, requires, scan_of, upload_of, user_of
 from triage.core import paging
 from triage.errors import Conflict
 from triage.intake import pipeline, retakes, uploads
@@ -52,7 +51,7 @@ def show_one(request: HttpRequest, upload_id: int) -> HttpResponse:
 @requires(Permission.SEE_UPLOADS)
 @require_POST
 def dismiss(request: HttpRequest, upload_id: int) -> HttpResponse:
-    upload = get_object_or_404(permissions.uploads(user_of(request)), pk=upload_id)
+    upload = upload_of(request, upload_id)
     uploads.dismiss(audit.actor_of(request), upload)
     return redirect("uploads")
 
@@ -60,7 +59,7 @@ def dismiss(request: HttpRequest, upload_id: int) -> HttpResponse:
 @requires(Permission.UPLOAD)
 @require_POST
 def retry(request: HttpRequest, upload_id: int) -> HttpResponse:
-    upload = get_object_or_404(permissions.uploads(user_of(request)), pk=upload_id)
+    upload = upload_of(request, upload_id)
     # If a colleague was quicker, the list shows that.
     with suppress(Conflict):
         uploads.retry_upload(audit.actor_of(request), upload)
@@ -70,7 +69,7 @@ def retry(request: HttpRequest, upload_id: int) -> HttpResponse:
 @requires(Permission.READ)
 @require_POST
 def retry_scan(request: HttpRequest, scan_id: int) -> HttpResponse:
-    scan = get_object_or_404(permissions.scans(user_of(request)), pk=scan_id)
+    scan = scan_of(request, scan_id)
     with suppress(Conflict):
         uploads.retry_scan(audit.actor_of(request), scan)
         messages.success(request, "Scoring is being tried again. Reload in a moment.")

@@ -16,7 +16,7 @@ from django.urls import reverse
 from django.views.decorators.http import require_http_methods, require_POST
 
 from frontend import handover
-from frontend.forms import posted, reported, seen_version
+from frontend.forms.posting import posted, reported, seen_version
 from scoring.errors import InputError
 from triage.accounts import permissions, users
 from triage.accounts.permissions import Permission, requires, user_of
@@ -144,7 +144,7 @@ def _manager(request: HttpRequest, user: User) -> Actor:
 
 
 def _as_seen(request: HttpRequest, user: User, wanted: versions.Settings | None = None) -> User:
-    """Locked, and refused if their account is no longer as the page showed it."""
+    """Lock the user, and refuse the change if the account has changed since the page loaded."""
     user = users.lock_user(user)
     versions.check(seen_version(request), users.user_settings(user), wanted)
     return user

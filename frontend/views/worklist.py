@@ -1,12 +1,14 @@
+from urllib.parse import urlencode
+
 from django import forms
 from django.contrib import messages
-from django.http import HttpRequest, HttpResponse, QueryDict
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.utils import timezone
 from django.views.decorators.http import require_POST, require_safe
 
-from frontend.forms import posted
+from frontend.forms.posting import posted
 from scoring.errors import InputError
 from triage import audit
 from triage.accounts import permissions
@@ -14,8 +16,8 @@ from triage.accounts.permissions import Permission, requires, user_of
 from triage.core import paging
 from triage.feedback import auto_close_approval, drift
 from triage.models import Action, Stream, Threshold
-from triage.worklist import filters, ordering, ranking, reservations
-from triage.worklist.filters import BANDED, HIDDEN, WorklistFilter
+from triage.worklist import filters, listing, ordering, reservations
+from triage.worklist.filters import BANDED, EVERYTHING, HIDDEN, WorklistFilter
 
 NEW_DEVICES_APART = 3
 LABELS = {tier.name.lower(): tier.label for tier in ordering.TIERS}
@@ -26,34 +28,29 @@ LABELS[HIDDEN] = "Opinion hidden"
 @require_safe
 def show(request: HttpRequest) -> HttpResponse:
     user, wanted = permissions.with_sites(user_of(request)), WorklistFilter.parse(request.GET)
-    uploads = ranking.upload_counts(user)
-    page = ordering.page(user, paging.PAGE_ROWS, request.GET.get("after"), wanted)
-    counts, streams = page.counts, list(permissions.streams(user))
+    after = request.GET.get("after")
+    listed = listing.view(user, audit.actor_of(request), wanted, paging.PAGE_ROWS, after)
+    page, counts, streams = listed.page, listed.page.counts, list(permissions.streams(user))
     usual = {wanted.tier, *([] if counts[HIDDEN] else (tier.name.lower() for tier in BANDED))}
     thresholds = Threshold.objects.filter(pk__in={scan.threshold_id or 0 for scan in page.scans})
-    audit.record_view_once(audit.actor_of(request), Action.WORKLIST_VIEW)
-    context = {
-        "page": page,
+    patients = permissions.patients(user).filter(pk__in=wanted.patients)
+    context = vars(listed) | {
         "rows": [
             (scan, page.visibilities[scan.pk], page.deadlines[scan.pk]) for scan in page.scans
         ],
         "now": timezone.now(),
         "wanted": wanted,
-        "filter": _filter(request).urlencode(),
-        "patients": permissions.patients(user)
-        .filter(pk__in=wanted.patients)
-        .order_by("identifier"),
+        "filter": urlencode(_filter(request)),
+        "patients": patients.order_by("identifier"),
         "tiles": [
             (name, label, counts[name])
             for name, label in LABELS.items()
             if counts[name] or name in usual
         ],
         "overdue": counts["overdue"],
-        "uploads": uploads,
         "streams": streams,
         **_alerts(streams),
         "suspended": auto_close_approval.suspended(user),
-        "second_readings": reservations.rejected_flags(user),
         "sites": sorted(user.sites.all(), key=lambda site: site.name.casefold()),
         "uncalibrated": thresholds.filter(is_calibrated=False).exists(),
     }
@@ -72,12 +69,14 @@ def _alerts(streams: list[Stream]) -> dict[str, object]:
 @requires(Permission.READ)
 @require_POST
 def search(request: HttpRequest) -> HttpResponse:
-    """A POST, so that no log or history holds a name. It looks past any other filter."""
+    """A POST, so that no log or history holds a name. It ignores the other filters."""
     try:
         text = posted(request, text=forms.CharField(max_length=filters.LONGEST_SEARCH))["text"]
         if found := filters.search(user_of(request), audit.actor_of(request), text):
             return redirect(reverse("worklist", query={"patients": filters.of_patients(found)}))
-        messages.warning(request, "No patient's id or family name starts so. Try fewer letters.")
+        messages.warning(
+            request, "No patient's id or family name starts with that. Try fewer letters."
+        )
     except InputError as problem:
         messages.warning(request, str(problem))
     return redirect(reverse("worklist", query=_filter(request)))
@@ -94,12 +93,9 @@ def read_next(request: HttpRequest) -> HttpResponse:
     return redirect(reverse("worklist", query=_filter(request)))
 
 
-def _filter(request: HttpRequest) -> QueryDict:
-    kept = QueryDict(mutable=True)
-    kept.update(
-        {name: value for name in vars(WorklistFilter()) if (value := request.GET.get(name))}
-    )
-    return kept
+def _filter(request: HttpRequest) -> dict[str, str]:
+    """The filter's part of the query string, which links and forms pass on."""
+    return {name: value for name in vars(EVERYTHING) if (value := request.GET.get(name))}
 
 
 @requires(Permission.READ)

@@ -23,7 +23,7 @@ def test_an_admins_day(page, server):
     page.get_by_role("link", name="Erase this patient").click()
     page.get_by_label("Reason").fill("Asked in writing")
     page.get_by_label("I understand").check()
-    press(page, "Erase for good")
+    press(page, "Erase permanently")
     expect(page.get_by_role("row").filter(has_text="patient.erase")).to_contain_text("in writing")
     assert server.api("worklist/")["results"] == []
 

@@ -55,11 +55,11 @@ def test_a_held_identity_is_resolved_and_an_eye_corrected(page, server):
     expect(page.get_by_text("No identity is held")).to_be_visible()
 
     page.goto(f"{server.url}scans/2/")
-    page.get_by_role("link", name="Correct").click()
+    page.get_by_role("link", name="Edit details").click()
     page.get_by_label("Eye").select_option("Left")
     page.get_by_label("Reason").fill("The disc is on the other side")
     page.get_by_role("button", name="Save the correction").click()
     expect(page.locator(".identity")).to_contain_text(re.compile("Test, One.*Left eye", re.S))
-    page.get_by_role("link", name="Correct").click()
+    page.get_by_role("link", name="Edit details").click()
     expect(page.locator("tbody tr")).to_contain_text(["other side", "typing slip"])
     assert_accessible(page)

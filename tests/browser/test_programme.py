@@ -56,7 +56,7 @@ def test_empty_pages_say_what_to_do(open_as_admin):
         ("Worklist", "Upload scans."),
         ("Failsafe", "They appear here as you"),
         ("Programme", "Choose others above"),
-        ("Closed unread", "Any that is will be listed here"),
+        ("Closed unread", "Those that do are listed here"),
         ("My decisions", "Open the worklist."),
     ]:
         go(page, link)
@@ -105,7 +105,7 @@ def test_from_settings_through_failsafe_to_the_dashboard(open_as_admin, site, re
     see(page, "A-1")
     page.get_by_label("What was done").fill("Booked")
     press(page, "Acted on")
-    go(page, "Lately acted on")
+    go(page, "Recently acted on")
     see(page, "Booked")
     press(page, "Put back")
     see(page, "It is back on the list.")

@@ -1,6 +1,10 @@
+from datetime import timedelta
+
 import pytest
 
+from frontend.templatetags.amounts import duration
 from frontend.views.uploads import ITEMS_SHOWN
+from scoring.readers.image_stack import ADVICE
 from tests.support.factories import make_scan, receive, run_jobs, signed_in
 from triage.core import paging
 from triage.models import AuditEntry
@@ -87,3 +91,20 @@ def test_a_mangled_link_says_what_to_do(admin, url):
     response = signed_in(admin).get(url)
     assert response.status_code == 400
     assert "Start from its" in response.text
+
+
+@pytest.mark.parametrize(
+    ("hours", "shown"),
+    [(0.002, "7.2 s"), (0.086, "5.2 min"), (1.5, "1.5 h"), (47, "47 h"), (3000, "125 days")],
+)
+def test_durations_use_a_natural_unit(hours, shown):
+    assert duration(timedelta(hours=hours)) == shown
+
+
+def test_advice_on_a_page_names_the_tick_box(site, admin):
+    upload = receive(site, b"no scan", "notes.dcm")
+    run_jobs()
+    assert upload.items.update(message=ADVICE)
+    page = signed_in(admin).get("/uploads/").text
+    assert "--each-image" not in page
+    assert page.count("Each image is a scan of its own") == 2

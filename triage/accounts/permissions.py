@@ -1,4 +1,4 @@
-"""Who may do what, and the only ways from a user to patient data."""
+"""What each role may do, and the querysets that limit a user to their own sites' data."""
 
 from collections.abc import Callable
 from enum import StrEnum, auto
@@ -8,8 +8,9 @@ from django.contrib.auth.models import AnonymousUser
 from django.core.exceptions import PermissionDenied
 from django.db.models import Exists, OuterRef, Q, QuerySet, prefetch_related_objects
 from django.http import HttpRequest
+from django.shortcuts import get_object_or_404
 
-from triage.models import AuditEntry, Patient, Review, Role, Scan, Stream, Upload, User
+from triage.models import AuditEntry, Patient, Review, Role, Scan, Site, Stream, Upload, User
 
 View = TypeVar("View", bound=Callable[..., object])
 
@@ -43,7 +44,7 @@ ROLES_WITH = {
 
 
 def requires(permission: Permission) -> Callable[[View], View]:
-    """Open a page or an API method. Without this, nobody may call it."""
+    """Declare the permission that a page or API method needs. Without one, nobody may call it."""
 
     def declare(view: View) -> View:
         vars(view)["required_permission"] = permission
@@ -74,7 +75,7 @@ def site_ids(user: User) -> list[int]:
 
 
 def with_sites(user: User) -> User:
-    """For a request that asks for the user's sites many times, and changes none."""
+    """Prefetch the user's sites, for a request that reads them often and changes none."""
     prefetch_related_objects([user], "sites")
     return user
 
@@ -105,10 +106,31 @@ def colleagues(user: User) -> QuerySet[User]:
 
 
 def may_manage(admin: User, user: User) -> bool:
-    """Whoever can set a user's password or token can go wherever that user can."""
+    """Setting a user's password or token gives access to all of that user's sites."""
     return set(site_ids(user)) <= set(site_ids(admin))
 
 
 def audit_entries(user: User) -> QuerySet[AuditEntry]:
-    """Entries of the user's sites, and those of nobody's: failed sign-ins under unknown names."""
+    """Entries of the user's sites, and those with no site or user, such as unknown sign-ins."""
     return AuditEntry.objects.filter(Q(site__in=site_ids(user)) | Q(site=None, user=None))
+
+
+def site_of(request: HttpRequest, site_id: int) -> Site:
+    """This and the lookups below answer 404 for whatever is outside the user's sites."""
+    return get_object_or_404(user_of(request).sites, pk=site_id)
+
+
+def stream_of(request: HttpRequest, stream_id: int) -> Stream:
+    return get_object_or_404(streams(user_of(request)), pk=stream_id)
+
+
+def scan_of(request: HttpRequest, scan_id: int) -> Scan:
+    return get_object_or_404(scans(user_of(request)), pk=scan_id)
+
+
+def patient_of(request: HttpRequest, record_id: int) -> Patient:
+    return get_object_or_404(patients(user_of(request)), pk=record_id)
+
+
+def upload_of(request: HttpRequest, upload_id: int) -> Upload:
+    return get_object_or_404(uploads(user_of(request)), pk=upload_id)

@@ -1,1 +1,1 @@
-"""The REST API, a file a resource."""
+"""The REST API, with one module for each resource."""

@@ -19,7 +19,7 @@ class HeadView(APIView):
     @extend_schema(responses=HeadSerializer)
     @requires(Permission.AUDIT)
     def get(self, request: Request) -> Response:
-        """The end of the hash chain. Keep it elsewhere, for `oct-triage verify --head`."""
+        """The audit fingerprint. Keep it elsewhere, for `oct-triage verify --head`."""
         return Response({"head": str(hash_chain.head())})
 
 

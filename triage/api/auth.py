@@ -39,7 +39,7 @@ class BearerScheme(OpenApiAuthenticationExtension):  # type: ignore[no-untyped-c
 
 
 class DeclaredPermission(BasePermission):
-    """A method opens only to those that its `access.requires` names."""
+    """Allows a method only to roles with the permission that its `@requires` declares."""
 
     message = "Your role does not allow this."
 

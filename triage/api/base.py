@@ -15,6 +15,10 @@ class TextOrNull(serializers.CharField):
         return str(value) or None
 
 
+class BeforeQuery(serializers.Serializer[None]):
+    before = serializers.CharField(required=False, help_text="Set by `next`")
+
+
 def valid(serializer: serializers.Serializer[Any]) -> dict[str, Any]:
     serializer.is_valid(raise_exception=True)
     return dict(serializer.validated_data)

@@ -1,12 +1,10 @@
-from django.shortcuts import get_object_or_404
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from triage.accounts import permissions
-from triage.accounts.permissions import Permission, requires, user_of
+from triage.accounts.permissions import Permission, requires, scan_of, user_of
 from triage.api.base import valid
 from triage.api.marks import MarkSerializer
 from triage.grading import drafts
@@ -27,6 +25,6 @@ class DraftView(APIView):
     @requires(Permission.READ)
     def post(self, request: Request, id: int) -> Response:
         """Replace your unfinished work on a scan, which the scan's page then resumes."""
-        scan = get_object_or_404(permissions.scans(user_of(request)), pk=id)
+        scan = scan_of(request, id)
         drafts.keep(user_of(request), scan, valid(DraftSerializer(data=request.data)))
         return Response(status=204)

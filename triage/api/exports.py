@@ -7,12 +7,11 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from triage.accounts.permissions import Permission, requires, user_of
+from triage.accounts.permissions import Permission, requires, site_of, user_of
 from triage.api.base import TextOrNull, valid
 from triage.api.errors import ProblemSerializer
 from triage.api.programme import RangeQuery
 from triage.api.reports import FileView
-from triage.api.site_models import site_of
 from triage.audit import actor_of
 from triage.models import Export
 from triage.reports import export_requests
@@ -48,7 +47,7 @@ class SiteExportsView(APIView):
     )
     @requires(Permission.MONITOR)
     def post(self, request: Request, site_id: int) -> Response:
-        """Have a worker make a report. `Location` says how that is going."""
+        """Order a report, which a worker makes. Poll `Location` for its state."""
         site, fields = site_of(request, site_id), valid(OrderSerializer(data=request.data))
         report = fields.pop("report")
         export = export_requests.order(

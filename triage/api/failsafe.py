@@ -50,7 +50,7 @@ class VisitSerializer(serializers.Serializer[failsafe.Visit]):
 class FailsafeSerializer(serializers.Serializer[object]):
     results = VisitSerializer(many=True)
     next = serializers.URLField(allow_null=True)
-    counts = serializers.DictField(child=serializers.IntegerField(), help_text="Of eyes")
+    counts = serializers.DictField(child=serializers.IntegerField(), help_text="Numbers of eyes")
 
 
 class FailsafeQuery(serializers.Serializer[None]):

@@ -1,4 +1,3 @@
-from django.shortcuts import get_object_or_404
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
@@ -6,9 +5,8 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from triage import audit
-from triage.accounts import permissions
-from triage.accounts.permissions import Permission, requires, user_of
-from triage.api.base import TextOrNull, next_url, valid
+from triage.accounts.permissions import Permission, patient_of, requires, scan_of, user_of
+from triage.api.base import BeforeQuery, TextOrNull, next_url, valid
 from triage.api.errors import ProblemSerializer
 from triage.api.scans import ScanSerializer
 from triage.audit import actor_of
@@ -26,10 +24,6 @@ class PatientSerializer(serializers.ModelSerializer[Patient]):
     class Meta:
         model = Patient
         fields = ("id", "site", "patient_id", "name", "birth_date", "held", "scans")
-
-
-class HeldQuery(serializers.Serializer[None]):
-    before = serializers.CharField(required=False, help_text="Set by `next`")
 
 
 class HeldPageSerializer(serializers.Serializer[object]):
@@ -81,11 +75,11 @@ class CorrectionSerializer(serializers.ModelSerializer[Correction]):
 
 
 class HeldView(APIView):
-    @extend_schema(parameters=[HeldQuery], responses=HeldPageSerializer)
+    @extend_schema(parameters=[BeforeQuery], responses=HeldPageSerializer)
     @requires(Permission.CORRECT)
     def get(self, request: Request) -> Response:
-        """Records that share an id which is held, side by side."""
-        before = valid(HeldQuery(data=request.query_params)).get("before")
+        """Patient records that are held because they share an id, grouped by that id."""
+        before = valid(BeforeQuery(data=request.query_params)).get("before")
         groups, older = identities.held(user_of(request), actor_of(request), before)
         records = [record for group in groups for record in group]
         body = {"results": records, "next": next_url(request, "before", older)}
@@ -98,8 +92,8 @@ class ResolveView(APIView):
     )
     @requires(Permission.CORRECT)
     def post(self, request: Request, record_id: int) -> Response:
-        """Settle a held record. Gives the record that now has its scans."""
-        get_object_or_404(permissions.patients(user_of(request)), pk=record_id)
+        """Resolve a held record. Returns the record that now has its scans."""
+        patient_of(request, record_id)
         fields = valid(ResolutionSerializer(data=request.data))
         patient = identities.resolve(user_of(request), actor_of(request), record_id, **fields)
         return Response(PatientSerializer(patient).data)
@@ -110,7 +104,7 @@ class CorrectionsView(APIView):
     @requires(Permission.CORRECT)
     def get(self, request: Request, id: int) -> Response:
         """A scan's corrections with their reasons, oldest first."""
-        scan = get_object_or_404(permissions.scans(user_of(request)), pk=id)
+        scan = scan_of(request, id)
         audit.record_view_once(actor_of(request), Action.PATIENT_VIEW, scan=scan)
         return Response(CorrectionSerializer(scan.corrections.order_by("pk"), many=True).data)
 
@@ -120,7 +114,7 @@ class CorrectionsView(APIView):
     @requires(Permission.CORRECT)
     def post(self, request: Request, id: int) -> Response:
         """Correct a scan's patient, eye or date. What is left out stays; empty is unknown."""
-        get_object_or_404(permissions.scans(user_of(request)), pk=id)
+        scan_of(request, id)
         fields = valid(NewCorrectionSerializer(data=request.data))
         scan = corrections.correct(user_of(request), actor_of(request), id, **fields)
         context = {"visibilities": visibility_by_scan(user_of(request), [scan])}

@@ -6,10 +6,9 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from triage.accounts.permissions import Permission, requires
+from triage.accounts.permissions import Permission, requires, stream_of
 from triage.api.base import TextOrNull
 from triage.api.errors import ProblemSerializer
-from triage.api.thresholds import stream_of
 from triage.audit import actor_of
 from triage.feedback import drift, monitoring
 

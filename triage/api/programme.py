@@ -7,9 +7,8 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from triage.accounts.permissions import Permission, requires
+from triage.accounts.permissions import Permission, requires, site_of
 from triage.api.base import valid
-from triage.api.site_models import site_of
 from triage.reports import programme
 
 

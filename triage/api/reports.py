@@ -1,7 +1,6 @@
 from typing import Any
 
 from django.http import StreamingHttpResponse
-from django.shortcuts import get_object_or_404
 from django.urls import URLPattern, path
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
@@ -11,12 +10,10 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from triage import audit
-from triage.accounts import permissions
-from triage.accounts.permissions import Permission, requires, user_of
+from triage.accounts.permissions import Permission, requires, scan_of, site_of, user_of
 from triage.api.base import TextOrNull, valid
 from triage.api.errors import ProblemSerializer
 from triage.api.programme import RangeQuery
-from triage.api.site_models import site_of
 from triage.audit import actor_of
 from triage.models import Action
 from triage.reports import audit_search, audit_trail, result_files, results
@@ -52,7 +49,7 @@ class ResultsView(APIView):
     def get(self, request: Request, id: int) -> Response:
         """The results that were issued for a scan, newest first."""
         user = user_of(request)
-        scan = get_object_or_404(permissions.scans(user), pk=id)
+        scan = scan_of(request, id)
         audit.record_view_once(actor_of(request), Action.SCAN_VIEW, scan=scan)
         issued: Any = results.history(user, scan)
         return Response(ResultSerializer(issued, many=True).data)
@@ -86,7 +83,7 @@ def _result(form: str) -> URLPattern:
         @requires(Permission.READ)
         def get(self, request: Request, id: int) -> StreamingHttpResponse:
             """The result for one eye. 409 while it is being read, or its identity is held."""
-            scan = get_object_or_404(permissions.scans(user_of(request)), pk=id)
+            scan = scan_of(request, id)
             chosen = valid(NumberQuery(data=request.query_params))
             return result_files.for_scan(actor_of(request), scan, form, **chosen).response()
 

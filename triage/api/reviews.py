@@ -43,7 +43,7 @@ class DecisionSerializer(serializers.ModelSerializer[Review]):
         )
 
     def validate_seconds(self, seconds: float | None) -> float | None:
-        """A page left open overnight says nothing of reading time, and must not cost a decision."""
+        """Drop the time of a page that was left open, rather than refuse the decision."""
         return seconds if seconds is not None and seconds <= LONGEST_READING_SECONDS else None
 
 

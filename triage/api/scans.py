@@ -60,15 +60,15 @@ class ScanSerializer(serializers.ModelSerializer[Scan]):
             fields |= dict.fromkeys(OPINION & fields.keys())
         return fields
 
-    def _sight(self, scan: Scan) -> Visibility:
+    def _visibility(self, scan: Scan) -> Visibility:
         seen: Visibility = self.context["visibilities"][scan.pk]
         return seen
 
     def get_stage(self, scan: Scan) -> str:
-        return self._sight(scan).stage.value
+        return self._visibility(scan).stage.value
 
     def get_model_hidden(self, scan: Scan) -> bool:
-        return not self._sight(scan).sees_model
+        return not self._visibility(scan).sees_model
 
 
 class ScanDetailSerializer(ScanSerializer):
@@ -110,19 +110,19 @@ class ScanDetailSerializer(ScanSerializer):
         )
 
     def get_known_label(self, scan: Scan) -> str | None:
-        seen = self._sight(scan)
+        seen = self._visibility(scan)
         is_answer = seen.is_blind or (scan.is_open and not seen.own)
         return None if is_answer else scan.known_label or None
 
     @extend_schema_field(ReviewSerializer(allow_null=True))
     def get_review(self, scan: Scan) -> object:
-        seen = self._sight(scan)
+        seen = self._visibility(scan)
         context = {"sees_model": seen.sees_model}
         return ReviewSerializer(seen.decision, context=context).data if seen.decision else None
 
     @extend_schema_field(ReviewSerializer(many=True))
     def get_readings(self, scan: Scan) -> object:
-        seen = self._sight(scan)
+        seen = self._visibility(scan)
         context = {"sees_model": seen.sees_model}
         return ReviewSerializer(seen.visible, many=True, context=context).data
 

@@ -1,23 +1,18 @@
 import math
 from typing import Any
 
-from django.shortcuts import get_object_or_404
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from triage.accounts.permissions import Permission, requires, user_of
+from triage.accounts.permissions import Permission, requires, site_of, user_of
 from triage.api.base import TextOrNull, valid
 from triage.api.errors import ProblemSerializer
 from triage.audit import actor_of
 from triage.feedback import model_activation
-from triage.models import LearningRun, ScoringModel, Site
-
-
-def site_of(request: Request, site_id: int) -> Site:
-    return get_object_or_404(user_of(request).sites, pk=site_id)
+from triage.models import LearningRun, ScoringModel
 
 
 class ModelSerializer(serializers.ModelSerializer[ScoringModel]):
@@ -59,15 +54,17 @@ class StartSerializer(serializers.Serializer[None]):
 
 
 class ActivateModelSerializer(serializers.Serializer[None]):
-    model = serializers.CharField(help_text="The digest of a model on offer")
-    version = serializers.CharField(required=False, help_text="As you saw it. 409 if it is stale")
+    model = serializers.CharField(help_text="The digest of a model in `offered`")
+    version = serializers.CharField(
+        required=False, help_text="The version that you read. 409 if stale"
+    )
 
 
 class ModelsView(APIView):
     @extend_schema(responses=OverviewSerializer(many=True))
     @requires(Permission.MONITOR)
     def get(self, request: Request) -> Response:
-        """Each site's active model, the models on offer and its latest learning runs."""
+        """Each site's active model, those that it can activate, and its latest learning runs."""
         overviews = list(map(model_activation.overview, user_of(request).sites.order_by("name")))
         return Response(OverviewSerializer(overviews, many=True).data)
 
@@ -97,7 +94,7 @@ class ActivateView(APIView):
     )
     @requires(Permission.TUNE)
     def post(self, request: Request, site_id: int) -> Response:
-        """Score the site's scans with a model on offer, its open ones included."""
+        """Score the site's scans with another model, and score its open scans again."""
         site = site_of(request, site_id)
         fields = valid(ActivateModelSerializer(data=request.data))
         model = model_activation.activate(actor_of(request), site, fields.pop("model"), **fields)

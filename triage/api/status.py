@@ -43,7 +43,7 @@ class TimingSerializer(serializers.Serializer[Any]):
     priority = serializers.CharField()
     mean_seconds = serializers.FloatField()
     half_within_seconds = serializers.FloatField(allow_null=True)
-    most_within_seconds = serializers.FloatField(allow_null=True, help_text="95 in 100")
+    most_within_seconds = serializers.FloatField(allow_null=True, help_text="The 95th percentile")
 
 
 class StatusSerializer(serializers.Serializer[Any]):
@@ -64,5 +64,5 @@ class StatusView(APIView):
     @extend_schema(responses=StatusSerializer)
     @requires(Permission.MONITOR)
     def get(self, request: Request) -> Response:
-        """Workers, queues and the parts that they need. It is 200 whether or not all is well."""
+        """Workers, queues and the services that they need. It is 200 whether or not all is well."""
         return Response(StatusSerializer(status.report(user_of(request))).data)

@@ -1,6 +1,5 @@
 from typing import Any
 
-from django.shortcuts import get_object_or_404
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
@@ -9,17 +8,13 @@ from rest_framework.views import APIView
 
 from scoring.thresholds import Rule
 from triage.accounts import permissions
-from triage.accounts.permissions import Permission, requires, user_of
+from triage.accounts.permissions import Permission, requires, stream_of, user_of
 from triage.api.base import TextOrNull, valid
 from triage.api.errors import ProblemSerializer
 from triage.audit import actor_of
 from triage.feedback import proposals, thresholds
 from triage.feedback.proposals import Targets
-from triage.models import Proposal, Stream, Threshold
-
-
-def stream_of(request: Request, stream_id: int) -> Stream:
-    return get_object_or_404(permissions.streams(user_of(request)), pk=stream_id)
+from triage.models import Proposal, Threshold
 
 
 class AimsSerializer(serializers.Serializer[None]):

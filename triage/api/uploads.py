@@ -1,4 +1,3 @@
-from django.shortcuts import get_object_or_404
 from django.urls import reverse
 from django.utils import timezone
 from drf_spectacular.utils import extend_schema
@@ -10,9 +9,9 @@ from rest_framework.views import APIView
 
 from scoring.errors import InputError
 from triage import audit
-from triage.accounts import permissions, users
-from triage.accounts.permissions import Permission, requires, user_of
-from triage.api.base import TextOrNull, next_url, valid
+from triage.accounts import users
+from triage.accounts.permissions import Permission, requires, scan_of, upload_of, user_of
+from triage.api.base import BeforeQuery, TextOrNull, next_url, valid
 from triage.api.errors import ProblemSerializer
 from triage.core import paging
 from triage.intake import retakes, uploads
@@ -75,9 +74,8 @@ class UploadSerializer(serializers.ModelSerializer[Upload]):
         )
 
 
-class UploadsQuery(serializers.Serializer[None]):
+class UploadsQuery(BeforeQuery):
     needs_attention = serializers.BooleanField(default=False)
-    before = serializers.CharField(required=False, help_text="Set by `next`")
 
 
 class UploadPageSerializer(serializers.Serializer[object]):
@@ -93,7 +91,7 @@ class UploadsView(APIView):
     )
     @requires(Permission.SEE_UPLOADS)
     def get(self, request: Request) -> Response:
-        """Uploads, newest first, with what became of each."""
+        """Uploads, newest first, with the outcome of each."""
         query = valid(UploadsQuery(data=request.query_params))
         listed = uploads.listed(user_of(request), needs_attention=query["needs_attention"])
         page, before = paging.newest(listed, query.get("before"))
@@ -107,7 +105,7 @@ class UploadsView(APIView):
     )
     @requires(Permission.UPLOAD)
     def post(self, request: Request) -> Response:
-        """Store a file. It is read and scored afterwards: `Location` says how that went."""
+        """Store a file. It is decoded and scored afterwards: poll `Location` for the outcome."""
         fields = valid(NewUploadSerializer(data=request.data))
         if sum(len(files) for _, files in request.FILES.lists()) > 1 + ("manifest" in fields):
             raise InputError("Send one file a request, or a zip of them. Nothing was stored.")
@@ -137,7 +135,7 @@ class RetryUploadView(APIView):
     @requires(Permission.UPLOAD)
     def post(self, request: Request, upload_id: int) -> Response:
         """Read a failed upload again, from where it stopped."""
-        upload = get_object_or_404(permissions.uploads(user_of(request)), pk=upload_id)
+        upload = upload_of(request, upload_id)
         uploads.retry_upload(audit.actor_of(request), upload)
         return Response(status=202)
 
@@ -147,6 +145,6 @@ class RetryScanView(APIView):
     @requires(Permission.READ)
     def post(self, request: Request, id: int) -> Response:
         """Try again to score a scan that failed."""
-        scan = get_object_or_404(permissions.scans(user_of(request)), pk=id)
+        scan = scan_of(request, id)
         uploads.retry_scan(audit.actor_of(request), scan)
         return Response(status=202)

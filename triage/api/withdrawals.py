@@ -1,4 +1,3 @@
-from django.shortcuts import get_object_or_404
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
@@ -6,8 +5,7 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from triage import audit
-from triage.accounts import permissions
-from triage.accounts.permissions import Permission, requires, user_of
+from triage.accounts.permissions import Permission, requires, scan_of, user_of
 from triage.api.base import valid
 from triage.api.errors import ProblemSerializer
 from triage.api.scans import ScanDetailSerializer, scan_response
@@ -37,7 +35,7 @@ class WithdrawView(APIView):
     @requires(Permission.CORRECT)
     def get(self, request: Request, id: int) -> Response:
         """Each time that a scan was withdrawn or put back, with the reason, oldest first."""
-        scan = get_object_or_404(permissions.scans(user_of(request)), pk=id)
+        scan = scan_of(request, id)
         audit.record_view_once(actor_of(request), Action.PATIENT_VIEW, scan=scan)
         return Response(WithdrawalSerializer(scan.withdrawals.order_by("pk"), many=True).data)
 
@@ -48,7 +46,7 @@ class WithdrawView(APIView):
     @requires(Permission.CORRECT)
     def post(self, request: Request, id: int) -> Response:
         """Withdraw a scan that was sent in error. Its follow-ups stay on the failsafe list."""
-        get_object_or_404(permissions.scans(user_of(request)), pk=id)
+        scan_of(request, id)
         fields = valid(NewWithdrawalSerializer(data=request.data))
         change = withdrawals.reinstate if fields.pop("undo") else withdrawals.withdraw
         return scan_response(request, change(user_of(request), actor_of(request), id, **fields))

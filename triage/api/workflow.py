@@ -4,11 +4,10 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from triage.accounts.permissions import Permission, requires, user_of
-from triage.api.base import TextOrNull, next_url, valid
+from triage.accounts.permissions import Permission, requires, site_of, user_of
+from triage.api.base import BeforeQuery, TextOrNull, next_url, valid
 from triage.api.errors import ProblemSerializer
 from triage.api.scans import ScanSerializer
-from triage.api.site_models import site_of
 from triage.audit import actor_of
 from triage.core import versions
 from triage.feedback import auto_close_approval
@@ -20,7 +19,9 @@ from triage.worklist import policy, visibility
 
 class SettingsSerializer(serializers.ModelSerializer[Workflow]):
     time_zone = serializers.CharField(required=False)
-    version = serializers.CharField(required=False, help_text="As you saw it. 409 if it is stale")
+    version = serializers.CharField(
+        required=False, help_text="The version that you read. 409 if stale"
+    )
 
     class Meta:
         model = Workflow
@@ -64,10 +65,6 @@ class ClosingSerializer(serializers.Serializer[None]):
     version = serializers.CharField(required=False, help_text="The `closing_version` that you saw")
 
 
-class ClosedQuery(serializers.Serializer[None]):
-    before = serializers.CharField(required=False, help_text="Set by `next`")
-
-
 class ClosedSerializer(serializers.Serializer[object]):
     results = ScanSerializer(many=True)
     next = serializers.URLField(allow_null=True)
@@ -91,7 +88,7 @@ class WorkflowsView(APIView):
     @extend_schema(responses=WorkflowSerializer(many=True))
     @requires(Permission.MONITOR)
     def get(self, request: Request) -> Response:
-        """How each of your sites reads."""
+        """The workflow settings of each of your sites."""
         sites = user_of(request).sites.order_by("pk").values_list("pk", flat=True)
         return Response(WorkflowSerializer([*policy.of_sites(sites).values()], many=True).data)
 
@@ -133,12 +130,12 @@ class ClosingView(APIView):
 
 
 class ClosedView(APIView):
-    @extend_schema(parameters=[ClosedQuery], responses=ClosedSerializer)
+    @extend_schema(parameters=[BeforeQuery], responses=ClosedSerializer)
     @requires(Permission.ARBITRATE)
     def get(self, request: Request, site_id: int) -> Response:
         """Scans that closed unread, newest first."""
         site = site_of(request, site_id)
-        before = valid(ClosedQuery(data=request.query_params)).get("before")
+        before = valid(BeforeQuery(data=request.query_params)).get("before")
         scans, older = auto_close_approval.closed_unread(actor_of(request), site, before)
         body = {"results": scans, "next": next_url(request, "before", older)}
         context = {"visibilities": visibility.visibility_by_scan(user_of(request), scans)}

@@ -14,19 +14,9 @@ from triage.api.base import next_url, valid
 from triage.api.monitoring import AlertSerializer
 from triage.api.scans import ScanDetailSerializer, ScanSerializer, scan_response
 from triage.feedback import drift
-from triage.models import Action, Scan
-from triage.worklist import filters, ordering, ranking, reservations
-from triage.worklist.filters import WorklistFilter
-
-
-class SelectionQuery(serializers.Serializer[None]):
-    """For the schema. `Selection.parse` reads these, as it does for pages."""
-
-    tier = serializers.ChoiceField(filters.TIER_NAMES, required=False)
-    overdue = serializers.BooleanField(required=False)
-    site = serializers.IntegerField(required=False)
-    stream = serializers.IntegerField(required=False)
-    patients = serializers.CharField(required=False, help_text="Set by a search")
+from triage.models import Scan
+from triage.worklist import filters, listing, reservations
+from triage.worklist.filters import FilterQuery, WorklistFilter
 
 
 class WorklistQuery(serializers.Serializer[None]):
@@ -80,25 +70,20 @@ class WorklistSerializer(serializers.Serializer[object]):
 
 
 class WorklistView(APIView):
-    @extend_schema(parameters=[WorklistQuery, SelectionQuery], responses=WorklistSerializer)
+    @extend_schema(parameters=[WorklistQuery, FilterQuery], responses=WorklistSerializer)
     @requires(Permission.READ)
     def get(self, request: Request) -> Response:
         """Open scans of every band, in reading order."""
         user = permissions.with_sites(user_of(request))
         query = valid(WorklistQuery(data=request.query_params))
-        # Counted first: an upload that finishes meanwhile then shows twice, rather than never.
-        uploads = ranking.upload_counts(user)
-        wanted = WorklistFilter.parse(request.query_params)
-        page = ordering.page(user, query["limit"], query.get("after"), wanted)
-        audit.record_view_once(audit.actor_of(request), Action.WORKLIST_VIEW)
-        following = next_url(request, "after", page.next_after)
-        body = {
+        wanted, actor = WorklistFilter.parse(request.query_params), audit.actor_of(request)
+        listed = listing.view(user, actor, wanted, query["limit"], query.get("after"))
+        page = listed.page
+        body = vars(listed) | {
             "results": page.scans,
             "counts": page.counts,
-            "next": following,
-            "uploads": uploads,
+            "next": next_url(request, "after", page.next_after),
             "alerts": drift.alerts(permissions.streams(user)),
-            "second_readings": reservations.rejected_flags(user),
         }
         context = {"visibilities": page.visibilities, "deadlines": page.deadlines}
         return Response(WorklistSerializer(body, context=context).data)
@@ -118,7 +103,7 @@ class SearchView(APIView):
 
 class NextView(APIView):
     @extend_schema(
-        parameters=[SelectionQuery],
+        parameters=[FilterQuery],
         request=NextSerializer,
         responses={200: ScanDetailSerializer, 204: None},
     )

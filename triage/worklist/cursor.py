@@ -1,4 +1,4 @@
-"""A place in the worklist, sealed because it holds a score that its reader may not see."""
+"""The worklist's page cursor. It is encrypted, because its score may be hidden from the reader."""
 
 import json
 from datetime import UTC, datetime, timedelta

@@ -1,12 +1,13 @@
-"""Which part of the worklist is wanted. It travels in links, so it holds no name or patient id."""
+"""The worklist's filters and search. Filters appear in URLs, so they hold no name or patient id."""
 
+import re
 from dataclasses import dataclass
 from typing import Self
 
-from django import forms
 from django.db.models import Q, Value
 from django.db.models.functions import Concat
 from django.http import QueryDict
+from rest_framework import serializers
 
 from scoring.errors import InputError
 from triage import audit
@@ -19,17 +20,24 @@ MOST_PATIENTS = 50
 LONGEST_SEARCH = 200
 LAST_CHARACTER = "\U0010ffff"
 BANDED = (Tier.FLAGGED, Tier.UNGRADABLE, Tier.BORDERLINE, Tier.LOW)
-"""The tiers that give away the model's opinion."""
+"""The tiers that reveal the model's opinion."""
 HIDDEN = "hidden"
 TIER_NAMES = [*(tier.name.lower() for tier in Tier), HIDDEN]
 
 
-class _Form(forms.Form):
-    tier = forms.ChoiceField(choices=[(name, name) for name in TIER_NAMES], required=False)
-    overdue = forms.BooleanField(required=False)
-    site = forms.IntegerField(required=False)
-    stream = forms.IntegerField(required=False)
-    patients = forms.RegexField(rf"^\d{{1,18}}(-\d{{1,18}}){{,{MOST_PATIENTS}}}$", required=False)
+class FilterQuery(serializers.Serializer[None]):
+    """The query parameters, for pages, the API and its schema."""
+
+    tier = serializers.ChoiceField(TIER_NAMES, required=False)
+    overdue = serializers.BooleanField(required=False)
+    site = serializers.IntegerField(required=False)
+    stream = serializers.IntegerField(required=False)
+    patients = serializers.CharField(required=False, help_text="Set by a search")
+
+    def validate_patients(self, text: str) -> tuple[int, ...]:
+        if not re.fullmatch(rf"\d{{1,18}}(-\d{{1,18}}){{,{MOST_PATIENTS}}}", text):
+            raise serializers.ValidationError
+        return tuple(map(int, text.split("-")))
 
 
 @dataclass(frozen=True)
@@ -42,12 +50,11 @@ class WorklistFilter:
 
     @classmethod
     def parse(cls, query: QueryDict) -> Self:
-        form = _Form(query)
-        for name in form.errors:
+        given = FilterQuery(data=query)
+        if not given.is_valid():
+            name = next(iter(given.errors))
             raise InputError(f"The filter `{name}` is not valid. Start from the whole worklist.")
-        fields = form.cleaned_data
-        patients = tuple(int(pk) for pk in fields.pop("patients").split("-") if pk)
-        return cls(**fields, patients=patients)
+        return cls(**given.validated_data)
 
     def admits(self, tier: Tier, *, hide_model: bool) -> bool:
         if hide_model and tier in BANDED:
@@ -59,7 +66,7 @@ EVERYTHING = WorklistFilter()
 
 
 def search(user: User, actor: Actor, text: str) -> list[Patient]:
-    """Patients whose id or name starts so. Among too many, a whole id still finds its own."""
+    """Patients whose id or name starts with `text`. If too many do, only exact ids match."""
     patients = permissions.patients(user).alias(by_id=Folded("identifier"), by_name=Folded("name"))
     found: dict[int, Patient] = {}
     # SQLite folds only ASCII letters.

@@ -1,4 +1,4 @@
-"""The order in which open scans are read. Each stretch of it comes straight from an index."""
+"""The order in which open scans are read. It is merged from ranges of the scans' indexes."""
 
 import heapq
 from collections import defaultdict
@@ -33,13 +33,13 @@ SECTIONS = (
     (Age.ANY, (Tier.DISPUTED,)),
     (Age.OVERDUE, (Tier.FLAGGED,)),
     (Age.IN_TIME, (Tier.FLAGGED,)),
-    # All in one place, whatever their first reader said, or their place would give that away.
+    # One section for all second readings, so that position does not reveal the first decision.
     (Age.ANY, (Tier.SECOND,)),
     # No backlog of other scans, however late, holds up a flagged one.
     (Age.OVERDUE, UNFLAGGED),
     *((Age.IN_TIME, (tier,)) for tier in UNFLAGGED),
 )
-"""Scans that are in time go by score, and the rest by deadline."""
+"""In order. IN_TIME sections are sorted by score, and the others by deadline."""
 TIERS = tuple(dict.fromkeys(tier for _, tiers in SECTIONS for tier in tiers))
 CANDIDATES = 8
 LISTED = (
@@ -49,7 +49,7 @@ LISTED = (
     *("patient__identifier", "patient__name", "patient__held", "score__value", "score__reason"),
     "reserved_by__username",
 )
-"""All that a list shows. The other columns would only take time to decode."""
+"""The columns that the list shows. Loading the others would only cost time."""
 
 
 @dataclass(frozen=True)
@@ -67,47 +67,47 @@ class _Scope(NamedTuple):
 
 
 def page(
-    user: User, size: int, after: str | None = None, selection: WorklistFilter = EVERYTHING
+    user: User, size: int, after: str | None = None, filters: WorklistFilter = EVERYTHING
 ) -> Page:
-    start, scope = Cursor.parse(after) if after else None, _scope(user, selection)
-    positions = list(islice(_in_order(user, selection, scope, Q(), size + 1, start), size + 1))
-    scans, by_site = _load(user, positions[:size]), scope.by_site
+    start, scope = Cursor.parse(after) if after else None, _scope(user, filters)
+    cursors = list(islice(_in_order(user, filters, scope, Q(), size + 1, start), size + 1))
+    scans, by_site = _load(user, cursors[:size]), scope.by_site
     return Page(
         scans,
-        str(positions[size - 1]) if positions[size:] else None,
-        _counts(user, selection, scope),
+        str(cursors[size - 1]) if cursors[size:] else None,
+        _counts(user, filters, scope),
         visibility_by_scan(user, scans, by_site),
         {one.pk: one.received_at + by_site[one.site_id].deadline(one.tier) for one in scans},
     )
 
 
-def candidates(user: User, selection: WorklistFilter, wanted: Q) -> Iterator[int]:
+def candidates(user: User, filters: WorklistFilter, wanted: Q) -> Iterator[int]:
     """The first few, since other readers may be reaching for the same ones."""
-    positions = _in_order(user, selection, _scope(user, selection), wanted, CANDIDATES, None)
-    return (position.id for position in islice(positions, CANDIDATES))
+    cursors = _in_order(user, filters, _scope(user, filters), wanted, CANDIDATES, None)
+    return (cursor.id for cursor in islice(cursors, CANDIDATES))
 
 
-def counts(user: User, selection: WorklistFilter = EVERYTHING) -> dict[str, int]:
+def counts(user: User, filters: WorklistFilter = EVERYTHING) -> dict[str, int]:
     """By tier name, and `overdue`. Each stops at COUNT_LIMIT, however many scans there are."""
-    return _counts(user, selection, _scope(user, selection))
+    return _counts(user, filters, _scope(user, filters))
 
 
-def _counts(user: User, selection: WorklistFilter, scope: _Scope) -> dict[str, int]:
+def _counts(user: User, filters: WorklistFilter, scope: _Scope) -> dict[str, int]:
     now, alike = _now(), defaultdict(list)
     for workflow in scope.by_site.values():
         for tier in Tier:
             is_hidden = workflow.hide_model and tier in BANDED
             alike[tier, is_hidden, workflow.deadline(tier)].append(workflow.site_id)
-    names, stretches = [], []
+    names, ranges = [], []
     for (tier, is_hidden, deadline), sites in alike.items():
         names.append(HIDDEN if is_hidden else tier.name.lower())
-        stretches.append(whole := _stretch(user, selection, sites, tier))
+        ranges.append(whole := _index_range(user, filters, sites, tier))
         if not is_hidden:
             names.append("overdue")
-            stretches.append(whole.where("received_at <= %s", now - deadline))
-    source = "site_id" if selection.stream is None else "stream_id"
+            ranges.append(whole.where("received_at <= %s", now - deadline))
+    source = "site_id" if filters.stream is None else "stream_id"
     found = dict.fromkeys([*(tier.name.lower() for tier in Tier), HIDDEN, "overdue"], 0)
-    each = OpenScans(scope.narrowed).counts(stretches, source, COUNT_LIMIT)
+    each = OpenScans(scope.narrowed).counts(ranges, source, COUNT_LIMIT)
     for name, count in zip(names, each, strict=True):
         found[name] = min(found[name] + count, COUNT_LIMIT)
     return found
@@ -118,54 +118,54 @@ def _now() -> datetime:
     return timezone.now().replace(second=0, microsecond=0)
 
 
-def _scope(user: User, selection: WorklistFilter) -> _Scope:
-    sites = [pk for pk in permissions.site_ids(user) if selection.site in (None, pk)]
-    if selection.stream is not None:
-        stream = permissions.streams(user).filter(pk=selection.stream).first()
+def _scope(user: User, filters: WorklistFilter) -> _Scope:
+    sites = [pk for pk in permissions.site_ids(user) if filters.site in (None, pk)]
+    if filters.stream is not None:
+        stream = permissions.streams(user).filter(pk=filters.stream).first()
         sites = [pk for pk in sites if stream and stream.site_id == pk]
     narrowed = Q()
-    if selection.patients:
+    if filters.patients:
         # Their own few scans are looked up first, or a database may walk the whole order for them.
-        theirs = Scan.objects.filter(patient__in=selection.patients).values_list("pk", "is_open")
+        theirs = Scan.objects.filter(patient__in=filters.patients).values_list("pk", "is_open")
         waiting = [pk for pk, is_open in theirs if is_open]
         sites, narrowed = sites if waiting else [], Q(pk__in=waiting)
     return _Scope(policy.of_sites(sites), narrowed)
 
 
-def _stretch(user: User, selection: WorklistFilter, sites: list[int], tier: Tier) -> IndexRange:
-    source = ("site_id", sites) if selection.stream is None else ("stream_id", [selection.stream])
-    stretch = IndexRange().among(*source).where("tier = %s", tier.value)
-    return stretch.not_decided_by(user.pk) if tier == Tier.SECOND else stretch
+def _index_range(user: User, filters: WorklistFilter, sites: list[int], tier: Tier) -> IndexRange:
+    source = ("site_id", sites) if filters.stream is None else ("stream_id", [filters.stream])
+    span = IndexRange().among(*source).where("tier = %s", tier.value)
+    return span.not_decided_by(user.pk) if tier == Tier.SECOND else span
 
 
 def _in_order(
     user: User,
-    selection: WorklistFilter,
+    filters: WorklistFilter,
     scope: _Scope,
     wanted: Q,
     count: int,
     after: Cursor | None,
 ) -> Iterator[Cursor]:
-    # Later pages keep the first one's clock, so that no scan is lifted past a reader who is paging.
+    # Later pages use the first page's time, or a scan that fell overdue could skip every page.
     now = moment(after.clock) if after else _now()
     scans = OpenScans(wanted & scope.narrowed)
     for section, (age, tiers) in enumerate(SECTIONS):
-        if (after and section < after.section) or (selection.overdue and age is Age.IN_TIME):
+        if (after and section < after.section) or (filters.overdue and age is Age.IN_TIME):
             continue
         start = after if after and after.section == section else None
         parts = []
-        # A stretch for each site and tier, because an index is in order only within one.
+        # One range for each site and tier, because the index is sorted only within those.
         for workflow in scope.by_site.values():
             for tier in tiers:
-                if not selection.admits(tier, hide_model=workflow.hide_model):
+                if not filters.admits(tier, hide_model=workflow.hide_model):
                     continue
-                stretch = _stretch(user, selection, [workflow.site_id], tier)
+                span = _index_range(user, filters, [workflow.site_id], tier)
                 deadline = workflow.deadline(tier)
                 if age is Age.IN_TIME:
-                    stretch = stretch.where("NOT received_at <= %s", now - deadline)
-                elif age is Age.OVERDUE or selection.overdue:
-                    stretch = stretch.where("received_at <= %s", now - deadline)
-                parts.append((stretch, deadline))
+                    span = span.where("NOT received_at <= %s", now - deadline)
+                elif age is Age.OVERDUE or filters.overdue:
+                    span = span.where("received_at <= %s", now - deadline)
+                parts.append((span, deadline))
         ordered = _by_score if age is Age.IN_TIME else _by_deadline
         for key, pk in ordered(scans, parts, count, start):
             yield Cursor(section, key, pk, microseconds(now))
@@ -175,8 +175,8 @@ def _by_score(
     scans: OpenScans, parts: list[tuple[IndexRange, timedelta]], count: int, after: Cursor | None
 ) -> Iterable[tuple[float, int]]:
     start = (after.key, after.id) if after else None
-    stretches = [one for stretch, _ in parts for one in _past(stretch, "rank", start)]
-    return heapq.merge(*scans.heads(stretches, "rank", count))
+    ranges = [one for span, _ in parts for one in _past(span, "rank", start)]
+    return heapq.merge(*scans.first_rows(ranges, "rank", count))
 
 
 def _by_deadline(
@@ -185,25 +185,25 @@ def _by_deadline(
     def due(head: list[Any], deadline: timedelta) -> Iterator[tuple[float, int]]:
         return ((microseconds(as_time(received) + deadline), pk) for received, pk in head)
 
-    stretches, allowed = [], []
-    for stretch, deadline in parts:
+    ranges, allowed = [], []
+    for span, deadline in parts:
         start = (moment(after.key) - deadline, after.id) if after else None
-        for one in _past(stretch, "received_at", start):
-            stretches.append(one)
+        for one in _past(span, "received_at", start):
+            ranges.append(one)
             allowed.append(deadline)
-    return heapq.merge(*map(due, scans.heads(stretches, "received_at", count), allowed))
+    return heapq.merge(*map(due, scans.first_rows(ranges, "received_at", count), allowed))
 
 
-def _past(stretch: IndexRange, column: str, start: tuple[object, int] | None) -> list[IndexRange]:
+def _past(span: IndexRange, column: str, start: tuple[object, int] | None) -> list[IndexRange]:
     if start is None:
-        return [stretch]
+        return [span]
     # Two seeks rather than one OR, which would walk the index from its start.
-    ties = stretch.where(f"{column} = %s AND id > %s", *start)
-    return [ties, stretch.where(f"{column} > %s", start[0])]
+    ties = span.where(f"{column} = %s AND id > %s", *start)
+    return [ties, span.where(f"{column} > %s", start[0])]
 
 
-def _load(user: User, positions: list[Cursor]) -> list[Scan]:
-    ids = list(dict.fromkeys(position.id for position in positions))
+def _load(user: User, cursors: list[Cursor]) -> list[Scan]:
+    ids = list(dict.fromkeys(cursor.id for cursor in cursors))
     listed = Scan.objects.select_related("patient", "score", "reserved_by").only(*LISTED)
     scans, sites = listed.in_bulk(ids), {site.pk: site for site in user.sites.all()}
     for scan in scans.values():

@@ -1,6 +1,7 @@
-"""Many stretches of the worklist's indexes in one statement.
+"""Reads many ranges of the worklist's indexes in one statement.
 
-This is SQL because the ORM takes ten times as long to write each stretch as a database to read it.
+A page needs several ranges for each site and tier. One statement keeps the number of queries flat,
+and the ORM takes ten times as long to build each range's SQL as the database takes to run it.
 """
 
 from collections import defaultdict
@@ -36,7 +37,7 @@ class IndexRange:
         return self.where(f"{column} IN ({', '.join(['%s'] * len(values))})", *values)
 
     def not_decided_by(self, reader: int) -> Self:
-        # As a value, it is looked up for each scan. A join may read all that the reader ever did.
+        # A scalar subquery is one lookup a scan. A join may read all of the reader's decisions.
         decider = f"SELECT reader_id FROM {Review._meta.db_table} WHERE id = review_id"
         return self.where(f"coalesce(({decider}), 0) <> %s", reader)
 
@@ -45,18 +46,18 @@ class IndexRange:
 class OpenScans:
     wanted: Q
 
-    def heads(self, stretches: Sequence[IndexRange], column: str, most: int) -> list[list[Any]]:
+    def first_rows(self, ranges: Sequence[IndexRange], column: str, most: int) -> list[list[Any]]:
         """The first rows of each, as (column, id), in that order."""
         head = f"SELECT {column}, id FROM waiting WHERE {{}} ORDER BY {column}, id LIMIT {most}"
         found = defaultdict(list)
-        for index, key, pk in self._union("part.*", head, stretches):
+        for index, key, pk in self._union("part.*", head, ranges):
             found[index].append((key, pk))
-        return [sorted(found[index]) for index in range(len(stretches))]
+        return [sorted(found[index]) for index in range(len(ranges))]
 
-    def counts(self, stretches: Sequence[IndexRange], source: str, most: int) -> list[int]:
-        # With no order, PostgreSQL may look for them among the closed scans.
+    def counts(self, ranges: Sequence[IndexRange], source: str, most: int) -> list[int]:
+        # Without ORDER BY, PostgreSQL may skip the index and read the closed scans too.
         some = f"SELECT 1 FROM waiting WHERE {{}} ORDER BY {source}, received_at LIMIT {most}"
-        return [count for _, count in sorted(self._union("count(*)", some, stretches))]
+        return [count for _, count in sorted(self._union("count(*)", some, ranges))]
 
     @cached_property
     def _query(self) -> tuple[str, tuple[Any, ...]]:
@@ -64,9 +65,9 @@ class OpenScans:
         sql, values = scans.values(*COLUMNS).query.sql_with_params()
         return sql, values
 
-    def _union(self, columns: str, each: str, stretches: Sequence[IndexRange]) -> Iterator[Any]:
-        for start in range(0, len(stretches), AT_ONCE):
-            (waiting, values), some = self._query, stretches[start : start + AT_ONCE]
+    def _union(self, columns: str, each: str, ranges: Sequence[IndexRange]) -> Iterator[Any]:
+        for start in range(0, len(ranges), AT_ONCE):
+            (waiting, values), some = self._query, ranges[start : start + AT_ONCE]
             union = " UNION ALL ".join(
                 f"SELECT {index}, {columns} FROM ({each.format(one.sql)}) AS part"
                 for index, one in enumerate(some, start)

@@ -11,7 +11,7 @@ function loadPlotly() {
   return loading;
 }
 
-/** Draws a figure from figures.py, and resolves to Plotly. */
+/** Draws a figure from frontend/charts/, and resolves to Plotly. */
 export async function drawChart(element, figure) {
   await loadPlotly();
   await window.Plotly.react(element, figure.data, figure.layout, CONFIG);

@@ -1,4 +1,4 @@
-// Tells the server when someone is really there, and clears the screen once the sign-in has ended.
+// Tells the server when the user is active, and clears the screen once the sign-in has ended.
 
 const REPORT_EVERY_MS = 30_000;
 const { session, signIn } = document.getElementById("idle").dataset;
@@ -14,7 +14,7 @@ async function ask(method) {
     if (!response.ok && method === "POST") return ask("GET");
     endsAt = Date.now() + (await response.json()).seconds_left * 1000;
   } catch {
-    // The server is away, and the last answer stands.
+    // The server is unreachable: keep its last answer.
   }
   if (endsAt <= Date.now()) {
     location.assign(`${signIn}?next=${encodeURIComponent(location.pathname + location.search)}`);

@@ -37,10 +37,11 @@ async function listed(entry) {
   const reader = entry.createReader();
   const found = [];
   // Each call gives only some of a folder's entries.
-  for (let some; (some = await new Promise(reader.readEntries.bind(reader))).length; ) {
+  while (true) {
+    const some = await new Promise(reader.readEntries.bind(reader));
+    if (!some.length) return found.flat(2);
     found.push(await Promise.all(some.map(listed)));
   }
-  return found.flat(2);
 }
 
 export async function ofDrop(transfer) {

@@ -11,10 +11,11 @@ const CRC_TABLE = Uint32Array.from({ length: 256 }, (_, value) => {
 async function crc32(file) {
   let crc = -1;
   const reader = file.stream().getReader();
-  for (let chunk; (chunk = (await reader.read()).value); ) {
+  while (true) {
+    const { value: chunk, done } = await reader.read();
+    if (done) return ~crc;
     for (let i = 0; i < chunk.length; i++) crc = CRC_TABLE[(crc ^ chunk[i]) & 0xff] ^ (crc >>> 8);
   }
-  return ~crc;
 }
 
 const u16 = (...values) => values.flatMap((value) => [value & 0xff, (value >>> 8) & 0xff]);

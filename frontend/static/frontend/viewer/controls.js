@@ -1,7 +1,7 @@
 // The toolbars and keys. A control's `data-state` names the part of the state that it sets.
 
 import { stepComparison } from "./compare.js";
-import { acceptHeat, redo, removeLast, stepFinding, undo } from "./marks.js";
+import { markRegion, redo, removeLast, stepFinding, undo } from "./marks.js";
 import { hasSpacing } from "./pane.js";
 import { clamp, NEUTRAL, part, state, update, whenChanged, WHOLE_IMAGE } from "./state.js";
 import { adjust, panBy, showSlice, stepSlice, stepSuspicious, zoomBy } from "./view.js";
@@ -43,7 +43,7 @@ export const ACTIONS = {
   v: () => update({ tool: "pan" }),
   b: () => update({ tool: "box" }),
   d: () => update({ tool: "brush" }),
-  e: () => acceptHeat(),
+  e: () => markRegion(),
   f: () => stepFinding(1),
   "shift+f": () => stepFinding(-1),
   m: toggle("showMarks"),

@@ -1,11 +1,11 @@
-// Keeps the decision in the making on the server, where only its reader can reach it.
+// Saves the unfinished decision on the server, where only its reader can get it.
 
 import { explain, post } from "./requests.js";
 import { part, say, state, whenChanged } from "./state.js";
 
 const FIELDS = ["outcome", "reason", "note"];
 const RETRY_MS = 3000;
-// Browsers refuse a larger request that is to outlive its page.
+// The browser's size limit for a keepalive request, which outlives its page.
 const KEEPALIVE_CHARACTERS = 16000;
 let [saved, saving, clock] = [null, null, null];
 
@@ -35,7 +35,8 @@ async function saveAll() {
 
 /** One request at a time, so that an older draft cannot land on a newer one. */
 export function flush() {
-  return (saving ??= saveAll().finally(() => (saving = null)));
+  saving ??= saveAll().finally(() => (saving = null));
+  return saving;
 }
 
 function save() {

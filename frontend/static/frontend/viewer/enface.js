@@ -19,7 +19,7 @@ function layOut({ scan, localizer }) {
   const [width, height] = localizer ? [localizer.width, localizer.height] : [0, SIDE];
   if (localizer && scan.lines.length === scan.slices) return { width, height, isPlaced: true, lines: scan.lines };
   if (scan.slices === 1) return { width: width || SIDE, height, lines: [] };
-  // Readers put slices in order from the bottom of the fundus to its top.
+  // Slices are stored in order from the bottom of the fundus to its top.
   const heights = Array.from({ length: scan.slices }, (_, index) => height * (1 - (index + 0.5) / scan.slices));
   return { width: width + height, height, lines: heights.map((y) => [width, y, width + height, y]) };
 }
@@ -51,7 +51,7 @@ function drawMap() {
   if (stack.localizer) image.getContext("2d").drawImage(stack.localizer, 0, 0);
   if (!layout.isPlaced) drawStrips(image, stack.greyFace, greys());
   drawStrips(heat, stack.heatFace, HEAT);
-  // A map that is still arriving must not pass for a cold one.
+  // A half-loaded heatmap must not look like a healthy eye's.
   part("face-note").textContent = stack.count < stack.scan.slices ? `${stack.count} of ${stack.scan.slices} slices loaded` : "";
 }
 

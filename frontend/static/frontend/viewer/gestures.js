@@ -1,6 +1,6 @@
 // What the wheel and the pointer do over a pane.
 
-import { acceptHeat, add, newMark } from "./marks.js";
+import { markRegion, add, newMark } from "./marks.js";
 import { runsOf, stroke } from "./shapes.js";
 import { canEdit, clamp, state, update } from "./state.js";
 import { adjust, panBy, stepSlice, zoomBy } from "./view.js";
@@ -71,7 +71,7 @@ export function listenTo(pane) {
   root.addEventListener("dblclick", (event) => {
     if (!isMarkable() || state.tool !== "pan") return;
     const [x, y] = pixelAt(pane, event).map(Math.floor);
-    acceptHeat(y * state.stack.scan.columns + x);
+    markRegion(y * state.stack.scan.columns + x);
   });
   root.addEventListener("contextmenu", (event) => event.preventDefault());
   root.addEventListener("wheel", (event) => {

@@ -21,7 +21,7 @@ export function unlockSoon() {
   timer = setTimeout(() => setLocked(false), SETTLE_MS);
 }
 
-/** A key that is held down or hammered keeps the wait going. */
+/** Holding or repeating a key restarts the wait. */
 export function prolong() {
   if (isShown && part("verdicts")?.disabled) unlockSoon();
 }

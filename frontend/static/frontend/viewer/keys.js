@@ -5,7 +5,7 @@ let [isTabbing, isPointing] = [false, false];
 
 addEventListener("keydown", ({ key }) => ([isTabbing, isPointing] = [isTabbing || key === "Tab", false]), true);
 addEventListener("pointerdown", () => ([isTabbing, isPointing] = [false, true]), true);
-// A list that was used with the mouse hands the keys back.
+// A drop-down list gives up focus after a mouse choice, so that shortcuts work again.
 addEventListener("change", ({ target }) => target.matches("select") && isPointing && target.blur());
 
 /** A pressed key's name, such as "shift+s", or null if it is meant for a field or the browser. */

@@ -48,8 +48,8 @@ export function stepFinding(by) {
   update({ finding: findings.at((findings.indexOf(state.finding) + by) % findings.length) });
 }
 
-/** Accepts the patch of heat at a pixel, or else the slice's hottest that is not yet accepted. */
-export function acceptHeat(pixel) {
+/** Marks the heatmap's region at a pixel, or else the slice's hottest unmarked region. */
+export function markRegion(pixel) {
   const { columns } = state.stack.scan;
   const heat = state.stack.heat[state.index]?.slice();
   if (!heat || !canEdit()) return;
@@ -58,7 +58,7 @@ export function acceptHeat(pixel) {
   }
   const seed = pixel ?? heat.indexOf(heat.reduce((most, level) => Math.max(most, level)));
   if (heat[seed]) add(newMark("heat", { runs: regionAt(heat, columns, seed) }));
-  else say(`There is no heat ${pixel === undefined ? "on this slice" : "there"} left to accept.`);
+  else say(`The heatmap has no unmarked region ${pixel === undefined ? "on this slice" : "there"}.`);
 }
 
 function chip(mark) {

@@ -18,7 +18,8 @@ export function paint(canvas, width, height, levels, colours) {
   let image = buffers.get(canvas);
   if (image?.width !== width || image.height !== height) {
     Object.assign(canvas, { width, height });
-    buffers.set(canvas, (image = new ImageData(width, height)));
+    image = new ImageData(width, height);
+    buffers.set(canvas, image);
   }
   const context = canvas.getContext("2d");
   if (!levels) return context.clearRect(0, 0, width, height);

@@ -27,7 +27,8 @@ export function forgetFollowing() {
 
 /** Resolves to the following eye once its first slice is here. A failure only costs time later. */
 export function prepareFollowing({ id }) {
-  return (following = reserve({ after: id }, true).catch(() => null));
+  following = reserve({ after: id }, true).catch(() => null);
+  return following;
 }
 
 /** Null if no eye is waiting. */

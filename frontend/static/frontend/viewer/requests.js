@@ -1,4 +1,4 @@
-// Requests that outlast a sign-in: they wait until the same reader has signed in again.
+// Requests that survive a session timeout: they wait until the same reader has signed in again.
 
 import { part } from "./state.js";
 
@@ -14,7 +14,7 @@ export class Refused extends Error {
 
 const isSignedOut = ({ type, status }) => type === "opaqueredirect" || status === 401 || status === 403;
 
-/** Covers the eye. If someone else signs in, the page starts afresh, without this reader's work. */
+/** Hides the scan. If someone else signs in, the page starts afresh, without this reader's work. */
 function signInAgain() {
   const dialog = part("signed-out");
   document.body.classList.add("covered");
@@ -50,7 +50,8 @@ export async function request(url, options = {}) {
   const response = await fetch(url, { redirect: "manual", headers, ...options });
   if (response.ok) return response;
   if (isSignedOut(response)) {
-    await (signingIn ??= signInAgain());
+    signingIn ??= signInAgain();
+    await signingIn;
     return request(url, options);
   }
   const fallback = { detail: `The server answered ${response.status}.` };

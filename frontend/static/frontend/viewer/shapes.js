@@ -31,7 +31,7 @@ export function stroke(mask, columns, [x0, y0], [x1, y1], [across, down]) {
   }
 }
 
-/** The patch of heat that holds one pixel. */
+/** The connected region of the heatmap around one pixel. */
 export function regionAt(heat, columns, seed) {
   const mask = new Uint8Array(heat.length);
   for (const waiting = [seed]; waiting.length; ) {

@@ -16,7 +16,7 @@ export class Stack {
   count = 0;
   localizer = null;
 
-  /** A stack that is fetched ahead of its showing says so, and is not audited as a view. */
+  /** A prefetched stack tells the server so, and is not audited as a view. */
   constructor(scan, isAhead = false) {
     Object.assign(this, { scan, isAhead });
     // Seen from the front: each A-scan's mean brightness, and its greatest heat.

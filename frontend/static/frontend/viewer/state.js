@@ -1,4 +1,4 @@
-// What the reading station shows. Change it with `update`, and every part redraws at once.
+// What the viewer shows. Change it with `update`, and every part redraws at once.
 
 export const WHOLE_IMAGE = { zoom: 1, centre: [0.5, 0.5] };
 export const NEUTRAL = { brightness: 0, contrast: 0 };

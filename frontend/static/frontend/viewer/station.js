@@ -1,4 +1,4 @@
-// The reading station: shows an eye, records the decision, and goes on to the next without a page load.
+// The viewer: shows an eye, records the decision, and goes on to the next without a page load.
 
 import { besideFor } from "./compare.js";
 import { ACTIONS } from "./controls.js";
@@ -32,7 +32,7 @@ function show(stack) {
   settleIn(stack).catch((error) => stack.isClosed || say(`${explain(error)} Reload the page.`, "error"));
 }
 
-/** All that can wait until the image is on the screen. */
+/** Work that can wait until the image is on the screen. */
 async function settleIn(stack) {
   const { scan } = stack;
   await painted();
@@ -94,7 +94,7 @@ function leave(action = part("next").action) {
 
 function goBack() {
   if (history.state.hasPrevious) history.back();
-  else say("There is no earlier eye in this sitting. My decisions lists the rest.");
+  else say("You read no earlier eye on this page. Find older ones under My decisions.");
 }
 
 document.addEventListener("keydown", (event) => {

@@ -10,14 +10,15 @@ let wanted = null;
 export async function showSlice(target) {
   const { stack } = state;
   const index = clamp(target, 0, stack.scan.slices - 1);
-  const wish = (wanted = { stack, index });
+  const request = { stack, index };
+  wanted = request;
   try {
     if (!stack.grey[index]) await stack.load(index);
-    if (wish === wanted && stack === state.stack) update({ index });
+    if (request === wanted && stack === state.stack) update({ index });
   } catch (error) {
     if (stack === state.stack) say(`Slice ${index + 1} could not be loaded. ${explain(error)} Try again.`, "error");
   }
-  if (wish === wanted) wanted = null;
+  if (request === wanted) wanted = null;
 }
 
 export function stepSlice(by) {

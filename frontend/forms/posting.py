@@ -1,4 +1,4 @@
-"""Reading a posted form, and saying what came of it."""
+"""Validating a posted form, and telling the user the outcome."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -37,14 +37,20 @@ def reported(request: HttpRequest, success: str, *, keeps_edits: bool = False) -
         messages.success(request, success)
 
 
-def posted(request: HttpRequest, **fields: forms.Field) -> dict[str, Any]:
-    form = forms.Form(request.POST)
-    form.fields.update(fields)
+def valid(form: forms.BaseForm) -> dict[str, Any]:
+    """The form's values, or an InputError that names its first bad field."""
     for name, errors in form.errors.items():
         raise InputError(f"{form[name].label}: {errors[0]}")
     return form.cleaned_data
 
 
+def posted(request: HttpRequest, **fields: forms.Field) -> dict[str, Any]:
+    """For a field or two, which need no form class."""
+    form = forms.Form(request.POST)
+    form.fields.update(fields)
+    return valid(form)
+
+
 def seen_version(request: HttpRequest) -> str | None:
-    """Of the settings that the form showed. parts/version.html sends it."""
+    """The version of the settings that the form showed. parts/version.html sends it."""
     return request.POST.get("version")
