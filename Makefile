@@ -20,6 +20,7 @@ lint: .venv/.installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	npx --yes @biomejs/biome@2.6.12 lint --error-on-warnings
 	$(BIN)/python -m django makemigrations --check --dry-run --settings tests.settings
 
 manual: .venv/.installed-dev
