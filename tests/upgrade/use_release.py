@@ -15,11 +15,11 @@ django.setup()
 
 from django.conf import settings
 from django.test import Client
+from tests.factories import eye, give_score, make_user, receive, run_jobs, zipped
+from tests.feedback import phantom_cohort
 
 from scoring.assessment import Fault
 from scoring.volume import Identity
-from tests.factories import eye, give_score, make_user, receive, run_jobs, zipped
-from tests.feedback import phantom_cohort
 from triage import accounts, installation, learning, pipeline, storage
 from triage.audit import COMMAND_LINE
 from triage.models import LearningRun, Scan, Site, Upload

@@ -29,7 +29,7 @@ class RunSerializer(serializers.ModelSerializer[LearningRun]):
 
     class Meta:
         model = LearningRun
-        exclude = ("site", "started_by", "alive_until")
+        exclude = ("site", "started_by", "attempts", "due_at", "holder")
 
 
 class OverviewSerializer(serializers.Serializer[Any]):

@@ -20,7 +20,7 @@ from django.utils import timezone
 from triage.config import logs
 from triage.core.background import PeriodicTask
 from triage.core.outages import outage
-from triage.models import Job, Measurement, Priority
+from triage.models import Job, JobKind, Measurement, Priority
 
 ALL_TIME = 0
 RECENT_HOURS = 24
@@ -30,6 +30,9 @@ ADD = """
     DO UPDATE SET
         value = triage_measurement.value + excluded.value, changed_at = excluded.changed_at
 """
+
+KIND_LABELS: dict[str, str] = {JobKind.DECODE: "upload", JobKind.SCORE: "scan"}
+DONE: dict[str, str] = {JobKind.DECODE: "Read an upload.", JobKind.SCORE: "Scored."}
 
 logger = logging.getLogger(__name__)
 
@@ -130,7 +133,7 @@ def about(job: Job) -> dict[str, object]:
 
 @contextmanager
 def attempt(job: Job, *companions: Job) -> Iterator[None]:
-    scans = [one.scan for one in (job, *companions) if one.scan]
+    scans = [one.scan for one in (job, *companions) if one.scan and one.kind == JobKind.SCORE]
     arrivals = [scan.received_at for scan in scans if scan.score_id is None]
     priority, began = Priority(job.priority).name.lower(), time.monotonic()
     if job.attempts > 1:
@@ -144,7 +147,7 @@ def attempt(job: Job, *companions: Job) -> Iterator[None]:
             raise
         seconds = time.monotonic() - began
         fields = {"scans": len(scans) or None, "duration_ms": round(seconds * 1000)}
-        logger.info("Scored." if scans else "Read an upload.", extra=fields)
+        logger.info(DONE.get(job.kind, f"Finished a {job.kind} job."), extra=fields)
     for _ in scans:
         SCORING.observe(seconds / len(scans), priority)
     for arrival in arrivals:
@@ -162,4 +165,4 @@ def gave_up(job: Job) -> None:
 
 
 def _kind(job: Job) -> str:
-    return "scan" if job.scan_id else "upload"
+    return KIND_LABELS.get(job.kind, job.kind)

@@ -6,19 +6,16 @@ import time
 import traceback
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from datetime import timedelta
 from pathlib import Path
 
 from django.conf import settings
 from django.db import transaction
-from django.db.models import QuerySet
-from django.utils import timezone
 
 from scoring.errors import InputError
 from scoring.volume import Volume
 from triage import audit
 from triage.audit import WORKER, Actor
-from triage.core import jobs
+from triage.core import leases
 from triage.errors import cause_of
 from triage.feedback import model_comparison, proposals, training_data
 from triage.feedback.model_comparison import Performance
@@ -39,23 +36,21 @@ from triage.models.learning import UNFINISHED
 from triage.storage import bundles
 from triage.worklist import scoring
 
-LEASE = timedelta(seconds=30)
 REPORT_EVERY_SECONDS = 0.5
 
 logger = logging.getLogger(__name__)
 
 
 class Stopped(Exception):
-    """The run was cancelled, or given up for dead."""
+    """The run was cancelled, or its lease expired."""
 
 
 def run_next() -> LearningRun | None:
-    waiting = LearningRun.objects.filter(state=RunState.WAITING)
-    run = waiting.order_by("pk").first()
-    if not run or not waiting.filter(pk=run.pk).update(state=RunState.RUNNING, **_lease()):
+    waiting = LearningRun.objects.filter(state=RunState.WAITING).order_by("pk")
+    if not (run := leases.claim(waiting, state=RunState.RUNNING)):
         return None
     try:
-        with jobs.renewing(run, lambda: _running(run).update(**_lease()), LEASE):
+        with leases.renewing(run):
             _learn(run)
     except Stopped:
         pass
@@ -85,17 +80,17 @@ def end(actor: Actor, run: LearningRun, state: RunState, **result: object) -> bo
 
 
 def fail_abandoned() -> None:
-    for run in LearningRun.objects.filter(state=RunState.RUNNING, alive_until__lt=timezone.now()):
+    for run in leases.due(LearningRun.objects.filter(state=RunState.RUNNING)):
         end(WORKER, run, RunState.FAILED, message="The worker stopped. Start learning again.")
 
 
 def _learn(run: LearningRun) -> None:
     _stage(run, "Choosing scans", 1)
-    taught = training_data.gather(run.site)
-    candidate = _fit(run, taught)
-    _calibrate(run, candidate, taught.calibration)
+    data = training_data.gather(run.site)
+    candidate = _fit(run, data)
+    _calibrate(run, candidate, data.calibration)
     active = registry.active_model(run.site_id)
-    before, after = (_test(run, model, taught.test) for model in (active, candidate))
+    before, after = (_test(run, model, data.test) for model in (active, candidate))
     is_no_worse, message = model_comparison.verdict(before, after)
     end(
         WORKER,
@@ -104,11 +99,11 @@ def _learn(run: LearningRun) -> None:
         message=message,
         compared_with=active,
         is_no_worse=is_no_worse,
-        report=model_comparison.report(before, after) | {"scans": taught.counts()},
+        report=model_comparison.report(before, after) | {"scans": data.counts()},
     )
 
 
-def _fit(run: LearningRun, taught: TrainingData) -> ScoringModel:
+def _fit(run: LearningRun, data: TrainingData) -> ScoringModel:
     """Always from the starter, so that a decision that was amended leaves no trace."""
     # Imported here so that only the learning worker loads torch.
     from scoring.training.site_learning import Confirmed, learn
@@ -118,14 +113,14 @@ def _fit(run: LearningRun, taught: TrainingData) -> ScoringModel:
 
     confirmed = (
         Confirmed(scoring.load_volume(scan), marks.diseased_slices(scan.review_id))
-        for scan in _scans(taught.confirmed)
+        for scan in _scans(data.confirmed)
     )
     with tempfile.TemporaryDirectory(dir=settings.HOME / "tmp") as folder:
         destination = Path(folder, f"learned-{run.pk}")
         learn(
-            volumes(taught.healthy),
+            volumes(data.healthy),
             confirmed,
-            volumes(taught.held_out),
+            volumes(data.held_out),
             destination,
             start_from=bundles.path(registry.starter().digest),
             effort=run.effort,
@@ -146,9 +141,9 @@ def _calibrate(run: LearningRun, candidate: ScoringModel, cases: list[Case]) -> 
             by_stream[score.scan.stream][case] = score.value
     for stream in filter(None, by_stream):
         scores = by_stream[stream]
-        aims = proposals.Targets.behind(registry.threshold_in_force(stream))
+        targets = proposals.Targets.behind(registry.threshold_in_force(stream))
         starting = registry.threshold_for(stream, candidate)
-        proposal = proposals.draft(stream, starting, aims, list(scores), list(scores.values()))
+        proposal = proposals.draft(stream, starting, targets, list(scores), list(scores.values()))
         if proposal.borderline is not None:
             proposals.as_threshold(proposals.save(WORKER, proposal)).save()
 
@@ -163,7 +158,7 @@ def _test(run: LearningRun, model: ScoringModel, cases: list[Case]) -> Performan
 
 
 def _scores(run: LearningRun, stage: str, model: ScoringModel, cases: list[Case]) -> list[Score]:
-    """They are stored, for later proposals, and move no scan."""
+    """The scores are stored for later proposals, and change no scan's band."""
     advance = _stage(run, stage, len(cases))
     scores = []
     for scan in _scans(cases):
@@ -186,16 +181,9 @@ def _stage(run: LearningRun, name: str, steps: int) -> Callable[[], None]:
         step += 1
         if time.monotonic() - reported > REPORT_EVERY_SECONDS:
             reported = time.monotonic()
-            if not _running(run).update(stage=name, step=step, steps=steps):
+            running = leases.held(run).filter(state=RunState.RUNNING)
+            if not running.update(stage=name, step=step, steps=steps):
                 raise Stopped
 
     advance()
     return advance
-
-
-def _running(run: LearningRun) -> QuerySet[LearningRun]:
-    return LearningRun.objects.filter(pk=run.pk, state=RunState.RUNNING)
-
-
-def _lease() -> dict[str, object]:
-    return {"alive_until": timezone.now() + LEASE}

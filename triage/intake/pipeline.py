@@ -1,21 +1,22 @@
-"""Running jobs. Each ends with its result stored or its failure in sight of a person."""
+"""Running jobs. Each ends with its result stored or its failure shown to a person."""
 
 import logging
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
+from typing import Any, NamedTuple
 
 from django.db import Error, connection, transaction
 from django.db.models import Q
 
-from triage.core import jobs, metrics
+from triage.core import jobs, leases, metrics
 from triage.core.locks import lock_site
 from triage.core.outages import OutageError, outage
 from triage.errors import cause_of
 from triage.inference import model_loading
 from triage.intake import decoding
 from triage.intake.sandbox import OverLimitError
-from triage.models import ItemResult, Job, Priority, Upload, UploadItem
+from triage.models import ItemResult, Job, JobKind, Priority, UploadItem
 from triage.storage import deletion
 from triage.worklist import scoring
 
@@ -25,7 +26,7 @@ CLINIC_SCANS = 20
 logger = logging.getLogger(__name__)
 
 _interrupted: list[list[Job]] = []
-"""Jobs to hand back once the database can take that."""
+"""Jobs that an outage stopped, to hand back once the database answers."""
 
 
 def run_next(**among: object) -> Job | None:
@@ -33,7 +34,7 @@ def run_next(**among: object) -> Job | None:
     group: list[Job] = []
     try:
         _hand_back()
-        if job := jobs.claim(*_within_reach(), **among):
+        if job := jobs.claim(*_runnable_here(), **among):
             group.append(job)
             group += jobs.claim_batch(job)
             # A caller that picks its jobs leaves the clinic's to the worker.
@@ -61,21 +62,19 @@ def _hand_back() -> None:
         _interrupted.pop()
 
 
-def _within_reach() -> list[Q]:
+def _runnable_here() -> list[Q]:
     """A worker that lacks a site's model still reads its uploads, so that the scans are listed."""
-    return [~Q(scan__site=site_id) for site_id in model_loading.sites_without_model()]
+    sites = model_loading.sites_without_model()
+    return [~Q(kind=JobKind.SCORE, scan__site=site_id) for site_id in sites]
 
 
 def _attempt(job: Job, *companions: Job, gives_way: bool) -> None:
-    if job.attempts > jobs.MAX_ATTEMPTS:
+    if job.attempts > leases.MAX_ATTEMPTS:
         _give_up(job, "the worker stopped each time it tried")
         return
     try:
-        with jobs.leased(job, *companions), metrics.attempt(job, *companions):
-            if job.scan:
-                scoring.assess(job, *companions)
-            elif job.upload:
-                _decode(job, job.upload, gives_way=gives_way)
+        with leases.renewing(job, *companions), metrics.attempt(job, *companions):
+            HANDLERS[job.kind].run([job, *companions], gives_way)
     except jobs.TakenOver:
         pass
     except model_loading.NoModelError:
@@ -93,13 +92,15 @@ def _attempt(job: Job, *companions: Job, gives_way: bool) -> None:
             "".join(frames),
             extra=metrics.about(job),
         )
-        if job.attempts < jobs.MAX_ATTEMPTS and not isinstance(error, OverLimitError):
+        if job.attempts < leases.MAX_ATTEMPTS and not isinstance(error, OverLimitError):
             jobs.retry_later(job, *companions)
         else:
             _give_up(job, cause)
 
 
-def _decode(job: Job, upload: Upload, *, gives_way: bool) -> None:
+def _decode(group: list[Job], gives_way: bool) -> None:
+    job, upload = group[0], group[0].upload
+    assert upload
     filed_before = upload.items.count() if job.attempts > 1 else 0
     with closing(decoding.steps(job, upload)) as steps:
         while (filed := _step(steps)) is not None:
@@ -123,7 +124,7 @@ def _send_to_the_back(job: Job) -> None:
     """The upload has turned out to be a study, which must wait its turn."""
     own = UploadItem.objects.filter(upload=job.upload, result=ItemResult.IMPORTED)
     Job.objects.filter(scan__in=own.values("scan")).update(priority=Priority.BULK)
-    jobs.release(job, priority=Priority.BULK, due_at=jobs.now())
+    jobs.release(job, priority=Priority.BULK, due_at=leases.now())
 
 
 def _run_urgent() -> Job | None:
@@ -132,13 +133,22 @@ def _run_urgent() -> Job | None:
 
 @transaction.atomic
 def _give_up(job: Job, cause: str) -> None:
-    upload, scan = job.upload, job.scan
-    if scan:
-        lock_site(scan.site_id)
-    if not jobs.finish(job):
-        return
-    metrics.gave_up(job)
-    if upload:
-        decoding.fail(upload, cause)
-    elif scan:
-        scoring.fail(scan, cause)
+    if job.scan:
+        lock_site(job.scan.site_id)
+    if jobs.finish(job):
+        metrics.gave_up(job)
+        HANDLERS[job.kind].fail(job.scan or job.upload, cause)
+
+
+class Handler(NamedTuple):
+    run: Callable[[list[Job], bool], None]
+    """Takes a claim's jobs, and whether long work should pause for the clinic's. It calls
+    `jobs.finish` in the transaction that stores the result."""
+    fail: Callable[[Any, str], None]
+    """Takes the job's scan or upload and the cause, after the last attempt, and tells a person."""
+
+
+HANDLERS: dict[str, Handler] = {
+    JobKind.DECODE: Handler(_decode, decoding.fail),
+    JobKind.SCORE: Handler(lambda group, _: scoring.assess(*group), scoring.fail),
+}

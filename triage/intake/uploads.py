@@ -20,6 +20,7 @@ from triage.models import (
     Action,
     ItemResult,
     Job,
+    JobKind,
     Priority,
     Scan,
     Site,
@@ -97,9 +98,9 @@ def retry_scan(actor: Actor, scan: Scan, batch: str = "") -> None:
 
 def _queue(upload: Upload, batch: str) -> None:
     if batch:
-        Job.objects.create(upload=upload, batch=batch, priority=Priority.BULK)
+        Job.objects.create(kind=JobKind.DECODE, upload=upload, batch=batch, priority=Priority.BULK)
     else:
-        Job.objects.create(upload=upload)
+        Job.objects.create(kind=JobKind.DECODE, upload=upload)
         queue.wake()
 
 

@@ -4,7 +4,7 @@ from triage.models.corrections import Correction, Resolution, Withdrawal
 from triage.models.dicom import ReceivedObject
 from triage.models.exports import Export, ExportedEye
 from triage.models.health import Heartbeat, Measurement
-from triage.models.jobs import Job, Priority
+from triage.models.jobs import Job, JobKind, Priority
 from triage.models.learning import Activation, Assignment, LearningRun, RunState, Split
 from triage.models.marks import Draft, Finding, Mark, Tool
 from triage.models.patients import Patient
@@ -37,6 +37,7 @@ __all__ = [
     "Heartbeat",
     "ItemResult",
     "Job",
+    "JobKind",
     "LearningRun",
     "Mark",
     "Measurement",

@@ -1,12 +1,17 @@
+from datetime import timedelta
+
 from django.db import models
 from django.utils import timezone
 
 from triage.models.base import Row
+from triage.models.jobs import Leased
 from triage.models.learning import UNFINISHED, RunState
 
 
-class Export(Row):
+class Export(Leased):
     """A report that a worker makes, and keeps for a while for the user who ordered it."""
+
+    LEASE = timedelta(seconds=15)
 
     site = models.ForeignKey("Site", models.PROTECT, related_name="exports")
     user = models.ForeignKey("User", models.CASCADE, related_name="exports")
@@ -16,9 +21,8 @@ class Export(Row):
     until = models.DateField(null=True)
     created_at = models.DateTimeField(default=timezone.now)
     state = models.CharField(max_length=16, choices=RunState, default=RunState.WAITING)
-    attempts = models.PositiveSmallIntegerField(default=0)
-    held_until = models.DateTimeField(null=True)
-    """The end of the worker's lease, and once it has ended, of the time for which it is kept."""
+    kept_until = models.DateTimeField(null=True)
+    """When a finished export is deleted."""
     file_name = models.CharField(max_length=64, blank=True)
     size = models.BigIntegerField(default=0)
     """In bytes, so far."""

@@ -1,7 +1,10 @@
+from datetime import timedelta
+
 from django.db import models
 from django.utils import timezone
 
-from triage.models.base import Record, Row
+from triage.models.base import Record
+from triage.models.jobs import Leased
 
 
 class Activation(Record):
@@ -19,7 +22,7 @@ class Split(models.TextChoices):
 
 
 class Assignment(Record):
-    """A scan's split, for good. It binds the patient that it had then, and any later one."""
+    """A scan's permanent split. It also applies to its patient, before and after a correction."""
 
     scan = models.OneToOneField("Scan", models.CASCADE, related_name="assignment")
     site = models.ForeignKey("Site", models.PROTECT, related_name="+")
@@ -38,8 +41,10 @@ class RunState(models.TextChoices):
 UNFINISHED = (RunState.WAITING, RunState.RUNNING)
 
 
-class LearningRun(Row):
+class LearningRun(Leased):
     """One try at learning a model from a site's decisions."""
+
+    LEASE = timedelta(seconds=30)
 
     site = models.ForeignKey("Site", models.PROTECT, related_name="runs")
     started_by = models.ForeignKey("User", models.PROTECT, related_name="+")
@@ -49,7 +54,6 @@ class LearningRun(Row):
     stage = models.TextField(blank=True)
     step = models.PositiveIntegerField(default=0)
     steps = models.PositiveIntegerField(default=0)
-    alive_until = models.DateTimeField(null=True)
     message = models.TextField(blank=True)
     """Why it failed, or why its candidate is or is not offered."""
     candidate = models.ForeignKey("ScoringModel", models.PROTECT, null=True, related_name="runs")

@@ -3,44 +3,39 @@
 from contextlib import suppress
 from datetime import timedelta
 
-from django.db.models import Q, QuerySet
-from django.db.models.functions import Now
+from django.db.models import QuerySet
 
 from triage import storage
+from triage.core import leases
 from triage.errors import StoreUnavailable
 from triage.models import Export, RunState
 from triage.models.learning import UNFINISHED
 from triage.reports import exported_eyes
 
-LEASE = timedelta(seconds=15)
 KEPT = timedelta(hours=24)
 STALE = "Withdrawn: {}. Order it again."
 ERASED = "A patient of this site was erased, so it was deleted. Order it again."
 
 
 def due() -> QuerySet[Export]:
-    lapsed = Q(state=RunState.RUNNING, held_until__lt=Now())
-    return Export.objects.filter(Q(state=RunState.WAITING) | lapsed)
+    return leases.due(_unfinished())
 
 
 def claim() -> Export | None:
-    while export := due().select_related("site", "user").order_by("pk").first():
-        unclaimed = due().filter(pk=export.pk, attempts=export.attempts)
-        export.attempts += 1
-        if unclaimed.update(
-            state=RunState.RUNNING, attempts=export.attempts, size=0, held_until=Now() + LEASE
-        ):
-            return export
-    return None
+    return leases.claim(_unfinished(), state=RunState.RUNNING, size=0)
+
+
+def _unfinished() -> QuerySet[Export]:
+    return Export.objects.filter(state__in=UNFINISHED).select_related("site", "user").order_by("pk")
 
 
 def held(export: Export) -> QuerySet[Export]:
     """Empty once it is withdrawn, or another worker has taken over."""
-    return Export.objects.filter(pk=export.pk, state=RunState.RUNNING, attempts=export.attempts)
+    return leases.held(export).filter(state=RunState.RUNNING)
 
 
 def end(rows: QuerySet[Export], state: RunState, **result: object) -> int:
-    return rows.update(state=state, held_until=Now() + KEPT, **result)
+    return rows.update(state=state, kept_until=leases.now() + KEPT, **result)
 
 
 def withdraw(site_id: int) -> list[str]:
@@ -51,7 +46,7 @@ def withdraw(site_id: int) -> list[str]:
 
 
 def withdraw_if_stale(export: Export) -> None:
-    """Brings `export` up to date too."""
+    """Also reloads `export`."""
     if export.state != RunState.DONE:
         return
     change = exported_eyes.change(export)
@@ -71,8 +66,9 @@ def delete_files(export: Export) -> None:
 
 
 def clear_expired() -> None:
-    """And withdraw those that no longer hold, which nobody may have asked for."""
-    for export in Export.objects.exclude(state__in=UNFINISHED).filter(held_until__lt=Now()):
+    """Also withdraws those that are out of date, even if nobody has asked for them."""
+    finished = Export.objects.exclude(state__in=UNFINISHED)
+    for export in finished.filter(kept_until__lt=leases.now()):
         delete_files(export)
         export.delete()
     for export in Export.objects.filter(state=RunState.DONE):

@@ -3,14 +3,13 @@
 from django.core.exceptions import PermissionDenied
 from django.db import transaction
 from django.db.models import Q, QuerySet
-from django.db.models.functions import Now
 from django.http import FileResponse
 from django.shortcuts import get_object_or_404
 
 from triage import audit, storage
 from triage.accounts import permissions
 from triage.audit import Actor
-from triage.core import queue
+from triage.core import leases, queue
 from triage.core.locks import lock_site
 from triage.errors import Conflict
 from triage.models import Action, Export, RunState, Site, User
@@ -30,7 +29,7 @@ def of(user: User) -> QuerySet[Export]:
     allowed = [name for name, report in REPORTS.items() if permissions.may(user, report.permission)]
     return (
         user.exports.filter(site__in=permissions.site_ids(user), report__in=allowed)
-        .filter(Q(state__in=UNFINISHED) | Q(held_until__gt=Now()))
+        .filter(Q(state__in=UNFINISHED) | Q(kept_until__gt=leases.now()))
         .exclude(state=RunState.CANCELLED)
         .order_by("-pk")
     )
@@ -41,7 +40,7 @@ def latest(user: User, site: Site) -> list[Export]:
 
 
 def up_to_date(listed: list[Export]) -> list[Export]:
-    """As far as a page can wait for. Upkeep compares the rest, and so does `collect`."""
+    """Withdraw stale exports, checking only as many as is quick. Upkeep and `collect` check all."""
     left = MOST_EYES_COMPARED
     for export in listed:
         if (

@@ -8,12 +8,11 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from django.conf import settings
-from django.db.models.functions import Now
 
 from scoring.errors import InputError
 from triage import audit, storage
 from triage.audit import Actor
-from triage.core import jobs
+from triage.core import leases
 from triage.core.outages import outage
 from triage.errors import cause_of
 from triage.models import Action, Export, Patient, RunState, Scan
@@ -35,31 +34,23 @@ def run_next() -> Export | None:
     export = export_queue.claim()
     if export is None:
         return None
-    ours = export_queue.held(export)
     try:
-        with (
-            suppress(Withdrawn),
-            jobs.renewing(
-                export,
-                lambda: ours.update(held_until=Now() + export_queue.LEASE),
-                export_queue.LEASE,
-            ),
-        ):
+        with suppress(Withdrawn), leases.renewing(export):
             _make(export)
     except Exception as error:
         cause = outage(error) or cause_of(error)
         logger.error("%s: %s\n%s", export, cause, "".join(traceback.format_tb(error.__traceback__)))
         message = f"{cause[:1].upper()}{cause[1:].rstrip('.')}."
-        export_queue.end(ours, RunState.FAILED, message=message)
+        export_queue.end(export_queue.held(export), RunState.FAILED, message=message)
     return export
 
 
 def _make(export: Export) -> None:
-    if export.attempts > jobs.MAX_ATTEMPTS:
+    if export.attempts > leases.MAX_ATTEMPTS:
         raise InputError("The worker stopped each time it tried.")
     user, name = export.user, export.stored_names[-1]
     if not export_requests.of(user).filter(pk=export.pk).exists():
-        raise InputError("Its user may no longer have it.")
+        raise InputError("Its user no longer has permission for it.")
     actor = Actor(user.username, user, export.address)
     period = Period(export.site, export.since, export.until)
     export.eyes.all().delete()  # Those of an earlier attempt.

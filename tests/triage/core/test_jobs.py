@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from tests.support.factories import eye, make_scan, receive, signed_in, zipped
 from triage import storage
 from triage.accounts import sessions
-from triage.core import jobs
+from triage.core import jobs, leases
 from triage.core.outages import FULL, NO_DATABASE, OutageError, outage
 from triage.errors import StoreUnavailable
 from triage.intake import decoding, pipeline
@@ -73,7 +73,7 @@ def test_a_long_outage_costs_no_attempt_and_does_not_spin(site, worker_model, mo
     for step in ("save_pixels", "save_maps"):
         with monkeypatch.context() as patch:
             patch.setattr(storage, step, raising(error))
-            for _ in range(jobs.MAX_ATTEMPTS + 1):
+            for _ in range(leases.MAX_ATTEMPTS + 1):
                 began = timezone.now()
                 with pytest.raises(OutageError):
                     pipeline.run_next()
@@ -113,11 +113,11 @@ def test_only_a_process_that_died_on_this_machine_is_not_waited_for(job):
     with subprocess.Popen(["true"]) as dead:
         pass
     jobs.claim()
-    for holder in (jobs.new_holder(), f"elsewhere:1:{dead.pid}:0"):
+    for holder in (leases.new_holder(), f"elsewhere:1:{dead.pid}:0"):
         Job.objects.update(holder=holder, due_at=timezone.now() + timedelta(hours=1))
         jobs.free_abandoned()
         assert jobs.claim() is None
-    Job.objects.update(holder=f"{jobs.machine_prefix()}{dead.pid}:0")
+    Job.objects.update(holder=f"{leases.machine_prefix()}{dead.pid}:0")
     jobs.free_abandoned()
     assert jobs.claim().attempts == 2
 
@@ -156,7 +156,7 @@ def test_a_worker_stops_reading_an_upload_that_another_has_taken(site, monkeypat
     def overtaken(upload):
         for found in read(upload):
             yield found
-            Job.objects.filter(upload=upload).update(holder=jobs.new_holder())
+            Job.objects.filter(upload=upload).update(holder=leases.new_holder())
 
     monkeypatch.setattr(decoding, "read", overtaken)
     pipeline.run_next()

@@ -153,7 +153,9 @@ def test_one_run_at_a_time_and_each_ends_with_its_cause(api, site, caplog):
     ] == ["WARNING"]
 
     lapsed = timezone.now() - timedelta(seconds=1)
-    LearningRun.objects.filter(pk=api(url, 202)["id"]).update(state="running", alive_until=lapsed)
+    LearningRun.objects.filter(pk=api(url, 202)["id"]).update(
+        state="running", attempts=1, due_at=lapsed
+    )
     assert newest() == ("failed", "The worker stopped. Start learning again.")
 
 

@@ -9,7 +9,7 @@ from django.utils import timezone
 from tests.support.factories import eye, make_scan, receive, run_jobs, zipped
 from tests.support.server import eventually
 from triage import storage
-from triage.core import jobs
+from triage.core import jobs, leases
 from triage.intake import decoding, pipeline
 from triage.models import AuditEntry, Job, Scan, Score, Tier
 from triage.worklist import scoring
@@ -20,7 +20,7 @@ def let_time_pass():
 
 
 def exhaust_attempts():
-    for _ in range(jobs.MAX_ATTEMPTS):
+    for _ in range(leases.MAX_ATTEMPTS):
         let_time_pass()
         run_jobs()
 
@@ -56,7 +56,7 @@ def test_a_worker_that_lost_its_lease_adds_no_second_score(waiting):
 
 
 def test_a_scan_that_always_kills_its_worker_goes_to_a_person(waiting):
-    for _ in range(jobs.MAX_ATTEMPTS):
+    for _ in range(leases.MAX_ATTEMPTS):
         assert jobs.claim()
         let_time_pass()
     run_jobs()
@@ -99,9 +99,9 @@ def test_an_upload_that_keeps_failing_is_visible(site, monkeypatch, caplog, erro
 
 @pytest.mark.django_db(transaction=True)
 def test_a_lease_is_renewed_while_the_work_runs(site, monkeypatch):
-    monkeypatch.setattr(jobs, "LEASE", timedelta(seconds=0.2))
+    monkeypatch.setattr(Job, "LEASE", timedelta(seconds=0.2))
     Job.objects.create(scan=make_scan(site))
     job = jobs.claim()
     first_end = Job.objects.get().due_at
-    with jobs.leased(job):
+    with leases.renewing(job):
         assert eventually(lambda: Job.objects.get().due_at > first_end)

@@ -39,7 +39,7 @@ def file_of(user, ordered, status=200):
 
 
 def lapse():
-    Export.objects.update(held_until=timezone.now() - timedelta(minutes=1))
+    Export.objects.update(kept_until=timezone.now() - timedelta(minutes=1))
 
 
 def meanwhile(monkeypatch, happen):
@@ -119,7 +119,7 @@ def test_a_dead_workers_export_is_taken_up_again_but_not_for_ever(site, scan, ad
         for _ in range(deaths):
             claimed = export_queue.claim()
             assert not export_queue.due().exists()
-            export_queue.held(claimed).update(held_until=timezone.now() - timedelta(minutes=1))
+            export_queue.held(claimed).update(due_at=timezone.now() - timedelta(minutes=1))
         export_worker.run_next()
         assert state(admin, ordered)["state"] == outcome
 

@@ -11,7 +11,7 @@ from django.utils import timezone
 from tests.support.factories import eye, make_scan, receive, signed_in, with_token, zipped
 from triage import storage, tasks
 from triage.audit import COMMAND_LINE
-from triage.core import jobs
+from triage.core import leases
 from triage.core.outages import OutageError
 from triage.errors import StoreUnavailable, WrongStore
 from triage.intake import pipeline
@@ -70,7 +70,7 @@ def test_work_waits_out_an_outage(worker_model, outage, site, monkeypatch):
     receive(site, zipped(eye()))
     for _ in ("decoding", "scoring"):
         outage("down")
-        for _ in range(jobs.MAX_ATTEMPTS + 1):
+        for _ in range(leases.MAX_ATTEMPTS + 1):
             tasks.work()
             Job.objects.update(due_at=timezone.now())
         assert Job.objects.get().attempts == 0
@@ -92,7 +92,7 @@ def test_one_withheld_file_fails_its_scan_but_a_locked_bucket_is_an_outage(
     backends.current().save("installation", io.BytesIO(ownership.installation_id().encode()))
     pipeline.run_next()
     backends.current().client.meta.events.register("request-created.s3.GetObject", refuse)
-    for _ in range(jobs.MAX_ATTEMPTS):
+    for _ in range(leases.MAX_ATTEMPTS):
         with suppress(OutageError):
             pipeline.run_next()
         Job.objects.update(due_at=timezone.now())

@@ -9,7 +9,7 @@ from django.db.models import Count, Exists, OuterRef, QuerySet
 from django.utils import timezone
 
 from triage.accounts import permissions
-from triage.core import heartbeats, jobs, metrics
+from triage.core import heartbeats, jobs, leases, metrics
 from triage.models import (
     Action,
     AuditEntry,
@@ -44,7 +44,7 @@ def lines(queue: str, sites: Sites = None) -> list[Line]:
     if queue != "scoring":
         runs, since = _runs(queue, sites)
         return [_line(None, runs.filter(state=RunState.WAITING), since)]
-    due = _jobs(sites).filter(due_at__lte=timezone.now())
+    due = _jobs(sites).filter(due_at__lte=leases.now())
     return [_line(one.name.lower(), due.filter(priority=one), "due_at") for one in Priority]
 
 

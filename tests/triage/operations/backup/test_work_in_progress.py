@@ -1,0 +1,52 @@
+"""Work that was waiting or running before an upgrade carries on after it."""
+
+from datetime import timedelta
+
+import pytest
+from django.core.management import call_command
+from django.db import connection
+from django.db.migrations.loader import MigrationLoader
+from django.utils import timezone
+
+from tests.support.backups import released_backup
+from triage.core import jobs
+from triage.feedback import learning
+from triage.models import Export, Job, LearningRun
+from triage.operations import installation
+from triage.operations.backup import layout, restore
+from triage.reports import export_queue
+
+RELEASE = ("triage", "0007_scan_rejected_flag")
+
+
+@pytest.mark.parametrize("engine", ["sqlite", "postgresql"])
+def test_jobs_exports_and_runs_carry_on(new_place, engine, tmp_path, monkeypatch):
+    with new_place(engine).entered():
+        restore.restore(layout.read(released_backup(tmp_path / "released")), pytest.fail)
+        call_command("migrate", *RELEASE, verbosity=0)
+        apps = MigrationLoader(connection).project_state(RELEASE).apps
+
+        def old(name):
+            return apps.get_model("triage", name).objects
+
+        site, user, now = old("Site").first(), old("User").first(), timezone.now()
+        old("Job").all().delete()
+        old("Job").create(upload=old("Upload").first())
+        old("Job").create(scan=old("Scan").first(), attempts=1, holder="gone:1:1:0", due_at=now)
+        ordered = {"site": site, "user": user}
+        old("Export").create(**ordered)
+        old("Export").create(**ordered, state="running", attempts=1, held_until=now)
+        kept = old("Export").create(**ordered, state="failed", held_until=now + timedelta(1))
+        old("LearningRun").all().delete()
+        old("LearningRun").create(site=site, started_by=user, state="running", alive_until=now)
+
+        installation.prepare()
+
+        assert {jobs.claim().kind for _ in Job.objects.all()} == {"decode", "score"}
+        assert [export_queue.claim().attempts for _ in range(2)] == [1, 2]
+        assert Export.objects.get(pk=kept.pk).kept_until == kept.held_until
+        learned = []
+        monkeypatch.setattr(learning, "_learn", learned.append)
+        learning.fail_abandoned()
+        learning.run_next()
+        assert learned == [LearningRun.objects.get()]
