@@ -16,6 +16,8 @@ class Site(models.Model):
     time_zone = models.CharField(max_length=64, blank=True)
     """Empty for the installation's."""
     requires_totp = models.BooleanField(default=False)
+    is_set_up = models.BooleanField(default=False)
+    """Its set-up checklist was finished or dismissed."""
 
     def __str__(self) -> str:
         return self.name

@@ -1,0 +1,11 @@
+from django.db import migrations, models
+
+
+class Migration(migrations.Migration):
+    dependencies = [("triage", "0011_discontinuous_scans")]
+
+    operations = [
+        # Sites from before the checklist are already in use, so only new ones get it.
+        migrations.AddField("site", "is_set_up", models.BooleanField(default=True)),
+        migrations.AlterField("site", "is_set_up", models.BooleanField(default=False)),
+    ]
