@@ -2,7 +2,7 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-    dependencies = [("triage", "0011_discontinuous_scans")]
+    dependencies = [("triage", "0012_job_kinds_and_leases")]
 
     operations = [
         # Sites from before the checklist are already in use, so only new ones get it.
