@@ -27,7 +27,7 @@ class Source:
     path: Path
     label: str
     name: str
-    """Its place under the root, such as DME/eye-3."""
+    """Its path relative to the root, such as DME/eye-3."""
 
     @property
     def normal(self) -> bool:
@@ -38,7 +38,7 @@ class Source:
 class Example:
     source: Source
     name: str
-    """Its place under the root."""
+    """Its path relative to the root."""
     patient: str
     """Equal for the scans of one patient. It may hold patient data: group by it, never show it."""
     volume: Volume

@@ -12,7 +12,7 @@ Interval = tuple[float, float]
 
 @dataclass(frozen=True, eq=False)
 class Curve:
-    """What flagging from each distinct score would give, highest score first."""
+    """Cumulative counts with each distinct score as the threshold, highest first."""
 
     thresholds: Floats
     true_positives: Floats
@@ -72,10 +72,10 @@ def curve(scores: ArrayLike, diseased: ArrayLike) -> Curve:
 def bootstrap(
     scores: ArrayLike, diseased: ArrayLike, patients: ArrayLike, resamples: int = 2000
 ) -> tuple[Interval, Interval] | None:
-    """95% percentile intervals of AUC and average precision, drawing whole patients.
+    """95% bootstrap percentile intervals of AUC and average precision, resampling patients.
 
-    Patients with only normal scans, only diseased scans and both are drawn apart, so that every
-    resample has both classes. None if a class has a single patient, who cannot show any spread.
+    Patients are stratified (only normal scans, only diseased, both), so that every resample has
+    both classes. None if a class has a single patient.
     """
     ranking = _Ranking(scores, diseased)
     _, patient = np.unique(np.asarray(patients), return_inverse=True)

@@ -1,4 +1,4 @@
-"""Tables as people and spreadsheets save them: any delimiter, title rows, gaps, any spelling."""
+"""Parsing CSV as spreadsheets save it: any delimiter, title rows, gaps, varied headings."""
 
 import csv
 import re
@@ -32,10 +32,10 @@ def find_header(
     required: Sequence[str],
     is_enough: Callable[[Header], bool] = lambda _: True,
 ) -> Header:
-    """The first line that names the columns. It shows the delimiter; lines above are titles.
+    """The first line that names the columns, which also gives the delimiter.
 
-    `headings` gives the column for each bare spelling. A line with the `required` columns is
-    the header if it also `is_enough`.
+    `headings` maps each spelling, as `bare` normalises it, to a column name. The header must have
+    the `required` columns and pass `is_enough`.
     """
     nearest = Header(0, ",", [], {})
     for line, text in enumerate(islice(file, MAX_HEADER_LINE), 1):

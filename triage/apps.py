@@ -1,3 +1,5 @@
+"""Django's app configuration, with the steps that follow every `migrate`."""
+
 from django.apps import AppConfig
 from django.core.management import call_command
 from django.db import connection

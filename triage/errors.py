@@ -2,22 +2,22 @@ from scoring.errors import InputError
 
 
 class Conflict(Exception):
-    """The request was sound, but someone or something else got there first."""
+    """The request is valid, but conflicts with the current state: HTTP 409."""
 
 
 class StoreUnavailable(Exception):
-    """The store of files is down, refuses us or is the wrong one. Waiting loses nothing.
+    """File storage is down, denies access or is misconfigured. The work can be retried later.
 
     Not an OSError, which zipfile would report as a damaged file.
     """
 
 
 class WrongStore(StoreUnavailable):
-    """It answers, but this database's files are elsewhere."""
+    """The store is reachable, but does not hold this database's files."""
 
 
 def cause_of(error: Exception) -> str:
-    """Not a library's own message, which may quote a patient's file."""
+    """A phrase that is safe to show. A library's own message may quote a patient's file."""
     if isinstance(error, InputError | StoreUnavailable):
         return str(error).rstrip(".")
     if isinstance(error, OSError) and error.strerror:

@@ -1,3 +1,5 @@
+"""Middleware: security headers, request limits, sessions, permissions, errors and logging."""
+
 import logging
 import secrets
 import time
@@ -39,7 +41,6 @@ HANDLED_BY_DJANGO = (
     SuspiciousOperation,
     MultiPartParserError,
 )
-"""Django has an answer for each of these."""
 
 
 def protect_responses(get_response: Handler) -> Handler:
@@ -107,7 +108,7 @@ def guard_sessions(get_response: Handler) -> Handler:
 
 
 class DenyByDefault(MiddlewareMixin):
-    """A page opens only to those that its `access.requires` names."""
+    """A page opens only to those that its `permissions.requires` names."""
 
     def process_view(self, request: HttpRequest, view: object, *_: object) -> HttpResponse | None:
         # The API knows its user only later, and makes the same check in DeclaredPermission.
@@ -121,7 +122,7 @@ class DenyByDefault(MiddlewareMixin):
 
 
 class ExplainFailures(MiddlewareMixin):
-    """Turns the failures that are no fault of the server's into answers."""
+    """Turns bad input, and a race with an erasure, into a 4xx response."""
 
     def process_request(self, request: HttpRequest) -> None:
         erasure_races.note_start(request)
@@ -155,7 +156,7 @@ def observe_requests(get_response: Handler) -> Handler:
 
 
 def _log_request(request: HttpRequest, status: int, seconds: float) -> None:
-    """By the route's name, since an address holds whatever its sender typed."""
+    """Logs the route's name, since the URL may hold patient data."""
     route = request.resolver_match.view_name if request.resolver_match else "other"
     if request.path in PROBES:
         level = logging.DEBUG

@@ -32,7 +32,7 @@ def show(request: HttpRequest, stream_id: int) -> HttpResponse:
         "stream": standing.stream,
         "threshold": standing.threshold,
         "proposal": standing.proposal,
-        "aims": standing.proposal or proposals.Targets.behind(standing.threshold),
+        "aims": standing.proposal or proposals.Targets.of_threshold(standing.threshold),
         "rules": RULES,
         "charts": charts(standing.proposal) if standing.proposal else {},
     }

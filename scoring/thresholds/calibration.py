@@ -23,12 +23,12 @@ from scoring.thresholds.sweep import patient_spans, sweep
 
 @dataclass(frozen=True)
 class Cut:
-    """A threshold, and how the way of choosing it did on patients who were left out."""
+    """A threshold, with its leave-one-patient-out accuracy."""
 
     threshold: float
     leave_one_out: Figures
     fold_thresholds: Floats = field(repr=False, compare=False)
-    """Without each patient, by `Reviews.patient`. Infinity where the rule had no answer."""
+    """The threshold chosen without each `Reviews.patient`; infinity if the rule found none."""
 
     @property
     def folds_without_threshold(self) -> int:
@@ -41,7 +41,7 @@ class Calibration:
     borderline: Cut | None
     """Never above `flagged`. Its figures take every scan that is not `low` as a positive."""
     explanation: str | None
-    """Why either is None, in sentences fit to show."""
+    """Why either is None, worded for the user."""
 
     def applied_to(self, present: Thresholds) -> Thresholds:
         """The new pair, which keeps the present threshold where none was found."""
@@ -68,22 +68,22 @@ def calibrate(
     candidates, sums = sweep(reviews)
     spans = patient_spans(reviews)
 
-    def cut(merit: Objective, at_most: Cut | None = None) -> Cut | None:
-        threshold = choose(merit, candidates, sums)
+    def cut(objective: Objective, at_most: Cut | None = None) -> Cut | None:
+        threshold = choose(objective, candidates, sums)
         if threshold is None:
             return None
-        folds = fold_thresholds(merit, candidates, sums, spans)
+        folds = fold_thresholds(objective, candidates, sums, spans)
         if at_most:
             threshold = min(threshold, at_most.threshold)
             folds = np.minimum(folds, at_most.fold_thresholds)
         return Cut(threshold, figures(reviews, reviews.score >= folds[reviews.patient]), folds)
 
-    merits: dict[Rule, Objective] = {
+    objectives: dict[Rule, Objective] = {
         Rule.PPV: ReachesPpv(target_ppv),
         Rule.CORNER: NearestCorner(),
         Rule.NO_MISS: KeepsSensitivity(1),
     }
-    flagged = cut(merits[rule])
+    flagged = cut(objectives[rule])
     no_flagged = None if flagged else explanations.why_no_ppv(reviews, candidates, sums, target_ppv)
     no_borderline = explanations.why_no_borderline(reviews)
     borderline = None if no_borderline else cut(KeepsSensitivity(target_sensitivity), flagged)

@@ -1,6 +1,6 @@
 """Single cells of a review table, as people and spreadsheets spell them.
 
-Each parser raises ValueError with words that follow the quoted cell in a message.
+Each parser raises ValueError with a phrase that completes "Line 3: the score 'x' ...".
 """
 
 import math

@@ -30,7 +30,7 @@ class WeightSums(NamedTuple):
     def plus_patient(self, weight: Floats) -> "WeightSums":
         return self.plus(WeightSums(weight, weight**2))
 
-    # No weight is under 1, so the floors below only act on an empty tally.
+    # No weight is under 1, so the floors below only act on an empty sum.
     @property
     def typical_weight(self) -> Floats:
         return np.maximum(self.squares / np.maximum(self.total, 1), 1)

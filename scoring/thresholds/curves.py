@@ -1,4 +1,4 @@
-"""What a page draws: ROC and PR points, and the effect of a pair of thresholds."""
+"""Data for charts: ROC and precision-recall points, and the workload from two thresholds."""
 
 from dataclasses import dataclass
 

@@ -26,13 +26,14 @@ class Figures:
 
 
 def figures(reviews: Reviews, flagged: Mask) -> Figures:
-    """For flags that were raised without knowing these decisions."""
+    """`flagged` must have been chosen without these decisions, or the figures are optimistic."""
     caught, false_flags, missed, cleared = (
         WeightSums.of(reviews.weight_by_patient(side & truth))
         for side in (flagged, ~flagged)
         for truth in (reviews.abnormal, ~reviews.abnormal)
     )
-    # An unseen miss would weigh as much as the scans it hides among, which may be sampled thinly.
+    # Each limit allows for one more error, weighted like a typical patient on its side of the
+    # threshold: if 10% of low scans are read, one more miss counts as about ten.
     above, below = caught.plus(false_flags).typical_weight, missed.plus(cleared).typical_weight
     return Figures(
         ppv=_share(caught, above, false_flags, above),

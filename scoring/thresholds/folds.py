@@ -1,8 +1,9 @@
-"""The threshold that a rule gives without each patient, exactly, with no refit for each.
+"""Exact leave-one-patient-out thresholds, by branch and bound instead of a refit for each.
 
-Leaving a patient out subtracts that patient's part from the running sums. For a group of spans
-with like parts, the rule bounds every candidate's merit from both sides, which rules out nearly all
-candidates for the whole group. Groups are halved until what is left is cheap to try one by one.
+Leaving a patient out subtracts that patient's part from the running sums. For a group of spans with
+similar parts, the objective has an upper and a lower bound at each candidate threshold (a `place`),
+which rules out most candidates for the whole group. Groups are halved until the rest is cheap to
+try one by one.
 """
 
 from collections import deque
@@ -39,9 +40,9 @@ class _Group:
         return _Group(self.spans, before[self.start], before[self.stop], self.places[kept])
 
 
-def fold_thresholds(merit: Objective, candidates: Floats, sums: Sums, spans: Spans) -> Floats:
+def fold_thresholds(objective: Objective, candidates: Floats, sums: Sums, spans: Spans) -> Floats:
     """One for each patient; infinity, which flags nothing, where the rule has no answer."""
-    search = _Search(merit, sums, spans)
+    search = _Search(objective, sums, spans)
     everything = _Group(
         np.arange(len(spans.patient)), spans.start, spans.stop, np.arange(len(candidates))
     )
@@ -57,33 +58,36 @@ def fold_thresholds(merit: Objective, candidates: Floats, sums: Sums, spans: Spa
             half = search.halve(group)
             waiting += [group.only(half), group.only(~half)]
 
-    best = np.full_like(search.assured, -np.inf)
-    for patient, _, merits in trials:
-        np.maximum.at(best, patient, merits)
+    best = np.full_like(search.lower_bound, -np.inf)
+    for patient, _, values in trials:
+        np.maximum.at(best, patient, values)
     thresholds = np.full_like(best, np.inf)
-    for patient, place, merits in trials:
-        wins = (merits > -np.inf) & (merits >= best[patient] - TIE)
+    for patient, place, values in trials:
+        wins = (values > -np.inf) & (values >= best[patient] - TIE)
         np.minimum.at(thresholds, patient[wins], candidates[place[wins]])
     return thresholds
 
 
 class _Search:
-    def __init__(self, merit: Objective, sums: Sums, spans: Spans) -> None:
-        self.merit, self.sums, self.patient = merit, sums, spans.patient
-        self.parts = {column: spans.part[column] for column in merit.columns}
-        # A merit that each fold is known to reach. It starts finite, so that -inf falls short.
-        self.assured = np.full(spans.patient[-1] + 1, np.finfo(np.float64).min)
+    def __init__(self, objective: Objective, sums: Sums, spans: Spans) -> None:
+        self.objective, self.sums, self.patient = objective, sums, spans.patient
+        self.parts = {column: spans.part[column] for column in objective.columns}
+        # A lower bound on each fold's best objective. It starts finite, so -inf never wins.
+        self.lower_bound = np.full(spans.patient[-1] + 1, np.finfo(np.float64).min)
 
     def narrow(self, group: _Group) -> _Group:
         """Drop the spans and places that cannot win."""
         parts = {column: part[group.spans] for column, part in self.parts.items()}
         more = self._without(group.places, {column: p.min() for column, p in parts.items()})
         less = self._without(group.places, {column: p.max() for column, p in parts.items()})
-        best, worst = self.merit(group.places, more, less), self.merit(group.places, less, more)
+        best, worst = (
+            self.objective(group.places, more, less),
+            self.objective(group.places, less, more),
+        )
 
         patient = self.patient[group.spans]
-        np.maximum.at(self.assured, patient, RangeMaxima(worst).over(group.start, group.stop))
-        needed = self.assured[patient] - 2 * TIE
+        np.maximum.at(self.lower_bound, patient, RangeMaxima(worst).over(group.start, group.stop))
+        needed = self.lower_bound[patient] - 2 * TIE
         start, stop = RangeMaxima(best).trim(group.start, group.stop, needed)
         alive = start < stop
         trimmed = _Group(group.spans, start, stop, group.places)
@@ -98,13 +102,13 @@ class _Search:
         return lighter
 
     def try_all(self, group: _Group) -> tuple[Indices, Indices, Floats]:
-        """The patient, place and exact merit of each pair of span and place."""
+        """The patient, place and exact objective of each pair of span and place."""
         lengths = group.stop - group.start
         span = np.repeat(group.spans, lengths)
         offset = np.repeat(group.stop - lengths.cumsum(), lengths)
         place = group.places[np.arange(len(span)) + offset]
         exact = self._without(place, {column: part[span] for column, part in self.parts.items()})
-        return self.patient[span], place, self.merit(place, exact, exact)
+        return self.patient[span], place, self.objective(place, exact, exact)
 
     def _without(self, place: Indices, parts: Sums) -> Sums:
         return {

@@ -1,4 +1,4 @@
-"""Questions about many ranges of one array at once."""
+"""Vectorised range-maximum queries."""
 
 import numpy as np
 

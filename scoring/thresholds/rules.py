@@ -1,8 +1,8 @@
-"""Each rule as the merit of a candidate threshold. The greatest merit wins.
+"""Each rule as an objective to maximise over the candidate thresholds.
 
-A merit takes two sets of sums. Given the same set twice it is exact. Given the most and the least
-that each sum could be, it is the best possible merit, and with the two swapped it is the worst.
-That is what lets `folds` rule out candidates for many patients at once.
+An objective takes two sets of sums. Given the same set twice, it is exact. Given upper and lower
+bounds on the sums it returns its own upper bound, and with the two swapped its lower bound. `folds`
+uses these to rule out candidates for many patients at once.
 """
 
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ from scoring.thresholds.sweep import Column, Sums
 PPV_TAIL = 0.05
 WEIGHT_ROUNDING = 1e-4
 TIE = 1e-12
-"""Merits this close differ by rounding alone, and the lower threshold wins."""
+"""Objectives this close differ by rounding alone, and the lower threshold wins."""
 
 
 class Rule(StrEnum):
@@ -32,14 +32,14 @@ class Objective(Protocol):
     columns: ClassVar[tuple[Column, ...]]
 
     def __call__(self, place: Indices, more: Sums, less: Sums) -> Floats:
-        """`place` counts from the highest score. A threshold that will not do gets -inf."""
+        """`place` counts from the highest score. An unacceptable threshold gets -inf."""
 
 
 @dataclass(frozen=True)
 class ReachesPpv:
-    """The lowest score at which `limits.lower_limit` on PPV reaches the target.
+    """The lowest score at which `lower_limit` on PPV reaches the target.
 
-    It asks the distribution function, which is several times quicker than finding the limit.
+    It evaluates the F distribution's CDF, which is several times quicker than its quantile.
     """
 
     target: float
@@ -55,7 +55,7 @@ class ReachesPpv:
         light, heavy = _flagged_weight(more, less), _flagged_weight(less, more)
         few = WeightSums(less["false_flags"] + light, more["false_flag_squares"] + heavy**2)
         many = WeightSums(more["false_flags"] + heavy, less["false_flag_squares"] + light**2)
-        # Beside one true flag, more false ones lower the F quantile, but more slowly than this.
+        # With few true flags, more false ones lower the F quantile. This factor bounds that.
         allowance = (many.effective_patients / few.effective_patients) ** 0.05
         margin = caught.total / few.total * allowance * (1 - self.target) / self.target
         reaches = margin > 1
@@ -106,8 +106,8 @@ class KeepsSensitivity:
         return np.where(keeps, -place, -np.inf)
 
 
-def choose(merit: Objective, candidates: Floats, sums: Sums) -> float | None:
-    merits = merit(np.arange(len(candidates)), sums, sums)
-    if merits.max() == -np.inf:
+def choose(objective: Objective, candidates: Floats, sums: Sums) -> float | None:
+    values = objective(np.arange(len(candidates)), sums, sums)
+    if values.max() == -np.inf:
         return None
-    return float(candidates[merits >= merits.max() - TIE].min())
+    return float(candidates[values >= values.max() - TIE].min())

@@ -59,7 +59,7 @@ def read_reviews(path: Path) -> Reviews:
 
 
 def _check_sampling(header: Header) -> None:
-    # Ignoring sampling weights would flatter sensitivity without a word.
+    # Silently ignoring sampling weights would overstate sensitivity.
     sampling = [cell for cell in header.cells if _ABOUT_SAMPLING.fullmatch(bare(cell))]
     if sampling and "chance" not in header.columns:
         raise InputError(

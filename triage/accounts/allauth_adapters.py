@@ -1,4 +1,4 @@
-"""What django-allauth is told to do differently."""
+"""Adapters that customise django-allauth."""
 
 from base64 import urlsafe_b64encode
 from typing import Any, NoReturn
@@ -20,7 +20,7 @@ from triage.models import Action
 
 
 class SignInRefused(Exception):
-    """Its message is for the person who tried."""
+    """Its message is shown on the sign-in page."""
 
 
 class Accounts(DefaultAccountAdapter):  # type: ignore[misc]
@@ -58,11 +58,11 @@ class OneTimeCodes(DefaultMFAAdapter):  # type: ignore[misc]
 
 class SingleSignOn(DefaultSocialAccountAdapter):  # type: ignore[misc]
     def pre_social_login(self, request: HttpRequest, sociallogin: SocialLogin) -> None:
-        """Only an admin ties a provider's account to a user."""
+        """Accept only a provider's account that an admin has linked to an active user."""
         user: Any = sociallogin.user if sociallogin.is_existing else None
         uid = sociallogin.account.uid
-        is_unproven = any(one.email == uid and not one.verified for one in _emails(sociallogin))
-        if is_unproven:
+        is_unverified = any(one.email == uid and not one.verified for one in _emails(sociallogin))
+        if is_unverified:
             _refuse(request, user, "The provider has not verified your email address.")
         if not (user and user.is_active and sociallogin.state.get("process") == "login"):
             advice = f"Ask an admin, and give them your single sign-on id: {uid}"

@@ -1,7 +1,7 @@
-"""Limits on wrong passwords.
+"""Rate limits on wrong passwords.
 
-They count by name, so that one person's slips never stop a colleague. A browser that has signed in
-under a name has a count of its own, so that a stranger cannot lock that user out either.
+Attempts are counted by user name, not by address, which a clinic may share. A browser that has
+signed in as that user has a separate count, so that a stranger cannot lock the user out.
 """
 
 import secrets
@@ -18,7 +18,7 @@ ADVICE = "Too many failed tries. Wait five minutes, then try again."
 
 
 def may_try(request: HttpRequest, name: str) -> bool:
-    """Counts before the password is checked, so that simultaneous tries gain nothing."""
+    """Counts the attempt before the password is checked, so parallel ones cannot exceed it."""
     return bool(ratelimit.consume(request, action="login_failed", key=_key(request, name)))
 
 
@@ -27,12 +27,12 @@ def reset(request: HttpRequest, name: str) -> None:
 
 
 def remember_browser(request: HttpRequest, response: HttpResponse, name: str) -> None:
-    browser, *proofs = request.COOKIES.get(COOKIE, "").split(".")
+    browser, *signatures = request.COOKIES.get(COOKIE, "").split(".")
     browser = browser or secrets.token_hex(8)
-    proofs = [*dict.fromkeys([_proof(browser, name), *proofs])][:NAMES_KEPT]
+    signatures = [*dict.fromkeys([_signature(browser, name), *signatures])][:NAMES_KEPT]
     response.set_cookie(
         COOKIE,
-        ".".join([browser, *proofs]),
+        ".".join([browser, *signatures]),
         max_age=COOKIE_SECONDS,
         secure=settings.SESSION_COOKIE_SECURE,
         httponly=True,
@@ -41,9 +41,9 @@ def remember_browser(request: HttpRequest, response: HttpResponse, name: str) ->
 
 
 def _key(request: HttpRequest, name: str) -> str:
-    browser, *proofs = request.COOKIES.get(COOKIE, "").split(".")
-    return f"password:{browser if _proof(browser, name) in proofs else ''}.{name}"
+    browser, *signatures = request.COOKIES.get(COOKIE, "").split(".")
+    return f"password:{browser if _signature(browser, name) in signatures else ''}.{name}"
 
 
-def _proof(browser: str, name: str) -> str:
+def _signature(browser: str, name: str) -> str:
     return salted_hmac(COOKIE, f"{browser}.{name}", algorithm="sha256").hexdigest()[:24]

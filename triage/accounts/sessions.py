@@ -1,4 +1,4 @@
-"""When a sign-in ends, and when it is not yet good for anything."""
+"""Session expiry, and the check for a required authenticator."""
 
 import time
 
@@ -27,7 +27,7 @@ def start(request: HttpRequest) -> None:
 
 
 def is_page_load(request: HttpRequest) -> bool:
-    """Scripts poll and prefetch whether or not anyone is there, and none of them asks for HTML."""
+    """Only HTML requests count as activity: scripts poll and prefetch with nobody there."""
     return "text/html" in request.headers.get("Accept", "") and "Sec-Purpose" not in request.headers
 
 

@@ -141,7 +141,7 @@ def sso_id(user: User) -> str:
 
 @transaction.atomic
 def set_sso_id(actor: Actor, user: User, uid: str) -> None:
-    """Who the user is at the OpenID Connect provider; empty for nobody."""
+    """Link the user to an OpenID Connect account, or unlink them if `uid` is empty."""
     if uid == sso_id(user):
         return
     if SocialAccount.objects.filter(user=user).delete()[0]:
@@ -213,7 +213,7 @@ def _refuse_own_account(actor: Actor, user: User) -> None:
 
 
 def lock_user(user: User) -> User:
-    """The user as they are now, and ours to change until the transaction ends."""
+    """Reload the user, and lock the row until the transaction ends."""
     return User.objects.select_for_update(no_key=True).get(pk=user.pk)
 
 

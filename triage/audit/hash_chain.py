@@ -23,7 +23,7 @@ LOCK_KEY = 0x0C7A0D17
 
 
 class Head(NamedTuple):
-    """An entry's place and digest, which vouch for all entries up to it."""
+    """The audit fingerprint: an entry's position and digest, which cover all earlier entries."""
 
     position: int
     digest: str
@@ -36,7 +36,7 @@ class Head(NamedTuple):
         # Copying from a PDF adds line breaks.
         match = re.fullmatch(r"([0-9]{1,18}):([0-9a-f]{64})", "".join(text.lower().split()))
         if not match:
-            raise InputError("A chain head is a number, a colon and 64 hexadecimal digits.")
+            raise InputError("An audit fingerprint is a number, a colon and 64 hexadecimal digits.")
         return cls(int(match[1]), match[2])
 
 
@@ -54,12 +54,12 @@ def link_soon() -> None:
     if connection.vendor == "sqlite":
         link()
     else:
-        # Taken now, the chain's lock would queue whole transactions, and deadlock with row locks.
+        # Locking the chain before the commit would serialise transactions, and could deadlock.
         transaction.on_commit(link, robust=True)
 
 
 def link() -> None:
-    """Chain every entry that is not yet, including any whose writer died before it could."""
+    """Add every unlinked entry to the chain, including any left by a crashed writer."""
     with transaction.atomic(savepoint=False):
         if connection.vendor == "postgresql":
             _rows("SELECT pg_advisory_xact_lock(%s)", LOCK_KEY)
@@ -101,7 +101,7 @@ def faults(known: Sequence[Head] = ()) -> Iterator[str]:
         if one.position > last.position:
             yield f"The audit trail was cut off: it ends at {last.position}, not {one.position}."
         elif not has(one):
-            yield f"The audit trail up to position {one.position} is not the one of that head."
+            yield f"The audit trail up to position {one.position} does not match that fingerprint."
 
 
 def has(known: Head) -> bool:

@@ -38,7 +38,7 @@ class Actor:
     address: str = ""
 
 
-# User names cannot hold brackets, so nobody can pass for these.
+# User names cannot hold brackets, so no user can be mistaken for these.
 WORKER = Actor("(worker)")
 COMMAND_LINE = Actor("(command line)")
 
@@ -50,7 +50,7 @@ def actor_of(request: HttpRequest, user: User | None = None) -> Actor:
 
 
 def claimed_actor(request: HttpRequest, user: User | None) -> Actor:
-    """Who a request says that it is from, whoever is signed in."""
+    """The request's address with the given user, who need not be signed in."""
     address = request.META.get("REMOTE_ADDR", "")
     if settings.BEHIND_TLS_PROXY:
         # Only the last hop was written by our own proxy.
@@ -108,7 +108,7 @@ def record_at_sites(
 
 @contextmanager
 def listening(listener: Listener) -> Iterator[None]:
-    """Tells it whom this thread records meanwhile, also where a sitting has the entry already."""
+    """Call `listener` for each entry this thread records, and each repeat view that it skips."""
     token = _listeners.set((*_listeners.get(), listener))
     try:
         yield
@@ -129,9 +129,9 @@ def _add(entries: Iterable[AuditEntry]) -> list[AuditEntry]:
 
 
 def _copy(entry: AuditEntry, site_id: int | None) -> AuditEntry:
-    twin = copy(entry)
-    twin.site_id = site_id
-    return twin
+    copied = copy(entry)
+    copied.site_id = site_id
+    return copied
 
 
 @transaction.atomic
@@ -150,7 +150,7 @@ def record_view_once(
     patient: Patient | None = None,
     upload: Upload | None = None,
 ) -> None:
-    """One entry for a run of like requests, such as a scan's images or a list that refreshes."""
+    """Record a view unless it was recorded recently, as for a scan's images or a polled list."""
     recent = AuditEntry.objects.filter(
         user=actor.user,
         action=action,

@@ -22,18 +22,18 @@ class Channel(virtual.Channel):
     def _put(self, queue: str, message: Any, **_: Any) -> None:
         path = _folder(queue) / f"{time.time_ns()}-{os.getpid()}"
         path.parent.mkdir(parents=True, exist_ok=True)
-        draft = Path(settings.HOME, "tmp", path.name)
+        partial = Path(settings.HOME, "tmp", path.name)
         try:
-            draft.write_text(json.dumps(message))
-            draft.replace(path)
+            partial.write_text(json.dumps(message))
+            partial.replace(path)
         finally:
-            draft.unlink(missing_ok=True)
+            partial.unlink(missing_ok=True)
 
     def _get(self, queue: str, timeout: float | None = None) -> Any:
         for path in _messages(queue):
             with suppress(FileNotFoundError, ValueError):
                 content = path.read_bytes()
-                # Of several workers, only one succeeds in this.
+                # If several workers read the message, only one can delete it.
                 path.unlink()
                 return json.loads(content)
         raise Empty

@@ -18,8 +18,8 @@ PATTERNS = {
 def bucket_settings() -> list[str]:
     """The bucket, the prefix and the endpoint."""
     given = {name: os.environ.get(name, "").strip().strip("/") for name in PATTERNS}
-    for name, (shape, wanted) in PATTERNS.items():
-        if given[name] and not re.fullmatch(shape, given[name]):
+    for name, (pattern, wanted) in PATTERNS.items():
+        if given[name] and not re.fullmatch(pattern, given[name]):
             raise InputError(f"{name} must be {wanted}.")
         if given[name] and not given["OCT_TRIAGE_S3_BUCKET"]:
             raise InputError(f"{name} is set, so OCT_TRIAGE_S3_BUCKET must be too.")

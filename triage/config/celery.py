@@ -1,3 +1,5 @@
+"""The Celery app, with bounded queues and quick reconnection."""
+
 import os
 from typing import Any
 
@@ -6,7 +8,7 @@ from celery.app.amqp import AMQP
 from kombu import Connection
 
 MAX_MESSAGES = 16
-"""Messages in one queue. Any of them finds all the work, so more would only pile up."""
+"""For each queue. A message only wakes a worker, which finds its jobs in the database."""
 MAX_WAKE_UPS = 8
 """Fewer, so that a backlog of scans leaves room for upkeep."""
 RECONNECT: dict[str, Any] = {"interval_start": 1, "interval_step": 0}

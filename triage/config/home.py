@@ -31,7 +31,7 @@ def secret_key(home: Path) -> str:
     if not path.exists():
         with setup_lock(home):
             if not path.exists():
-                draft = path.with_suffix(".new")
-                draft.write_text(secrets.token_urlsafe(50))
-                draft.replace(path)
+                partial = path.with_suffix(".new")
+                partial.write_text(secrets.token_urlsafe(50))
+                partial.replace(path)
     return path.read_text()

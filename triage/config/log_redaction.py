@@ -1,4 +1,4 @@
-"""What a log line may say. Libraries' messages and errors quote addresses, files and values."""
+"""Keeping patient data out of logs. Libraries' messages may quote URLs, files and values."""
 
 import logging
 import os
@@ -6,7 +6,7 @@ import re
 import traceback
 from collections.abc import Mapping
 
-# These never see a request or a file: a broker message holds nothing.
+# These never see a request or a file, and broker messages carry no data.
 TRUSTED_LOGGERS = {"triage", "frontend", "celery", "kombu", "multiprocessing"}
 REPLACEMENTS = {
     "django.request": "A request failed.",
@@ -14,7 +14,7 @@ REPLACEMENTS = {
 }
 # Celery's report of a task has these as text.
 TASK_FIELDS = dict.fromkeys(("exc", "traceback", "args", "kwargs", "return_value"), "...")
-# Errors that speak only of code, settings, processes or a connection.
+# Errors whose messages mention only code, settings, processes or a connection.
 SAFE_ERRORS = {
     "builtins.AttributeError",
     "builtins.ImportError",
@@ -49,10 +49,10 @@ def message(record: logging.LogRecord) -> str:
 
 
 def describe(error: BaseException) -> str:
-    """On one line, with the nearest cause that can say more."""
+    """A one-line summary, with the nearest cause that has a safe message."""
     own, *_ = summaries = [_summary(one) for one in _chain(error)]
-    telling = next((one for one in summaries if ": " in one), own)
-    return own if telling is own else f"{own}, from {telling}"
+    detailed = next((one for one in summaries if ": " in one), own)
+    return own if detailed is own else f"{own}, from {detailed}"
 
 
 def trace(error: BaseException) -> str:
@@ -75,7 +75,7 @@ def _filled(record: logging.LogRecord) -> str:
 
 
 def _gunicorn_place() -> str:
-    """Its records all name its logging wrapper. Only the arbiter sees no request."""
+    """Where gunicorn logged from. Its records all name its logging wrapper instead."""
     places = (f"{frame.f_code.co_filename}:{line}" for frame, line in traceback.walk_stack(None))
     return next((one for one in places if re.search("/gunicorn/(?!glogging)", one)), "gunicorn")
 

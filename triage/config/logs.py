@@ -53,12 +53,12 @@ def configure(chosen: Mapping[str, str]) -> None:
             "version": 1,
             "disable_existing_loggers": False,
             "formatters": {"ours": {"()": Json if form == "json" else Text}},
-            "filters": {"news": {"()": lambda: _is_not_duplicate}},
+            "filters": {"deduplicate": {"()": lambda: _is_not_duplicate}},
             "handlers": {
                 "stderr": {
                     "class": "logging.StreamHandler",
                     "formatter": "ours",
-                    "filters": ["news"],
+                    "filters": ["deduplicate"],
                 }
             },
             "root": {"handlers": ["stderr"], "level": quiet},
@@ -80,7 +80,7 @@ def configure(chosen: Mapping[str, str]) -> None:
 
 
 def name_process(role: str) -> None:
-    """For a process that runs unattended, whose crash is a log line too."""
+    """Set the `role` in this process's log lines, and log its uncaught exceptions."""
     os.environ[ROLE] = role
     sys.excepthook = lambda _, error, __: _crashed(error)
     threading.excepthook = lambda failure: _crashed(failure.exc_value)
@@ -113,7 +113,7 @@ def _entry(record: logging.LogRecord) -> dict[str, Any]:
 
 
 def _is_not_duplicate(record: logging.LogRecord) -> bool:
-    """Django repeats the status that the request's own line gives."""
+    """Django logs an error status again, which the request's own line already gives."""
     return record.name != "django.request" or bool(record.exc_info)
 
 

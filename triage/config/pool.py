@@ -1,4 +1,4 @@
-"""Celery's usual pool, but quicker to give up on a process that died in a task."""
+"""Celery's prefork pool, but quicker to notice a process that died during a task."""
 
 from typing import Any
 
@@ -10,7 +10,7 @@ POLL_SECONDS = 0.5
 class FastCheckingPool(asynpool.AsynPool):
     @property
     def timers(self) -> dict[Any, float]:
-        """Until it has looked, the dead task keeps the worker from taking another message."""
+        """Until the pool notices, the dead task keeps the worker from taking another message."""
         return dict.fromkeys(super().timers, POLL_SECONDS)
 
 

@@ -88,13 +88,13 @@ if database["ENGINE"].endswith("sqlite3"):
     }
 else:
     # A server that has gone silent must fail a request, not hold it for minutes.
-    patience = {
+    timeouts = {
         "connect_timeout": 5,
         "tcp_user_timeout": 15_000,
         "keepalives_idle": 5,
         "keepalives_interval": 5,
     }
-    database["OPTIONS"] = patience | database.get("OPTIONS", {})
+    database["OPTIONS"] = timeouts | database.get("OPTIONS", {})
 DATABASES = {"default": {"CONN_MAX_AGE": 600, "CONN_HEALTH_CHECKS": True, **database}}
 # Counts of failed sign-ins and used one-time codes, which every process must see and none drop.
 CACHES = {
@@ -174,7 +174,7 @@ CELERY_BROKER_TRANSPORT_OPTIONS = {
     "socket_connect_timeout": 1,
     "socket_timeout": 2,
 }
-# One acknowledgement that Redis missed would leave a worker deaf for good, and none is needed.
+# If Redis missed one acknowledgement, the worker would never take another message.
 CELERY_BROKER_TRANSPORT_OPTIONS["ack_emulation"] = False
 CELERY_TASK_PUBLISH_RETRY = False
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None

@@ -13,5 +13,5 @@ logs.name_process("web")
 application = get_wsgi_application()
 # Otherwise each process's first request pays for importing the views.
 import_module(settings.ROOT_URLCONF)
-# Or each full collection walks all of that, and stalls a request for a tenth of a second.
+# Otherwise each full garbage collection scans those modules, and stalls a request for 0.1 s.
 gc.freeze()

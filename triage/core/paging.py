@@ -1,5 +1,6 @@
 """Newest-first pages that cost the same however far back they are."""
 
+from collections.abc import Iterator
 from typing import TypeVar
 
 from django.db.models import Model, QuerySet
@@ -21,6 +22,14 @@ def newest(rows: QuerySet[Row], before: str | None) -> tuple[list[Row], int | No
 def first_page(found: list[Row]) -> tuple[list[Row], int | None]:
     page = found[:PAGE_ROWS]
     return page, page[-1].pk if len(found) > PAGE_ROWS else None
+
+
+def batches(rows: QuerySet[Row], size: int) -> Iterator[list[Row]]:
+    """Oldest first, a query for each batch, so that no cursor or snapshot stays open."""
+    last = 0
+    while batch := list(rows.filter(pk__gt=last).order_by("pk")[:size]):
+        last = batch[-1].pk
+        yield batch
 
 
 def place(before: str) -> int:

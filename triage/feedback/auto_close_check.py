@@ -52,7 +52,7 @@ def measure(stream: Stream) -> SensitivityCheck:
     return SensitivityCheck(
         stream=stream,
         threshold=threshold,
-        target=Targets.behind(threshold).target_sensitivity,
+        target=Targets.of_threshold(threshold).target_sensitivity,
         abnormal=int(reviews.abnormal.sum()),
         missed=int(np.sum(reviews.abnormal & ~is_read)),
         lower_bound=least_sensitivity(reviews, is_read),

@@ -141,7 +141,7 @@ def _calibrate(run: LearningRun, candidate: ScoringModel, cases: list[Case]) -> 
             by_stream[score.scan.stream][case] = score.value
     for stream in filter(None, by_stream):
         scores = by_stream[stream]
-        targets = proposals.Targets.behind(registry.threshold_in_force(stream))
+        targets = proposals.Targets.of_threshold(registry.threshold_in_force(stream))
         starting = registry.threshold_for(stream, candidate)
         proposal = proposals.draft(stream, starting, targets, list(scores), list(scores.values()))
         if proposal.borderline is not None:

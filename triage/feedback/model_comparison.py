@@ -18,7 +18,7 @@ ROUNDING = 1e-9
 
 @dataclass(frozen=True)
 class Performance:
-    """With the thresholds that the model would work with. Whatever is not `low` is a positive."""
+    """A model's accuracy under its own thresholds. Any band but `low` counts as positive."""
 
     sensitivity: Estimate
     specificity: Estimate

@@ -1,4 +1,4 @@
-"""Working out what a stream's thresholds should be."""
+"""Proposing new thresholds for a stream, from its decisions."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
@@ -18,7 +18,7 @@ from triage.models import Action, Proposal, Stream, Threshold
 
 HISTOGRAM_BINS = 40
 NEW_REVIEWS, NEW_SHARE = 20, 0.1
-"""How many more decisions it takes for another automatic proposal: the greater of these."""
+"""Another automatic proposal needs this many new decisions or this share, whichever is more."""
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Targets:
     target_sensitivity: float = 0.99
 
     @classmethod
-    def behind(cls, threshold: Threshold) -> "Targets":
+    def of_threshold(cls, threshold: Threshold) -> "Targets":
         """What the site chose when it activated this threshold."""
         chosen = threshold.proposal
         return cls(chosen.rule, chosen.target_ppv, chosen.target_sensitivity) if chosen else cls()
@@ -38,10 +38,11 @@ def newest(stream: Stream, present: Threshold) -> Proposal | None:
     return stream.proposals.filter(present__model=present.model_id).order_by("pk").last()
 
 
-def propose(actor: Actor, stream: Stream, aims: Targets) -> Proposal:
+def propose(actor: Actor, stream: Stream, targets: Targets) -> Proposal:
     present = registry.threshold_in_force(stream)
     return save(
-        actor, draft(stream, present, aims, *reviewed_cases.for_thresholds(stream, present.model))
+        actor,
+        draft(stream, present, targets, *reviewed_cases.for_thresholds(stream, present.model)),
     )
 
 
@@ -54,29 +55,29 @@ def propose_if_due(stream: Stream) -> Proposal | None:
         if since[:needed].count() < needed:
             return None
     found = reviewed_cases.for_thresholds(stream, present.model)
-    proposal = draft(stream, present, Targets.behind(present), *found)
-    # Some rules answer from a handful of cases. The borderline threshold waits for enough.
+    proposal = draft(stream, present, Targets.of_threshold(present), *found)
+    # Some rules give a threshold from very few cases, so wait until there is a borderline one too.
     return save(audit.WORKER, proposal) if proposal.borderline is not None else None
 
 
 def draft(
     stream: Stream,
     present: Threshold,
-    aims: Targets,
+    targets: Targets,
     cases: Sequence[Case],
     scores: Sequence[float],
 ) -> Proposal:
     reviews = reviewed_cases.reviews_of(cases, scores)
     found = calibrate(
         reviews,
-        Rule(aims.rule),
-        target_ppv=aims.target_ppv,
-        target_sensitivity=aims.target_sensitivity,
+        Rule(targets.rule),
+        target_ppv=targets.target_ppv,
+        target_sensitivity=targets.target_sensitivity,
     )
     return Proposal(
         stream=stream,
         present=present,
-        **asdict(aims),
+        **asdict(targets),
         flagged=found.flagged.threshold if found.flagged else None,
         borderline=found.borderline.threshold if found.borderline else None,
         explanation=found.explanation or "",
@@ -140,7 +141,7 @@ def _report(reviews: Reviews, found: Calibration, present: Thresholds) -> dict[s
 def _workload_left_out(
     reviews: Reviews, found: Calibration, present: Thresholds
 ) -> dict[str, float]:
-    """Each patient is banded by thresholds chosen without them, or few would be missed."""
+    """Cross-validated: thresholds chosen with a patient included would understate misses."""
     flagged, borderline = (
         reviews.score >= (cut.fold_thresholds[reviews.patient] if cut else kept)
         for cut, kept in ((found.flagged, present.flagged), (found.borderline, present.borderline))

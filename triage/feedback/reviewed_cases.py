@@ -1,8 +1,8 @@
-"""The decisions that figures may be drawn from.
+"""The decisions that statistics may use.
 
-The worklist is read from the top, so while scans wait, those already read are the high-scoring
-ones, and a waiting scan has had no chance that a weight could stand for. Figures therefore stop at
-a stream's oldest unread scan. Before it, each scan's recorded chance of being read is the true one.
+The worklist is read from the top, so while there is a backlog the scans already read are biased
+towards high scores, and weighting cannot correct that. Statistics therefore use only scans that
+arrived before a stream's oldest unread one. For those, the recorded chance of being read is exact.
 """
 
 from collections.abc import Sequence
@@ -30,7 +30,7 @@ CASE_FIELDS = (
 
 
 def oldest_unread(stream: Stream) -> int | None:
-    """Ungradable scans are in no figure, so hold up none. Unscored ones may be of any stream."""
+    """Ignores ungradable scans, which no statistic uses. An unscored scan may join any stream."""
     unread = Scan.objects.filter(is_open=True, closed_unread_at=None)
     graded = unread.exclude(band=Band.UNGRADABLE).exclude(tier=Tier.DISPUTED)
     own = paging.filter_using_index(graded, "stream", stream.pk, "pk")
@@ -40,16 +40,16 @@ def oldest_unread(stream: Stream) -> int | None:
 
 
 def read_in_full(stream: Stream) -> QuerySet[Scan]:
-    """Scans with a final decision, from the time when nothing was left waiting.
+    """Scans with a final decision that arrived before the oldest unread one.
 
-    The sample already stands for those closed unread, even if someone later chose to read one.
+    Scans closed unread are left out even if read later, since the sample already represents them.
     """
     scans, oldest = stream.scans.filter(FINAL, closed_unread_at=None), oldest_unread(stream)
     return scans.filter(pk__lt=oldest) if oldest else scans
 
 
 def scored(stream: Stream, model: ScoringModel) -> QuerySet[Scan]:
-    """Those that the model graded, less its catching up, which reached only what was waiting."""
+    """Those that the model graded on arrival. Rescored scans are a biased sample: the backlog."""
     return read_in_full(stream).filter(
         scores__model=model, scores__reason="", scores__is_catch_up=False
     )
@@ -58,15 +58,15 @@ def scored(stream: Stream, model: ScoringModel) -> QuerySet[Scan]:
 def for_thresholds(
     stream: Stream, model: ScoringModel, since: date | None = None
 ) -> tuple[list[Case], list[float]]:
-    """The newest cases and the model's scores, less test patients and any that it learned from."""
-    barred = {Split.TEST, Split.TRAINING} if model.runs.exists() else {Split.TEST}
+    """The newest cases and their scores, without test patients or the model's training ones."""
+    excluded = {Split.TEST, Split.TRAINING} if model.runs.exists() else {Split.TEST}
     splits = Splits(stream.site_id)
     newest = scored(stream, model).annotate(value=F("scores__value")).order_by("-pk")
     newest = newest.filter(received_at__date__gte=since) if since else newest
     cases, scores = [], []
     for row in newest.values_list(*CASE_FIELDS, "value")[:MOST_REVIEWS]:
         case = case_of(*row[:-1])
-        if not (splits.assigned and splits.binding(case) & barred):
+        if not (splits.assigned and splits.binding(case) & excluded):
             cases.append(case)
             scores.append(row[-1])
     return cases, scores

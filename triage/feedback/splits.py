@@ -1,7 +1,7 @@
-"""Each patient belongs for good to training, calibration or test.
+"""Permanent assignment of patients to the training, calibration or test split.
 
-Identities get corrected, so a scan is bound by every split that its patient, its patient's id or
-its very pixels have ever been given.
+Identities get corrected, so a scan inherits every split that was ever given to its patient, its
+patient's id or identical pixels.
 """
 
 import random
@@ -32,7 +32,7 @@ class Case(NamedTuple):
         return self.identifier or self.patient
 
     @property
-    def ties(self) -> list[IdentityKey]:
+    def keys(self) -> list[IdentityKey]:
         return _identity_keys(self.patient, self.identifier, self.pixels)
 
 
@@ -42,7 +42,7 @@ class Splits:
     def __init__(self, site_id: int) -> None:
         self.site_id = site_id
         self.assigned: dict[int, Split] = {}
-        self._by_tie: dict[IdentityKey, set[Split]] = defaultdict(set)
+        self._by_key: dict[IdentityKey, set[Split]] = defaultdict(set)
         rows = Assignment.objects.filter(site=site_id).values_list(
             "scan",
             "split",
@@ -52,41 +52,41 @@ class Splits:
             "scan__pixels_checksum",
         )
         for scan, split, first_patient, patient, identifier, pixels in rows:
-            ties = [("patient", first_patient), *_identity_keys(patient, identifier, pixels)]
-            self._bind(scan, ties, Split(split))
+            keys = [("patient", first_patient), *_identity_keys(patient, identifier, pixels)]
+            self._bind(scan, keys, Split(split))
 
     def binding(self, case: Case) -> set[Split]:
         """More than one once a correction has joined patients of different splits."""
-        return {split for tie in case.ties for split in self._by_tie.get(tie, ())}
+        return {split for key in case.keys for split in self._by_key.get(key, ())}
 
     def of(self, case: Case) -> Split | None:
-        """None for a patient who straddles splits, and so can neither teach nor judge."""
+        """None for a patient in several splits, who is used for neither training nor testing."""
         binding = self.binding(case)
         return binding.pop() if len(binding) == 1 else None
 
-    def _bind(self, scan: int, ties: list[IdentityKey], split: Split) -> None:
+    def _bind(self, scan: int, keys: list[IdentityKey], split: Split) -> None:
         self.assigned[scan] = split
-        for tie in ties:
-            self._by_tie[tie].add(split)
+        for key in keys:
+            self._by_key[key].add(split)
 
     def deal(self, cases: Iterable[Case]) -> list[Assignment]:
-        """New patients are shuffled, then dealt so that each split has its share of the sick."""
+        """Assign new patients at random, stratified by disease. Returns unsaved rows."""
         by_person: dict[int | str, list[Case]] = defaultdict(list)
         for case in cases:
             by_person[case.person].append(case)
         people = list(by_person.values())
         random.Random(len(self.assigned)).shuffle(people)
         people.sort(key=lambda own: not any(map(self.binding, own)))
-        dealt: Counter[tuple[bool, Split]] = Counter()
+        counts: Counter[tuple[bool, Split]] = Counter()
         added = []
         for own in people:
-            sick = any(case.abnormal for case in own)
+            abnormal = any(case.abnormal for case in own)
             bound = {split for case in own for split in self.binding(case)} or set(Split)
-            _, split = min(((dealt[sick, one] + 0.5) / SHARES[one], one) for one in bound)
-            dealt[sick, split] += 1
+            _, split = min(((counts[abnormal, one] + 0.5) / SHARES[one], one) for one in bound)
+            counts[abnormal, split] += 1
             for case in own:
                 if case.scan not in self.assigned:
-                    self._bind(case.scan, case.ties, split)
+                    self._bind(case.scan, case.keys, split)
                     added.append(
                         Assignment(
                             scan_id=case.scan,
@@ -99,12 +99,12 @@ class Splits:
 
 
 def assign(site_id: int, cases: Iterable[Case]) -> Splits:
-    """Only a site's one learning run calls this."""
+    """Needs no lock, since a site has one learning run at a time."""
     splits = Splits(site_id)
     Assignment.objects.bulk_create(splits.deal(cases))
     return splits
 
 
 def _identity_keys(patient: int, identifier: str, pixels: str) -> list[IdentityKey]:
-    ties: list[IdentityKey] = [("patient", patient), ("id", identifier), ("pixels", pixels)]
-    return [tie for tie in ties if tie[1]]
+    keys: list[IdentityKey] = [("patient", patient), ("id", identifier), ("pixels", pixels)]
+    return [key for key in keys if key[1]]

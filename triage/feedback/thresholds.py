@@ -1,4 +1,4 @@
-"""Putting a proposal in force, and taking it back. Both add a row."""
+"""Activating proposed thresholds, and rolling them back. Both add a `Threshold` row."""
 
 from dataclasses import dataclass
 
@@ -51,12 +51,12 @@ def activate(actor: Actor, stream: Stream, proposal_id: int) -> Threshold:
     lock_site(stream.site_id)
     if reason := _blocked_reason(proposal, registry.threshold_in_force(stream)):
         raise Conflict(reason)
-    return _enforce(actor, Action.THRESHOLD_ACTIVATE, stream, proposals.as_threshold(proposal))
+    return _put_in_force(actor, Action.THRESHOLD_ACTIVATE, stream, proposals.as_threshold(proposal))
 
 
 @transaction.atomic
 def roll_back(actor: Actor, stream: Stream, threshold_id: int) -> Threshold:
-    """Undo the threshold in force, which is named so that a second click does not undo another."""
+    """Undo the threshold in force. The caller names it, so a double click undoes only one."""
     lock_site(stream.site_id)
     present = registry.threshold_in_force(stream)
     if present.pk != threshold_id:
@@ -76,7 +76,7 @@ def roll_back(actor: Actor, stream: Stream, threshold_id: int) -> Threshold:
         replaces=earlier.replaces,
         undoes=present,
     )
-    return _enforce(actor, Action.THRESHOLD_ROLL_BACK, stream, restored)
+    return _put_in_force(actor, Action.THRESHOLD_ROLL_BACK, stream, restored)
 
 
 def _blocked_reason(proposal: Proposal, in_force: Threshold) -> str | None:
@@ -87,7 +87,7 @@ def _blocked_reason(proposal: Proposal, in_force: Threshold) -> str | None:
     return None
 
 
-def _enforce(actor: Actor, action: Action, stream: Stream, threshold: Threshold) -> Threshold:
+def _put_in_force(actor: Actor, action: Action, stream: Stream, threshold: Threshold) -> Threshold:
     threshold.set_by = actor.user
     threshold.save()
     same_model = list(threshold.model.thresholds.values_list("pk", flat=True))

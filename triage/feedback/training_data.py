@@ -1,4 +1,4 @@
-"""Which of a site's scans a learning run fits on, sets thresholds on and is judged on."""
+"""Choosing a learning run's training, calibration and test scans."""
 
 from dataclasses import dataclass
 
@@ -35,9 +35,9 @@ def gather(site: Site) -> TrainingData:
     )
     cases = reviewed_cases.cases_of(gradable.order_by("-pk")[:NEWEST_SCANS])
     since = Q(pk__gte=cases[-1].scan if cases else 0)
-    # The model may have been right, and would be taught to overlook that disease.
+    # A flag that only one reader rejected may be real disease, so must not train as normal.
     rejected_once = gradable.filter(since, second_reading=SecondReading.WANTED)
-    doubted = set(rejected_once.values_list("pk", flat=True))
+    unconfirmed = set(rejected_once.values_list("pk", flat=True))
     unbiased = {
         pk
         for stream in site.streams.all()
@@ -50,17 +50,17 @@ def gather(site: Site) -> TrainingData:
     )
 
     def healthy(among: list[Case]) -> list[Case]:
-        return [case for case in among if not case.abnormal and case.scan not in doubted]
+        return [case for case in among if not case.abnormal and case.scan not in unconfirmed]
 
-    lessons = TrainingData(
+    data = TrainingData(
         healthy=healthy(training)[:MOST_FITTED],
         confirmed=[case for case in training if case.abnormal][:MOST_FITTED],
         held_out=healthy(calibration)[:MOST_FITTED],
         calibration=[case for case in calibration if case.scan in unbiased],
         test=[case for case in test if case.scan in unbiased],
     )
-    _require_test_patients(lessons.test, behind_backlog=len(test) - len(lessons.test))
-    return lessons
+    _require_test_patients(data.test, behind_backlog=len(test) - len(data.test))
+    return data
 
 
 def _require_test_patients(test: list[Case], behind_backlog: int) -> None:

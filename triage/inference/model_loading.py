@@ -23,7 +23,7 @@ class NoModelError(Exception):
 
 
 def load(model: ScoringModel, site_id: int, *group: Job) -> None:
-    """Nothing that goes wrong here counts against the jobs."""
+    """A failure to load does not use up the jobs' attempts."""
     try:
         if model.digest not in _has_loaded:
             with jobs.attempt_not_counted(*group):

@@ -19,7 +19,7 @@ def chosen_model(site_id: int) -> ScoringModel | None:
 
 
 def active_model(site_id: int) -> ScoringModel:
-    """A site takes the starter of the day, and keeps it through upgrades, with its thresholds."""
+    """A new site gets this release's starter, and keeps it and its thresholds on upgrade."""
     if model := chosen_model(site_id):
         return model
     first = starter()
@@ -84,7 +84,7 @@ def thresholds_in_force(streams: Sequence[Stream]) -> list[Threshold]:
 
 def applying(scans: Scan | Stream, thresholds: Iterable[Threshold]) -> Threshold:
     """The newest for their site and device, else for their site, else the starting one."""
-    fitting = (
+    matching = (
         one for one in thresholds if one.kind == scans.kind and one.device in (None, scans.device)
     )
-    return max(fitting, key=lambda one: (one.site_id is not None, one.device is not None, one.pk))
+    return max(matching, key=lambda one: (one.site_id is not None, one.device is not None, one.pk))

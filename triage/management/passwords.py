@@ -1,3 +1,5 @@
+"""Reading a password from the terminal or standard input."""
+
 import sys
 from getpass import getpass
 

@@ -43,7 +43,7 @@ class User(AbstractBaseUser):
     sites = models.ManyToManyField(Site, related_name="users")
     is_active = models.BooleanField(default=True)
     session_epoch = models.PositiveIntegerField(default=0)
-    """Raising it ends all of the user's sessions."""
+    """Incrementing it ends all of the user's sessions."""
 
     objects = BaseUserManager()
 

@@ -89,7 +89,7 @@ class AuditEntry(Record):
     threshold_ref = models.BigIntegerField(null=True)
     details = models.JSONField(default=dict)
     position = models.BigIntegerField(null=True, unique=True)
-    """Its place in the hash chain, from 1. Null until chain.py has linked it."""
+    """Its place in the hash chain, from 1. Null until `hash_chain` has linked it."""
     digest = models.CharField(max_length=64, blank=True)
 
     class Meta:

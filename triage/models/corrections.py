@@ -22,7 +22,7 @@ class Withdrawal(Record):
     reason = models.TextField()
     is_undoing = models.BooleanField(default=False)
 
-    # Where its reading stood, to go back to.
+    # The scan's state before withdrawal, restored if that is undone.
     was_open = models.BooleanField()
     second_reading = models.CharField(max_length=16, blank=True)
 

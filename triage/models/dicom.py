@@ -5,13 +5,13 @@ from triage.models.base import Row
 
 
 class ReceivedObject(Row):
-    """A DICOM object that was acknowledged. It waits in the spool until its study goes quiet."""
+    """An acknowledged DICOM object. It waits in the spool until no more of its study arrives."""
 
     site = models.ForeignKey("Site", models.PROTECT, related_name="+", db_index=False)
     sender = models.CharField(max_length=16)
     association = models.UUIDField()
     released = models.BooleanField(default=False)
-    """Its association ended in good order, rather than by an abort or a crash."""
+    """Its association was released normally, not ended by an abort or a crash."""
     received_at = models.DateTimeField(default=timezone.now)
     patient_identifier = models.TextField(blank=True)
     """So that it is erased with its patient, even if it never gives a scan."""
@@ -19,7 +19,7 @@ class ReceivedObject(Row):
     series_uid = models.CharField(max_length=64, blank=True)
     """Empty unless it holds B-scans."""
     slot = models.CharField(max_length=64, blank=True)
-    """Equal for two sendings of one object."""
+    """The same if an object is sent twice."""
     is_slice = models.BooleanField(default=False)
     """It may be a piece of a scan that is spread over several objects."""
     is_counted = models.BooleanField(default=False)

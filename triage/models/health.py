@@ -5,7 +5,7 @@ from triage.models.base import Row
 
 
 class Heartbeat(Row):
-    """A worker or scheduler that has not said goodbye. Times are by the database's clock."""
+    """A worker or scheduler that has not shut down cleanly. Times are by the database's clock."""
 
     key = models.UUIDField(unique=True)
     duties = models.TextField()

@@ -19,14 +19,14 @@ PLACEHOLDER = re.compile(
 
 
 def is_placeholder(identifier: str) -> bool:
-    """It is what gets written for want of an id, so it names nobody. Empty text is one too."""
+    """Whether the id is empty or a filler, such as UNKNOWN, that identifies nobody."""
     return bool(PLACEHOLDER.fullmatch(_bare(identifier)))
 
 
 def match_key(identifier: str) -> str:
-    """The same for ids that differ only as typing does, and empty for a placeholder.
+    """The id normalised for matching, or empty for a placeholder.
 
-    Patients store theirs, so a change here takes a migration.
+    It is stored as `Patient.key`, so a change here needs a migration.
     """
     return "" if is_placeholder(identifier) else _bare(identifier)
 

@@ -34,7 +34,7 @@ class Mark(Record):
 
 
 class Draft(Row):
-    """A decision in the making. It is kept here so that a shared browser keeps nothing."""
+    """An unfinished decision. It is stored on the server, since browsers may be shared."""
 
     scan = models.ForeignKey("Scan", models.CASCADE, related_name="drafts", db_index=False)
     reader = models.ForeignKey("User", models.CASCADE, related_name="drafts")

@@ -8,14 +8,14 @@ from triage.models.identifiers import match_key
 
 
 class Folded(Upper):
-    """Capitals in code point order, so that all text with one beginning is one range."""
+    """Upper case, sorted by code point, so that a prefix search is one index range."""
 
     def as_postgresql(self, compiler: Any, connection: Any, **context: Any) -> Any:
         return self.as_sql(compiler, connection, template='(UPPER(%(expressions)s) COLLATE "C")')
 
 
 class MatchKeyField(models.TextField):
-    """Follows the row's identifier, also in a bulk insert."""
+    """Computed from the row's identifier on every save, including bulk inserts."""
 
     def pre_save(self, row: Any, add: bool) -> str:
         setattr(row, self.attname, key := match_key(row.identifier))

@@ -4,9 +4,9 @@ from triage.models.base import Row
 
 
 class Sighting(Row):
-    """Finds a `list.view` entry by a patient or scan that its details name."""
+    """One patient or scan that a `list.view` audit entry names: an index for audit search."""
 
-    # No constraint, which would take a lock on the entry that linking it has to wait for.
+    # A foreign key constraint would lock the entry, and delay linking it into the hash chain.
     entry = models.ForeignKey(
         "AuditEntry", models.DO_NOTHING, related_name="sightings", db_constraint=False
     )

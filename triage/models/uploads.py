@@ -16,7 +16,7 @@ class Upload(Row):
     site = models.ForeignKey("Site", models.PROTECT, related_name="uploads", db_index=False)
     uploaded_by = models.ForeignKey("User", models.PROTECT, null=True, related_name="+")
     source = models.TextField(blank=True)
-    """The way in, if no user sent it."""
+    """How it arrived, if no user sent it."""
     received_at = models.DateTimeField(default=timezone.now)
     file_name = models.TextField()
     checksum = models.CharField(max_length=64)
@@ -29,14 +29,14 @@ class Upload(Row):
     fingerprint = models.CharField(max_length=64, blank=True, db_index=True)
     """Of the files on disk that it was made from, so that they are not stored twice."""
     place = models.TextField(blank=True)
-    """A lone file's path in its folder, with which the names of its items begin."""
+    """For a single file from a folder, its path there. Its items' names start with this."""
     manifest = models.JSONField(default=list)
     missing_from_manifest = models.BooleanField(default=False, db_default=False)
     """It is a part of a study that has a manifest, and no row names any of its files."""
     completeness = models.JSONField(default=dict)
     """By series UID."""
     series_key = models.CharField(max_length=64, blank=True)
-    """Stands in for a series UID, so that a stack that grows replaces what it was before."""
+    """In place of a series UID for images, so that a fuller stack replaces a partial one."""
     state = models.CharField(max_length=16, choices=UploadState, default=UploadState.WAITING)
     error = models.TextField(blank=True)
     warning = models.TextField(blank=True)
@@ -74,7 +74,7 @@ class UploadItem(Record):
     checksums = models.JSONField(default=list)
     """Of the pixels stored for it, which for a duplicate may be no scan's. Erasure needs them."""
     conflicts = models.BooleanField(default=False)
-    """The manifest leaves it out or its patient unknown, or that or an earlier copy disagrees."""
+    """The manifest omits it or its patient, or the manifest or an earlier copy contradicts it."""
 
     class Meta:
         ordering = ("position",)

@@ -1,4 +1,4 @@
-"""Whatever command line started a worker or scheduler, it beats, and logs as the rest do."""
+"""Celery hooks that give every worker and scheduler a heartbeat and our log format."""
 
 import logging
 import os
@@ -24,7 +24,7 @@ def keep_our_logging(**_: Any) -> None:
 
 @signals.celeryd_after_setup.connect
 def start_worker(instance: Any, **_: Any) -> None:
-    """In the pool's parent, which no job keeps busy, and before it needs the broker."""
+    """Runs in the pool's parent, which no job keeps busy, before it connects to the broker."""
     # The pool's helper process has no logging, and would print this when a worker is killed.
     os.environ.setdefault("PYTHONWARNINGS", "ignore:semaphore_tracker")
     _start(*instance.app.amqp.queues.consume_from)
@@ -38,7 +38,7 @@ def start_scheduler(**_: Any) -> None:
 
 
 def _stop_once(*_: object) -> None:
-    """Ctrl-C comes twice, from the terminal and from `serve`, and must not cut the farewell."""
+    """Ctrl-C arrives twice, from the terminal and `serve`. The second must not abort shutdown."""
     for number in STOP_SIGNALS:
         signal.signal(number, lambda *_: None)
     raise SystemExit

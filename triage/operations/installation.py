@@ -1,4 +1,4 @@
-"""Making a home ready for use."""
+"""Migrating and preparing an installation, or waiting for another process to."""
 
 import logging
 import time
@@ -31,7 +31,7 @@ def exists() -> bool:
 
 
 def require() -> None:
-    """For commands that only read: a mistyped home must not pass as an empty, whole one."""
+    """For read-only commands, so that a mistyped home is not reported as empty and intact."""
     if not exists():
         raise InputError(f"There is no installation in {settings.HOME}.")
 
@@ -65,10 +65,10 @@ def wait_until_prepared() -> None:
 
 
 def _wait_while(find_obstacle: Callable[[], str | None]) -> None:
-    said = None
+    logged = None
     while obstacle := find_obstacle():
-        if obstacle != said:
-            logger.warning("Waiting. %s", said := obstacle)
+        if obstacle != logged:
+            logger.warning("Waiting. %s", logged := obstacle)
         connection.close()
         time.sleep(POLL_SECONDS)
 
@@ -91,12 +91,12 @@ def _unprepared() -> str | None:
 
 @contextmanager
 def exclusive_lock() -> Iterator[None]:
-    """The hosts that share a PostgreSQL database need not share a home."""
+    """One migration or restore at a time. On PostgreSQL, the lock also covers other hosts."""
     if connection.vendor != "postgresql":
         with setup_lock(settings.HOME):
             yield
         return
-    # Polled, because building an index concurrently waits for every statement that is waiting.
+    # Polled, because CREATE INDEX CONCURRENTLY would wait for a statement blocked on this lock.
     while not _call_on_lock("pg_try_advisory_lock"):
         time.sleep(POLL_SECONDS)
     try:

@@ -19,7 +19,7 @@ class StoredFile(NamedTuple):
     """A model's is that of its folder, and ends with a slash."""
     is_whole: Callable[[], bool]
     is_listed: Callable[[], bool]
-    """False if the file has rightly gone since it was listed."""
+    """False if its row was deleted after it was listed, as by an erasure."""
 
     def names(self) -> list[str]:
         return storage.names(self.name) if self.name.endswith("/") else [self.name]
@@ -32,7 +32,7 @@ class StoredFile(NamedTuple):
         return f"{self.what} is {state}: {self.name}"
 
     def state(self) -> str | None:
-        """None if it is whole. Raises StoreUnavailable if there is no telling."""
+        """None if it is intact. Raises StoreUnavailable if that cannot be checked."""
         state = "damaged"
         try:
             if self.is_whole():

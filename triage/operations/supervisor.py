@@ -24,7 +24,7 @@ MOST_WEB_FAILURES = 5
 
 @contextmanager
 def listening(port: int, host: str = "127.0.0.1") -> Iterator[socket.socket]:
-    """Bound here, so that a busy port is a plain message and outlives a restart of the server."""
+    """Bound by the parent, so a busy port gives a clear error and restarts keep the socket."""
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
         listener = socket.create_server((host, port), family=family)
@@ -42,8 +42,7 @@ def address(listener: socket.socket) -> str:
 
 
 class Child:
-    """One that is killed starts again at once. One that keeps failing waits longer each time, so
-    that it does not take the cores from the rest."""
+    """A supervised process. It restarts at once if killed, and backs off if it keeps failing."""
 
     running: subprocess.Popen[bytes]
     started: float
@@ -60,8 +59,8 @@ class Child:
             return
         if self.due is None:
             was_stopped = status == 0 or -status in (signal.SIGKILL, *STOP_SIGNALS)
-            had_settled = now - self.started > STABLE_SECONDS
-            self.failures = 0 if was_stopped or had_settled else self.failures + 1
+            was_stable = now - self.started > STABLE_SECONDS
+            self.failures = 0 if was_stopped or was_stable else self.failures + 1
             self.due = now + min(self.failures / 2, LONGEST_PAUSE_SECONDS)
         if now >= self.due:
             self._start()
@@ -110,7 +109,7 @@ def run(listener: socket.socket, *own_commands: str) -> None:
 
 
 def _follow_parent() -> None:
-    """A child stops when we say or when we die, and takes no Ctrl-C while it is starting."""
+    """Runs in each child: ignore Ctrl-C during start-up, and stop if the parent dies."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     set_pdeathsig("SIGTERM")
 

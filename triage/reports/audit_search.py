@@ -1,4 +1,4 @@
-"""Reading the audit trail: the entries that a user may see, filtered."""
+"""Searching the audit trail, within what a user may see."""
 
 import heapq
 from collections.abc import Iterator, Sequence
@@ -58,14 +58,14 @@ class Filters:
     scan: int | None = None
 
 
-def entries(user: User, filters: Filters, *, but_for: str = "") -> QuerySet[AuditEntry]:
+def entries(user: User, filters: Filters, *, skip: str = "") -> QuerySet[AuditEntry]:
     """Show them only through `screened`, as `batches` does."""
     found = permissions.audit_entries(user).filter(days_of(filters, zone(user, filters)))
-    if filters.site and but_for != "site":
+    if filters.site and skip != "site":
         found = found.filter(site=filters.site)
-    if filters.action and but_for != "action":
+    if filters.action and skip != "action":
         found = found.filter(action__in=_actions(filters.action))
-    if filters.actor and but_for != "actor":
+    if filters.actor and skip != "actor":
         found = found.filter(actor=filters.actor)
     if filters.scan:
         listed = _lists(Q(scan_ref=filters.scan))
@@ -89,24 +89,24 @@ def page(user: User, filters: Filters, before: str | None) -> tuple[list[AuditEn
 
 
 def _in_order(user: User, filters: Filters) -> list[QuerySet[AuditEntry]]:
-    """The entries in parts, each of which an index holds newest first."""
+    """The entries as several querysets, each of which an index can return newest first."""
     if filters.scan or filters.patient:
         return [entries(user, filters).order_by(*NEWEST)]
     # The worker has far more entries than any one action.
     if filters.actor and not (filters.action and filters.actor == audit.WORKER.name):
-        found = entries(user, filters, but_for="actor")
+        found = entries(user, filters, skip="actor")
         return [paging.filter_using_index(found, "actor", filters.actor, *NEWEST)]
     sites = [filters.site] if filters.site else permissions.site_ids(user)
     if filters.action:
-        found = entries(user, filters, but_for="action")
+        found = entries(user, filters, skip="action")
         return [
             paging.filter_using_index(found.filter(site=site), "action", action, "-site", *NEWEST)
             for site in [None, *sites]
             for action in _actions(filters.action)
         ]
-    found = entries(user, filters, but_for="site")
-    nobodys = [] if filters.site else [found.filter(site=None).order_by("-site", *NEWEST)]
-    return [*nobodys, *(paging.filter_using_index(found, "site", site, *NEWEST) for site in sites)]
+    found = entries(user, filters, skip="site")
+    siteless = [] if filters.site else [found.filter(site=None).order_by("-site", *NEWEST)]
+    return [*siteless, *(paging.filter_using_index(found, "site", site, *NEWEST) for site in sites)]
 
 
 def days_of(filters: Filters, days: tzinfo, field: str = "created_at") -> Q:
@@ -115,20 +115,17 @@ def days_of(filters: Filters, days: tzinfo, field: str = "created_at") -> Q:
 
 
 def batches(user: User | None, found: QuerySet[AuditEntry]) -> Iterator[list[AuditEntry]]:
-    """Oldest first. A slow download holds no cursor or snapshot open."""
-    last = 0
-    while batch := list(found.filter(pk__gt=last).order_by("pk")[:BATCH_ROWS]):
-        last = batch[-1].pk
+    for batch in paging.batches(found, BATCH_ROWS):
         yield screened(user, batch) if user else batch
 
 
 def screened(user: User, found: list[AuditEntry]) -> list[AuditEntry]:
-    """Less what would unblind the user. That a scan was on Failsafe gives its decision away."""
+    """Hide details that would unblind the user, such as that a scan was listed on Failsafe."""
     lists = {entry.pk: entry for entry in found if entry.action == Action.LIST_VIEW}
     if lists and permissions.may(user, permissions.Permission.READ):
         blind = Scan.objects.filter(visibility.blind_to(user), pk=OuterRef("scan_ref"))
-        telling = Sighting.objects.filter(Exists(blind), entry__in=lists)
-        for pk in set(telling.values_list("entry", flat=True)):
+        revealing = Sighting.objects.filter(Exists(blind), entry__in=lists)
+        for pk in set(revealing.values_list("entry", flat=True)):
             lists[pk].details = lists[pk].details | {"page": None, "withheld": "until read"}
     return visibility.screen_audit(user, found)
 
@@ -154,7 +151,7 @@ def find_patients(user: User, actor: Actor, identifier: str) -> list[Patient]:
 
 
 def _about(user: User, records: Sequence[int]) -> QuerySet[AuditEntry]:
-    """Entries stay as written, so those from before a merge or correction name another record."""
+    """Entries about these patients, including those made before a merge or correction."""
     aliases = (
         permissions.patients(user).filter(merged_into__in=records).values_list("pk", flat=True)
     )
@@ -169,7 +166,7 @@ def _about(user: User, records: Sequence[int]) -> QuerySet[AuditEntry]:
 
 
 def _lists(showing: Q) -> list[int]:
-    """Fetched, since PostgreSQL would read the whole trail for a subquery among alternatives."""
+    """A list, since PostgreSQL would scan the whole trail for a subquery inside an OR."""
     return list(Sighting.objects.filter(showing).values_list("entry", flat=True).distinct())
 
 
@@ -211,6 +208,6 @@ def parse(query: QueryDict) -> Filters:
     if given.is_valid():
         return Filters(**given.validated_data)
     name, errors = next(iter(given.errors.items()))
-    # A list's errors are by place.
+    # A list field's errors are keyed by index.
     error = next(iter(errors.values()))[0] if isinstance(errors, dict) else errors[0]
     raise InputError(error if name == "non_field_errors" else f"{name}: {error}")

@@ -1,4 +1,4 @@
-"""The reports for a site and days, by the names that pages, API and commands know them by."""
+"""The reports for a site and days, by the name used in pages, the API and commands."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""Marks as a COCO file, gathered on disk."""
+"""Marks as a COCO file, built in temporary files to keep memory flat."""
 
 import json
 import shutil

@@ -29,7 +29,7 @@ Member = tuple[str, IO[bytes]]
 @dataclass(frozen=True)
 class Download:
     name: str
-    """It says nothing of a patient."""
+    """The file name, which must not identify a patient."""
     chunks: Iterable[bytes]
 
     def response(self) -> StreamingHttpResponse:

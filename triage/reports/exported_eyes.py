@@ -1,6 +1,7 @@
-"""What an export said of each eye, and whether that still holds.
+"""Detecting that an eye has changed since it was exported.
 
-It is found by comparing, so that no way of changing a scan can forget to withdraw an export.
+Stored digests are compared with the scan's current values, so code that changes a scan does not
+have to withdraw exports itself.
 """
 
 import hashlib
@@ -20,7 +21,7 @@ CAUSES = {
     ("eye", "acquired_date"): "the eye or date of scan {} was corrected",
     ("review_id",): "the decision on scan {} has changed",
     ("second_reading",): "the second reading of scan {} has changed",
-    # It rises with every change to the scan itself. The others only say which.
+    # `version` catches any change to the scan. The others give a more specific message.
     ("version",): "scan {} was reopened or otherwise changed",
 }
 FIELDS = [field for fields in CAUSES for field in fields]
@@ -28,13 +29,13 @@ _values_of = attrgetter(*(field.replace("__", ".") for field in FIELDS))
 
 
 def note(export: Export, scans: Iterable[Scan]) -> None:
-    """An eye that has several files is noted as it stood for the first."""
+    """Record the eyes' current values. For an eye with several files, the first record stays."""
     eyes = (ExportedEye(export=export, scan=scan, facts=_facts(_values_of(scan))) for scan in scans)
     ExportedEye.objects.bulk_create(eyes, ignore_conflicts=True)
 
 
 def change(export: Export) -> str | None:
-    """The first that there has been since the export's eyes were noted."""
+    """A description of the first change since the export was made, if any."""
     rows = export.eyes.order_by("scan_id").values_list(
         "scan_id", "facts", *(f"scan__{field}" for field in FIELDS)
     )

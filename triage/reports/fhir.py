@@ -72,14 +72,14 @@ def audit_event(entry: AuditEntry, site: str | None, zone: tzinfo) -> Resource:
         "recorded": entry.created_at.astimezone(zone).isoformat(timespec="milliseconds"),
         "outcome": "4" if verb.endswith(FAILURES) else "0",
         "agent": [agent],
-        "source": _known(site=site, observer={"display": "OCT Triage"}),
-    } | _known(entity=entities)
+        "source": _non_empty(site=site, observer={"display": "OCT Triage"}),
+    } | _non_empty(entity=entities)
 
 
 def diagnostic_report(issued: Issued, pdf: bytes) -> Resource:
     result, scan, review = issued.result, issued.result.scan, issued.result.review
     identifier = {"system": f"{OWN}:site:{scan.site_id}:patient", "value": result.identifier}
-    patient = _known(
+    patient = _non_empty(
         resourceType="Patient",
         id="patient",
         identifier=result.identifier and [identifier],
@@ -94,7 +94,7 @@ def diagnostic_report(issued: Issued, pdf: bytes) -> Resource:
         "subject": {"reference": "#patient"},
     }
     eye = EYES.get(result.eye)
-    finding = _known(
+    finding = _non_empty(
         resourceType="Observation",
         id="decision",
         status=_status(issued),
@@ -109,7 +109,7 @@ def diagnostic_report(issued: Issued, pdf: bytes) -> Resource:
         "url": f"{OWN}:replaces",
         "valueReference": {"type": "DiagnosticReport", "identifier": _identifier(result.replaces)},
     }
-    return _known(
+    return _non_empty(
         resourceType="DiagnosticReport",
         id=str(result.uuid),
         contained=[patient, study, finding],
@@ -143,6 +143,6 @@ def _identifier(result: Result) -> Resource:
     return {"system": "urn:ietf:rfc:3986", "value": result.uuid.urn}
 
 
-def _known(**elements: object) -> Resource:
+def _non_empty(**elements: object) -> Resource:
     """FHIR allows no empty element."""
     return {name: value for name, value in elements.items() if value}

@@ -1,8 +1,8 @@
-"""Recording whom a page or an API answer showed, without its view having to say.
+"""Middleware that audits which patients a page or API response showed.
 
-Nothing can show a patient without reading one of the WATCHED fields, so a request notes each row
-on which it reads one. Whatever it has not already put in the trail then goes into one `list.view`
-entry for each site.
+Showing a patient means reading one of the WATCHED fields, so each request tracks the rows on which
+it reads one. Any that the view did not audit itself go into one `list.view` entry for each site,
+with a `Sighting` row for each so that they can be searched.
 """
 
 from collections import defaultdict
@@ -20,6 +20,7 @@ from django.utils import timezone
 
 from triage import audit
 from triage.audit import Actor
+from triage.core import paging
 from triage.models import Action, AuditEntry, Patient, Result, Scan, Sighting, UploadItem
 from triage.reports.audit_search import VIEW_ACTIONS
 
@@ -32,7 +33,7 @@ WATCHED: dict[type[Model], tuple[str, ...]] = {
 REPEAT_WINDOW = timedelta(hours=1)
 MAX_PER_ENTRY = 500
 MAX_RECENT_ENTRIES = 100
-"""Entries that are searched for an earlier sighting. Past these, it is only recorded again."""
+"""How many recent entries are checked for a repeat. Beyond them, a view is recorded again."""
 
 _read: ContextVar[dict[int, Model] | None] = ContextVar("read", default=None)
 
@@ -53,7 +54,7 @@ class _Watched(DeferredAttribute):
         return super().__get__(row, cls)
 
     def __set__(self, row: Model, value: object) -> None:
-        """Without this, Python would take a loaded value straight from the row."""
+        """Makes this a data descriptor. Otherwise Python would skip `__get__` once it is loaded."""
         vars(row)[self.field.attname] = value
 
 
@@ -84,12 +85,9 @@ def record_list_views(
 
 
 def faults() -> Iterator[str]:
-    """The hash chain covers each entry's details, and this holds the sightings to them."""
-    entries, last = AuditEntry.objects.filter(action=Action.LIST_VIEW).order_by("pk"), 0
-    while batch := list(
-        entries.filter(pk__gt=last).prefetch_related("sightings")[:MAX_RECENT_ENTRIES]
-    ):
-        last = batch[-1].pk
+    """Check the `Sighting` rows against their entries' details, which the hash chain covers."""
+    entries = AuditEntry.objects.filter(action=Action.LIST_VIEW).prefetch_related("sightings")
+    for batch in paging.batches(entries, MAX_RECENT_ENTRIES):
         for entry in batch:
             found = {str(Seen(0, one.patient_ref, one.scan_ref)) for one in entry.sightings.all()}
             if found != set(str(entry.details.get("shown")).split()):
@@ -112,7 +110,7 @@ def _has_content(response: HttpResponse) -> bool:
 
 
 def _shown(rows: list[Model], user_id: int, recorded: list[Scan | Patient]) -> list[Seen]:
-    """With each scan, so that the sighting follows it through a correction."""
+    """Names the scan too, so that the view is still found after the scan changes patient."""
     scans = [row for row in rows if isinstance(row, Scan) and row.pk]
     scans += [row.scan for row in rows if isinstance(row, UploadItem) and row.scan]
     named = [row for row in rows if isinstance(row, Patient) and row.pk]

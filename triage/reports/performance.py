@@ -24,7 +24,7 @@ class Performance:
 
 
 def measure(period: Period, stream: Stream) -> Performance:
-    """By the evidence, weights and intervals that thresholds are judged on."""
+    """Uses the same decisions, weights and intervals as threshold proposals."""
     scans = (
         period.received(reviewed_cases.read_in_full(stream)).filter(band__in=LEVELS).order_by("-pk")
     )

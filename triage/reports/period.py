@@ -9,6 +9,7 @@ from django.db.models import QuerySet
 from scoring.errors import InputError
 from triage import audit
 from triage.audit import Actor
+from triage.core import paging
 from triage.models import IN_USE, Action, Scan, Site
 from triage.reports import audit_search
 
@@ -50,7 +51,5 @@ def one_by_one(scans: QuerySet[Scan]) -> Iterator[Scan]:
 
 
 def in_batches(scans: QuerySet[Scan]) -> Iterator[Scan]:
-    last = 0
-    while batch := list(scans.order_by("pk").filter(pk__gt=last)[:BATCH_SCANS]):
-        last = batch[-1].pk
+    for batch in paging.batches(scans, BATCH_SCANS):
         yield from batch

@@ -34,7 +34,7 @@ def for_period(actor: Actor, period: Period) -> Download:
         "Scans received": f"{days}, in {figures.time_zone}",
         "Made": page.moment(timezone.now(), site.zone),
         "Made by": actor.name,
-        "Chain head": str(head),
+        "Audit fingerprint": str(head),
     }
     blocks = [
         page.facts(about),
@@ -189,7 +189,7 @@ def _trail(period: Period, head: hash_chain.Head) -> Blocks:
         f"The audit CSV for this site and these days has these entries up to position "
         f"{head.position}. They are counted on the day of the action, while the figures above "
         "follow each scan from the day of its arrival. To show that the trail has not been changed "
-        "or cut since, give the chain head to “oct-triage verify --head”."
+        "or cut since, give the fingerprint to “oct-triage verify --head”."
     )
     parts = (counts[start * third : (start + 1) * third] for start in range(3))
     yield page.beside(*(page.table(["Action", "Entries"], part) for part in parts))

@@ -94,7 +94,7 @@ def _dataset(**values: object) -> Dataset:
 
 
 def _person(name: str) -> str:
-    """Readers give a name as "last, first"."""
+    """File parsers give a name as "last, first", and DICOM wants "last^first"."""
     last, _, first = re.sub(r"[\^=]", " ", name).partition(", ")
     return _text(f"{last}^{first}") if name else ""
 

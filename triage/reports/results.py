@@ -86,7 +86,7 @@ def history(user: User | None, scan: Scan) -> list[Issued]:
 
 @transaction.atomic
 def export(actor: Actor, scan_id: int, form: str, number: int | None = None) -> Issued:
-    """An earlier result by its number, or else the one that holds, which is issued if need be."""
+    """An earlier result by its number, or else the current one, which is issued if needed."""
     scan = lock_scan(scan_id)
     earlier = history(actor.user, scan)
     if number:
@@ -133,7 +133,7 @@ def _facts(scan: Scan) -> dict[str, object]:
 
 
 def _why_superseded(result: Result, scan: Scan, newest: Result) -> str:
-    """Worked out on reading, so that no way of changing a scan can forget to mark it."""
+    """Computed on demand, so code that changes a scan does not have to mark its results."""
     if scan.withdrawn_at:
         return scan.set_aside
     changed = (

@@ -19,7 +19,7 @@ def as_csv(columns: Row, batches: Iterable[Iterable[Row]]) -> Iterator[bytes]:
 
 
 def csv_lines(rows: Iterable[Row]) -> bytes:
-    """A spreadsheet would run a cell that starts like a formula."""
+    """Text that starts like a formula gets an apostrophe, or a spreadsheet would run it."""
     text = io.StringIO()
     csv.writer(text).writerows(
         [f"'{cell}" if type(cell) is str and FORMULA.match(cell) else cell for cell in row]

@@ -1,4 +1,4 @@
-"""The second half of an erasure, which a crash or an outage only puts off."""
+"""Deleting an erased patient's files. After a crash or an outage it is tried again."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
@@ -41,7 +41,7 @@ def remove() -> None:
         for name in files["own"]:
             storage.delete(name)
         pooled = {name(checksum) for pool, name in POOLS.items() for checksum in files[pool]}
-        # One that is being written is looked at again, in case its writer fails.
+        # A file that is being written stays on the list, in case its writer fails.
         arriving = _delete_unused(pooled)
         left = {
             pool: checksums
@@ -54,9 +54,10 @@ def remove() -> None:
 
 @contextmanager
 def storing() -> Iterator[None]:
-    """Store files by content, and commit their rows, in here.
+    """Wrap storing content-addressed files and committing their rows in this.
 
-    No erasure takes them meanwhile. If it fails they go, since none could find them later.
+    It keeps a concurrent erasure from deleting them. On failure it deletes them, since no row would
+    name them.
     """
     names: list[str] = []
     try:
@@ -70,9 +71,9 @@ def storing() -> Iterator[None]:
 
 @contextmanager
 def deriving(scans: Collection[Scan]) -> Iterator[None]:
-    """Write a scan's own files in here.
+    """Wrap writing a scan's derived files, such as heatmaps, in this.
 
-    An erasure lists them after it commits, so either it sees the file or this sees the erasure.
+    An erasure lists files after it commits, so either it sees the file or this sees the erasure.
     """
     try:
         yield
@@ -89,7 +90,7 @@ def _delete_by_prefix(prefixes: Iterable[str]) -> None:
 
 
 def _delete_unused(names: Collection[str]) -> set[str]:
-    """One that another patient or site also has stays. Returns those that are being written."""
+    """Delete those that no row names. Returns those skipped because they are being written."""
     ordered, arriving = sorted(names), set(names)
     for start in range(0, len(ordered), BATCH_FILES):
         with file_locks.deleting(ordered[start : start + BATCH_FILES]) as free:
@@ -110,9 +111,9 @@ def _in_use(names: set[str]) -> set[str]:
 
 
 def truncate_wal() -> None:
-    """SQLite's log still has the pages as they were.
+    """Empty SQLite's write-ahead log, which still holds the erased rows.
 
-    Emptying it holds up writers until all readers end, so it gives way to a long one: a backup.
+    This blocks writers until open read transactions end, so it gives up on a long one: a backup.
     """
     if connection.vendor != "sqlite" or connection.in_atomic_block:
         return

@@ -1,7 +1,7 @@
-"""Keeping a stored file from being deleted between its writing and the row that names it.
+"""Locks that keep a file from being deleted after it is written but before its row commits.
 
-Files are stored by content, so one that is about to be deleted may be arriving again. Writers
-share a lock on its name, and deleting needs that lock alone. A lock ends with its process.
+Files are named by content, so one that is about to be deleted may be uploaded again. Writers take a
+shared lock on its name, and deletion an exclusive one. Locks end with their process.
 """
 
 import fcntl
@@ -30,7 +30,7 @@ def writing() -> Iterator[list[str]]:
 
 
 def protect(name: str) -> None:
-    """Until `writing` ends. Call before storing the file: it waits out a deletion."""
+    """Lock the name until `writing` ends. Call it first: it waits for any deletion to finish."""
     if current := _writing.get():
         locks, names = current
         locks.enter_context(_locked([name], shared=True))
@@ -39,7 +39,7 @@ def protect(name: str) -> None:
 
 @contextmanager
 def deleting(names: Iterable[str]) -> Iterator[set[str]]:
-    """Gives those that nobody is writing, and nobody will until the block ends. Never waits."""
+    """Locks and yields the names that nobody is writing. Never waits."""
     # PostgreSQL would grant a connection the lock that it already shares.
     own = current[1] if (current := _writing.get()) else []
     with _locked([name for name in names if name not in own], shared=False) as free:

@@ -35,7 +35,7 @@ from triage.storage.backends.ranges import RangedFile
 
 STALE_SECONDS = 24 * 3600
 LOCKING_SECONDS = 60
-"""Time enough for a new draft to be locked."""
+"""A new staged file may not be locked yet, so is left alone for this long."""
 # Speckle never repeats, so searching it for matches only costs time.
 COMPRESSION = zstandard.ZstdCompressionParameters.from_level(1, hash_log=8, min_match=7)
 COLD = np.float16(-np.inf)
@@ -115,7 +115,7 @@ def delete(name: str) -> None:
 
 
 def names(prefix: str, *, older_than: float | None = None) -> list[str]:
-    """Of the files that start so, in that one folder. The age is in seconds."""
+    """The files in one folder with this prefix. `older_than` is in seconds."""
     listed, now = backends.current().listing(prefix), time.time()
     return sorted(name for name, at in listed if older_than is None or at < now - older_than)
 
@@ -126,7 +126,7 @@ def check() -> None:
 
 
 def check_once() -> None:
-    """Before taking on work, so that a process with the wrong settings takes on none."""
+    """As `check`, but once a process. Call it before claiming a job."""
     ownership.check_once(backends.current())
 
 
@@ -174,7 +174,7 @@ def save_pixels(pixels: Pixels) -> str:
 
 
 def save_maps(score: Score, maps: NDArray[np.float16]) -> None:
-    """Values too cold ever to be shown are stored as -inf, which takes almost no room."""
+    """Values below the heatmap's scale are stored as -inf, which compresses to almost nothing."""
     cold = np.float16(score.model.map_cold)
 
     def packed(one: NDArray[np.float16]) -> bytes:
@@ -237,7 +237,7 @@ def _compressed(array: NDArray[Any]) -> bytes:
 
 @lru_cache(maxsize=16)
 def _compressed_cold(shape: tuple[int, ...]) -> bytes:
-    """Most slices of most eyes."""
+    """Cached, since most heatmap slices have no heat at all."""
     return _compressed(np.full(shape, COLD))
 
 

@@ -42,15 +42,15 @@ def heat_png(values: NDArray[np.float16], scale: tuple[float, float]) -> bytes:
 
 
 def heat_levels(values: NDArray[np.float16], scale: tuple[float, float]) -> Pixels:
-    """Places in PALETTE, on the model's scale and never the image's: a healthy eye stays clear."""
+    """Indexes into PALETTE. The scale is the model's, so a healthy eye stays transparent."""
     return _levels(*scale).take(values.view(np.uint16))
 
 
 @cache
 def _levels(cold: float, hot: float) -> Pixels:
-    """For every half-precision value, since looking one up is quicker than working it out."""
+    """A lookup table over all float16 values, which is quicker than computing each pixel."""
     values = np.arange(2**16, dtype=np.uint16).view(np.float16)
-    # What the model could not put a number on must not look healthy.
+    # NaN is shown as hottest, so that it cannot look healthy.
     warmth = (np.where(np.isnan(values), np.inf, values).astype(np.float32) - cold) / (hot - cold)
     return np.where(warmth < 0, 0, 1 + warmth.clip(0, 1) * (LEVELS - 1)).astype(np.uint8)
 

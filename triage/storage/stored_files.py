@@ -28,7 +28,7 @@ class FileKind(NamedTuple):
     pool: str = ""
     """Set if it is stored by content, so that rows share it. Its one field is the checksum."""
     prefix: Callable[[int], str] | None = None
-    """Set if a worker writes it before its row: how the names of a scan's files start."""
+    """Set if the file is written before its row exists: gives a scan's file name prefix."""
 
 
 def _matches_checksum(name: str) -> bool:

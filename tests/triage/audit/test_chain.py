@@ -140,13 +140,13 @@ def test_a_cut_tail_is_found_against_an_earlier_head_even_once_regrown(head, mon
     assert "cut off" in next(hash_chain.faults([head]))
     for _ in range(5):
         audit.record(WORKER, Action.SCAN_FAIL)
-    assert "not the one of that head" in next(hash_chain.faults([head]))
+    assert "does not match that fingerprint" in next(hash_chain.faults([head]))
 
 
 def test_a_head_is_read_as_printed_or_refused(head):
     text = str(head)
     assert hash_chain.Head.parse(f" {text[:30]}\n{text[30:].upper()}") == head
-    with pytest.raises(InputError, match="chain head"):
+    with pytest.raises(InputError, match="audit fingerprint"):
         hash_chain.Head.parse(text[:-1])
 
 

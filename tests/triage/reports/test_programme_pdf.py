@@ -38,7 +38,7 @@ def test_it_agrees_with_the_dashboard_and_the_csv(site, auditor):
     days = {"since": shown["since"], "until": shown["until"]}
     text = words(report(auditor, site, "programme.pdf", **days))
     trail = report(auditor, site, "audit.csv", **days).decode("utf-8-sig")
-    head = hash_chain.Head.parse(re.search(r"Chain head ([0-9a-f:]+)", text)[1])
+    head = hash_chain.Head.parse(re.search(r"Audit fingerprint ([0-9a-f:]+)", text)[1])
     rows = [
         r
         for r in csv.DictReader(io.StringIO(trail))

@@ -39,8 +39,8 @@ class Command(BaseCommand):
         )
 
     def handle(self, *, report: str, out: Path | None, **options: Any) -> None:
-        unfit = ("site", "since", "until") if report in RESULTS else ("scan", "number")
-        for name in unfit:
+        inapplicable = ("site", "since", "until") if report in RESULTS else ("scan", "number")
+        for name in inapplicable:
             if options[name] is not None:
                 raise InputError(f"--{name} does not apply to {report}.")
         out = out or Path(report)
@@ -51,7 +51,7 @@ class Command(BaseCommand):
             sys.stdout.buffer.writelines(_make(report, options).chunks)
             return
         try:
-            # A report that broke off must not pass for a whole one.
+            # Rename only when complete, so that a partial report is never taken for a whole one.
             with tempfile.TemporaryDirectory(dir=out.parent, prefix=".report-") as folder:
                 _write(_make(report, options), Path(folder, report)).rename(out)
         except OSError as error:

@@ -21,19 +21,19 @@ class Command(BaseCommand):
     def handle(self, *, port: int, **_: Any) -> None:
         with supervisor.listening(port) as listener:
             installation.prepare()
-            ways_in = _ways_in()
+            receivers = _receivers()
             self.stdout.write(f"OCT Triage is at {supervisor.address(listener)}")
             self.stdout.write(f"Its data is in {settings.HOME}. Ctrl-C stops it.")
-            for description in ways_in.values():
+            for description in receivers.values():
                 self.stdout.write(description)
             if not User.objects.exists():
                 self.stdout.write("Add the first user with: oct-triage user add NAME --role admin")
             self.stdout.flush()
-            supervisor.run(listener, *ways_in)
+            supervisor.run(listener, *receivers)
 
 
-def _ways_in() -> dict[str, str]:
-    """The commands that the settings call for. A wrong setting stops `serve` with a message."""
+def _receivers() -> dict[str, str]:
+    """The intake commands that are configured, each with a line to print. Checks settings."""
     found = {}
     if settings.WATCH_FOLDER:
         found["watch"] = f"It takes scans from {watched_folder.configured().root}."

@@ -13,7 +13,7 @@ UNFINISHED = 3
 
 
 class Command(BaseCommand):
-    help = "Check the audit trail's hash chain and every stored file. Exits 0 if all is whole."
+    help = "Check the audit trail's hash chain and every stored file. Exits 0 if all is intact."
     requires_system_checks = ()
 
     def add_arguments(self, parser: CommandParser) -> None:
@@ -21,7 +21,7 @@ class Command(BaseCommand):
             "--head",
             action="append",
             default=[],
-            help="a chain head from an earlier report, which shows a cut-off tail; may be repeated",
+            help="an earlier audit fingerprint (chain head), to detect truncation; may be repeated",
         )
         parser.add_argument("--no-files", action="store_true", help="check only the audit trail")
 

@@ -1,4 +1,4 @@
-"""Bringing into a backup each file that the database names."""
+"""Copying or hard-linking into a backup each file that the database names."""
 
 import hashlib
 import os
@@ -46,11 +46,11 @@ class Collector:
         self.copying: set[str] = set()
 
     def run_round(self, *, stop_at_new_fault: bool = False) -> bool:
-        """False if it stopped at a fault that is new, which may be only a rightful deletion."""
+        """Copy what the backup lacks. False if it stopped at a new fault, which may be erasure."""
         self.index.round += 1
         self.copying.clear()
         is_complete = True
-        # Those under way are seen to their end, so that the index knows every file written.
+        # Copies in progress are finished, so that the index lists every file written.
         pending = self._to_copy(lambda: is_complete)
         for stored, entries, state in map_in_threads(self._copy, pending):
             self.index.add(entries)
@@ -101,7 +101,7 @@ class Collector:
         return True
 
     def _copy(self, stored: StoredFile) -> _Copied:
-        """What is damaged is kept all the same: it may be the only copy."""
+        """A damaged file is copied too: it may be the only copy."""
         entries, state = [], None
         for name in stored.names():
             (path := self.root / name).unlink(missing_ok=True)

@@ -46,7 +46,7 @@ JSON_ESCAPE = re.compile(r"\\u[dD][89abAB]..\\u[dD][c-fC-F]..|\\(u0000|u[dD][89a
 
 
 def type_of(field: "Field[Any, Any]") -> str:
-    """A key of KINDS."""
+    """A key of COLUMN_TYPES."""
     name = _stored_as(field).get_internal_type().removesuffix("Field").lower()
     name = "integer" if name.endswith(("integer", "auto")) else ALIASES.get(name, name)
     if name not in COLUMN_TYPES:
@@ -66,7 +66,7 @@ def convert(rows: Sequence[Sequence[Any]], steps: Sequence[Convert | None]) -> S
 
 
 def unstorable(field: "Field[Any, Any]", values: Sequence[Any]) -> str | None:
-    """What, among a column's values, this engine would refuse or silently change."""
+    """Describes a value that this engine would refuse or silently change, if there is one."""
     kind, field = type_of(field), _stored_as(field)
     if connection.vendor == "sqlite":
         has_nan = kind == "float" and any(map(math.isnan, filter(None, values)))

@@ -1,8 +1,8 @@
 """Backing up while the installation runs.
 
-Files are copied first, with no snapshot open, since that may take hours. Then comes a snapshot,
-and the few files that it names besides. If one of those has been deleted meanwhile, the next
-snapshot will not name it, so another is taken. A fault that two rounds agree on is a real one.
+Files are copied first, with no snapshot open, since that may take hours. Then a database snapshot
+is taken, and any newer files that it names are copied. If one has been deleted meanwhile, a new
+snapshot is taken, which will not name it. A fault found in two rounds is real damage.
 """
 
 from collections.abc import Callable, Iterator
@@ -29,7 +29,7 @@ from triage.operations.backup.schema import Table
 from triage.storage import deletion
 
 SNAPSHOTS = 100
-"""Each that fails is given up at once, and the last is kept whatever it lacks."""
+"""The most that are tried. The last is kept even if files are missing."""
 
 
 def back_up(path: Path, report: Callable[[str], None], reuse: Path | None = None) -> BackupManifest:
@@ -79,7 +79,7 @@ def back_up(path: Path, report: Callable[[str], None], reuse: Path | None = None
 
 @contextmanager
 def _complete_snapshot(collector: Collector, tables: list[str]) -> Iterator[str]:
-    """A snapshot whose files are all collected. Gives its time."""
+    """Open a snapshot whose files have all been copied, and yield its time."""
     for left in reversed(range(SNAPSHOTS)):
         with table_dump.snapshot(tables):
             taken_at = timezone.now().isoformat(timespec="seconds")
@@ -100,7 +100,7 @@ def _earlier(folder: Path | None) -> Iterator[EarlierBackup | None]:
         yield None
         return
     backup = layout.read(folder)
-    # A heatmap is named by its scan's number, which in another history is another eye's.
+    # Heatmaps are named by scan number, which in another installation is a different eye.
     if not hash_chain.has(hash_chain.Head.parse(backup.manifest["chain_head"])):
         raise InputError(f"{folder} is not from this installation's past, so cannot be reused.")
     with temporary_index(backup.files()) as files:

@@ -1,4 +1,4 @@
-"""The folder that a backup is written to. It ends up whole, or as it was."""
+"""The folder that a backup is written to. It ends up complete, or as it was."""
 
 import fcntl
 import os
@@ -9,6 +9,7 @@ from pathlib import Path
 
 from scoring.errors import InputError
 from triage.operations.backup import layout
+from triage.storage.backends.folder import flush_folder
 
 OWN = {layout.MANIFEST, layout.KEY, layout.INDEX, layout.CHECKSUMS, layout.TABLES, layout.FILES}
 
@@ -17,43 +18,43 @@ OWN = {layout.MANIFEST, layout.KEY, layout.INDEX, layout.CHECKSUMS, layout.TABLE
 def writing_to(path: Path) -> Iterator[Path]:
     """A folder that exists may be a mount point, so only a new one is renamed into place."""
     is_new = not path.exists()
-    draft = path.with_name(f"{path.name}.unfinished") if is_new else path
-    with _claimed(draft, path):
+    staging = path.with_name(f"{path.name}.unfinished") if is_new else path
+    with _locked(staging, path):
         try:
-            yield draft
-            for folder, _, _ in os.walk(draft):
-                _flush(Path(folder))
+            yield staging
+            for folder, _, _ in os.walk(staging):
+                flush_folder(Path(folder))
             if is_new:
-                draft.rename(path)
+                staging.rename(path)
         except BaseException:
-            _clear(draft)
-            (draft / layout.UNFINISHED).unlink()
+            _clear(staging)
+            (staging / layout.UNFINISHED).unlink()
             if is_new:
-                draft.rmdir()
+                staging.rmdir()
             raise
         (path / layout.UNFINISHED).unlink()
-        _flush(path)
+        flush_folder(path)
         if is_new:
-            _flush(path.parent)
+            flush_folder(path.parent)
 
 
 @contextmanager
-def _claimed(draft: Path, path: Path) -> Iterator[None]:
-    """Emptied of what a killed backup left there."""
-    if not draft.exists():
-        draft.mkdir(parents=True, exist_ok=True)
-    with _opened(draft) as handle:
+def _locked(staging: Path, path: Path) -> Iterator[None]:
+    """Lock the folder, and remove anything that a killed backup left there."""
+    if not staging.exists():
+        staging.mkdir(parents=True, exist_ok=True)
+    with _opened(staging) as handle:
         try:
             fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError as error:
             raise InputError(f"Another backup is being written to {path}.") from error
-        _require_free(draft)
+        _require_free(staging)
         # Another user may own a mount point. What is written inside is private all the same.
         with suppress(PermissionError):
-            draft.chmod(0o700)
-        (draft / layout.UNFINISHED).touch()
+            staging.chmod(0o700)
+        (staging / layout.UNFINISHED).touch()
         os.fsync(handle)
-        _clear(draft)
+        _clear(staging)
         yield
 
 
@@ -65,17 +66,12 @@ def _require_free(folder: Path) -> None:
         raise InputError(f"{folder} is not an empty folder, and a backup overwrites nothing.")
 
 
-def _clear(draft: Path) -> None:
-    for path in (draft / name for name in OWN):
+def _clear(staging: Path) -> None:
+    for path in (staging / name for name in OWN):
         if path.is_dir():
             shutil.rmtree(path)
         else:
             path.unlink(missing_ok=True)
-
-
-def _flush(folder: Path) -> None:
-    with _opened(folder) as handle:
-        os.fsync(handle)
 
 
 @contextmanager

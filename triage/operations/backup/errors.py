@@ -9,7 +9,7 @@ from triage.errors import StoreUnavailable
 
 @contextmanager
 def explain_errors(outcome: str) -> Iterator[None]:
-    """Says what went wrong, and how that leaves things."""
+    """Re-raise a failure as an InputError that gives its cause, followed by `outcome`."""
     try:
         yield
     except OSError as error:

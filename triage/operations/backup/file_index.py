@@ -1,4 +1,4 @@
-"""A set of files by name, kept on disk because there may be millions."""
+"""A backup's files and faults, in a temporary SQLite file because there may be millions."""
 
 import sqlite3
 import tempfile
@@ -15,7 +15,7 @@ SETUP = """PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA cache_siz
 
 
 class FileIndex:
-    """Each file and fault has the last round in which the database named it."""
+    """Records the last round of copying in which the database still named each file."""
 
     def __init__(self, database: sqlite3.Connection) -> None:
         self._database = database
@@ -29,7 +29,7 @@ class FileIndex:
         return next(self._select("name = ?", name), None)
 
     def keep(self, name: str) -> bool:
-        """Into this round. False if there is no such file, or it is damaged."""
+        """Mark the file as named in this round. False if it is not listed, or is damaged."""
         change = "UPDATE files SET round = ? WHERE name = ? AND is_whole"
         return self._database.execute(change, [self.round, name]).rowcount > 0
 

@@ -1,4 +1,4 @@
-"""The stored format: a folder, which is a backup once it has its list of checksums."""
+"""Reading and writing the backup format. Its checksum file is written last."""
 
 import hashlib
 import io
@@ -56,10 +56,10 @@ class Backup:
         return (self.folder / KEY).read_bytes().decode()
 
     def rows(self, table: str) -> IO[bytes]:
-        return _unpacked(self.folder / table_name(table))
+        return _decompressed(self.folder / table_name(table))
 
     def files(self) -> Iterator[FileEntry]:
-        with _unpacked(self.folder / INDEX) as lines:
+        with _decompressed(self.folder / INDEX) as lines:
             for line in lines:
                 entry = FileEntry(*json.loads(line))
                 parts = entry.name.split("/")
@@ -107,16 +107,16 @@ def finish(folder: Path, manifest: BackupManifest, key: str, files: Iterable[Fil
 
 def write_lines(path: Path, chunks: Iterable[bytes]) -> int:
     """Returns how many lines there were."""
-    count, packer = 0, zstandard.ZstdCompressor(level=1).compressobj()
+    count, compressor = 0, zstandard.ZstdCompressor(level=1).compressobj()
 
-    def packed() -> Iterator[bytes]:
+    def compressed() -> Iterator[bytes]:
         nonlocal count
         for chunk in chunks:
             count += chunk.count(b"\n")
-            yield packer.compress(chunk)
-        yield packer.flush()
+            yield compressor.compress(chunk)
+        yield compressor.flush()
 
-    write(path, packed())
+    write(path, compressed())
     return count
 
 
@@ -142,5 +142,5 @@ def _sum_line(folder: Path, name: str) -> bytes:
     return f"{checksum(folder / name)}  {name}".encode()
 
 
-def _unpacked(path: Path) -> IO[bytes]:
+def _decompressed(path: Path) -> IO[bytes]:
     return io.BufferedReader(zstandard.open(path, "rb"))

@@ -21,7 +21,7 @@ from triage.storage.backends import ownership
 
 
 def count_damage(backup: Backup, report: Callable[[str], None]) -> int:
-    """To the backup's copies of stored files, since it was taken."""
+    """How many of the backup's stored files were damaged or lost after it was taken."""
     damaged = 0
     for fault in filter(None, _for_each_file(_damage_to, backup, "Checking")):
         damaged += 1
@@ -30,7 +30,7 @@ def count_damage(backup: Backup, report: Callable[[str], None]) -> int:
 
 
 def restore(backup: Backup, report: Callable[[str], None], *, despite_damage: bool = False) -> None:
-    """It leaves the database at the backup's migrations, as an upgrade of the package would."""
+    """The database is left at the backup's migrations. The caller migrates it further."""
     schema.require_known(backup.manifest["migrations"], "The backup")
     restore_checks.require_same_key(backup)
     restore_checks.require_unused_database()
@@ -93,14 +93,14 @@ def _store(backup: Backup, entry: FileEntry) -> int:
     try:
         file = backup.path(entry).open("rb")
     except OSError:
-        # The check before has named it, and the one after will again.
+        # `count_damage` has reported it, and `verify` will again.
         return 0
     with file:
         return storage.save(entry.name, file)
 
 
 def _install_key(key: str) -> None:
-    """The home's own is usually one that this very command made. In case it is not, it is kept."""
+    """The home's key was probably just generated, but is kept in case it was not."""
     if key != settings.SECRET_KEY:
         backends.home().save("secret_key.replaced", ContentFile(settings.SECRET_KEY.encode()))
         backends.home().save("secret_key", ContentFile(key.encode()))

@@ -1,4 +1,4 @@
-"""Whether a backup may be restored here. Nothing that anyone put here is ever overwritten."""
+"""Checks that a restore would overwrite nothing."""
 
 import os
 from collections.abc import Iterator
@@ -16,7 +16,7 @@ from triage.storage import backends
 from triage.storage.backends import ownership
 
 MAX_ROWS = {Site: 1, User: 0, Upload: 0, Patient: 0, ReceivedObject: 0}
-"""In an installation that was started and never used. All else needs one of these."""
+"""The most that an unused installation has. All other data depends on one of these."""
 PATIENTS_FOLDERS = ("originals", "pixels", "maps", "spool")
 KEY_SETTING = "OCT_TRIAGE_SECRET_KEY"
 
@@ -30,7 +30,7 @@ def require_same_key(backup: Backup) -> None:
 
 
 def require_unused_database() -> None:
-    """In a transaction, it stays unused until that ends."""
+    """Inside a transaction, this also locks the tables so that they stay empty."""
     present = connection.introspection.table_names()
     for model, most in MAX_ROWS.items():
         if model._meta.db_table not in present:
@@ -46,7 +46,7 @@ def require_unused_database() -> None:
 
 
 def require_own_bucket() -> None:
-    """Not even that of the backup's installation: two would erase and overwrite each other's."""
+    """Refuse a bucket that any other database uses, even the one that was backed up."""
     own = ownership.installation_id() if installation.exists() else None
     if settings.S3_BUCKET and ownership.read_mark(backends.current()) not in (None, own):
         raise InputError(
@@ -57,7 +57,7 @@ def require_own_bucket() -> None:
 
 
 def require_no_other_files(backup: Backup) -> None:
-    """The backup's own may be here, from a restore that broke off."""
+    """The backup's own files are allowed: an interrupted restore leaves them."""
     if not any(_stored(*PATIENTS_FOLDERS)):
         return
     with temporary_index(backup.files()) as own:

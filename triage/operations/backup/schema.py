@@ -1,4 +1,4 @@
-"""The tables as a set of migrations leaves them, which need not be as today's models have them."""
+"""The schema at a given set of migrations, which may be older than the current models."""
 
 from collections.abc import Collection
 from typing import Any
@@ -39,7 +39,7 @@ def fields(table: Table) -> "dict[str, Field[Any, Any]]":
 
 
 def migrate_to(migrations: Collection[str]) -> None:
-    """From nothing. Unlike `migrate`, it adds no content types and no triggers."""
+    """Migrate an empty database. Unlike `migrate`, this adds no content types or triggers."""
     executor, wanted = MigrationExecutor(connection), _keys(migrations)
     whole = executor.migration_plan(executor.loader.graph.leaf_nodes())
     executor.migrate(

@@ -1,4 +1,4 @@
-"""Reading the database as it stood at one moment, while writers go on."""
+"""Dumping tables from one database snapshot, without blocking writers."""
 
 import json
 from collections.abc import Iterable, Iterator
@@ -13,7 +13,7 @@ BATCH_ROWS = 500
 NO_TIME_LIMITS = (
     "SET LOCAL statement_timeout = 0; SET LOCAL idle_in_transaction_session_timeout = 0"
 )
-"""A server's own are meant for pages, and copying files may take hours."""
+"""The server's timeouts are meant for web requests, and a backup may take hours."""
 _LINE = json.JSONEncoder(separators=(",", ":"), allow_nan=False, check_circular=False)
 
 

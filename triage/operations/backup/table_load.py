@@ -30,7 +30,7 @@ REMOVABLE = {
 
 @contextmanager
 def one_transaction() -> Iterator[None]:
-    """One in which migrations can run too, which on SQLite needs foreign keys off beforehand."""
+    """A transaction that migrations can run in. SQLite needs foreign keys turned off first."""
     with connection.constraint_checks_disabled(), transaction.atomic(durable=True):
         if connection.vendor == "postgresql":
             _run([NO_TIME_LIMITS])

@@ -6,11 +6,11 @@ from typing import TypeVar
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 THREADS = 4
-"""They hash, unpack and wait for disks outside the interpreter's lock. Each may hold a volume."""
+"""Hashing, decompression and I/O release the GIL. Each thread may hold a volume in memory."""
 
 
 def map_in_threads(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-    """As `map`. It draws only a few items ahead, and does so in the caller's thread."""
+    """Like `map`, in order. It reads only a few items ahead, in the caller's thread."""
     started: deque[Future[Result]] = deque()
     with ThreadPoolExecutor(THREADS) as pool:
         for item in items:

@@ -1,4 +1,4 @@
-"""Reading back what measuring.py stored."""
+"""Reading back what `core.metrics` stored."""
 
 from collections import defaultdict
 from dataclasses import dataclass

@@ -11,12 +11,12 @@ from django.conf import settings
 from triage.storage.backends.base import Store
 from triage.storage.backends.folder import Folder
 
-_stand_in: ContextVar[Store | None] = ContextVar("stand_in", default=None)
+_override: ContextVar[Store | None] = ContextVar("override", default=None)
 
 
 def current() -> Store:
-    if stand_in := _stand_in.get():
-        return stand_in
+    if override := _override.get():
+        return override
     if settings.S3_BUCKET:
         return _bucket(settings.S3_BUCKET, settings.S3_PREFIX, settings.S3_ENDPOINT)
     return home()
@@ -29,12 +29,12 @@ def home() -> Store:
 
 @contextmanager
 def reading_from(copy: Path) -> Iterator[None]:
-    """In this thread, names lead to a copy of the store, so that it can be checked."""
-    token = _stand_in.set(Folder(copy))
+    """In this thread, read files from a copy of the store, such as a backup, to check it."""
+    token = _override.set(Folder(copy))
     try:
         yield
     finally:
-        _stand_in.reset(token)
+        _override.reset(token)
 
 
 @lru_cache(maxsize=1)

@@ -1,3 +1,5 @@
+"""The interface that the folder and S3 stores share."""
+
 import shutil
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
@@ -12,7 +14,7 @@ CHUNK_BYTES = 1024**2
 
 
 class StagedFile(File):  # type: ignore[type-arg]
-    """A file on this host that its store can take with no further copy."""
+    """A local temporary file that its store can save without copying it again."""
 
 
 class Store(Storage, ABC):
@@ -20,11 +22,11 @@ class Store(Storage, ABC):
 
     @abstractmethod
     def draft(self) -> AbstractContextManager[IO[bytes]]:
-        """An empty `Draft`."""
+        """An empty `StagedFile`."""
 
     @abstractmethod
     def keep(self, name: str, draft: IO[bytes]) -> None:
-        """The last step of `save`."""
+        """Store the staged file under the name."""
 
     @abstractmethod
     def reader(self, name: str) -> IO[bytes]:
@@ -36,7 +38,7 @@ class Store(Storage, ABC):
 
     @abstractmethod
     def listing(self, prefix: str) -> Iterator[tuple[str, float]]:
-        """The name and time of each file in one folder whose name starts so."""
+        """The name and modification time of each file in one folder with this prefix."""
 
     def _save(self, name: str, content: IO[bytes]) -> str:
         if not isinstance(content, StagedFile):

@@ -1,4 +1,4 @@
-"""S3. Only the store's own word that there is no such key counts as a missing file."""
+"""The S3 store. Only a NoSuchKey reply counts as a missing file: other errors are outages."""
 
 import errno
 import os
@@ -29,7 +29,7 @@ TAIL_BYTES = 32 * 1024
 
 
 class Withheld(StoreUnavailable):
-    """A refusal that may concern one file only."""
+    """Access was denied, perhaps only to this one object."""
 
 
 @contextmanager
@@ -85,7 +85,7 @@ class Bucket(Store, S3Storage):  # type: ignore[misc]
         try:
             size, tail, version = self._tail(name, TAIL_BYTES)
         except Withheld as refusal:
-            # Waiting would not help a file that is archived or locked while others are served.
+            # If other objects can be read, this one is archived or locked, and retrying is futile.
             if name != MARK and self.exists(MARK):
                 raise PermissionError(errno.EACCES, "The S3 store withholds its file") from refusal
             raise
@@ -154,6 +154,6 @@ class Bucket(Store, S3Storage):  # type: ignore[misc]
             body = self.client.get_object(**self._address(name), **wanted)["Body"]
             with closing(body):
                 yield body.read(CHUNK_BYTES)
-                # S3 hangs up on a slow reader, who then asks again from where it broke off.
+                # S3 drops a slow connection. `RangedFile` then requests the rest.
                 with suppress(BotoCoreError, HTTPError):
                     yield from body.iter_chunks(CHUNK_BYTES)

@@ -1,3 +1,5 @@
+"""The store in a local folder."""
+
 import fcntl
 import os
 import tempfile
@@ -40,7 +42,7 @@ class Folder(Store, FileSystemStorage):
                     yield f"{folder}/{path.name}", path.stat().st_mtime
 
     def exists(self, name: str) -> bool:
-        """Django's takes a folder that may not be entered for an empty one."""
+        """Raises on a permission error, which Django's version reports as a missing file."""
         return Path(self.path(name)).exists()
 
     def keep(self, name: str, draft: IO[bytes]) -> None:
@@ -48,11 +50,11 @@ class Folder(Store, FileSystemStorage):
         os.fsync(draft.fileno())
         _make_folder(path.parent)
         Path(draft.name).replace(path)
-        _flush_folder(path.parent)
+        flush_folder(path.parent)
 
 
 def is_abandoned(path: Path) -> bool:
-    """Its writer's lock ends with the process."""
+    """Whether this staged file's writer has died, which releases its lock."""
     if path.name.startswith(DRAFT_PREFIX):
         with suppress(BlockingIOError), path.open("rb") as file:
             fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
@@ -64,10 +66,10 @@ def _make_folder(folder: Path) -> None:
     if not folder.exists():
         _make_folder(folder.parent)
         folder.mkdir(exist_ok=True)
-        _flush_folder(folder.parent)
+        flush_folder(folder.parent)
 
 
-def _flush_folder(folder: Path) -> None:
+def flush_folder(folder: Path) -> None:
     handle = os.open(folder, os.O_RDONLY)
     try:
         os.fsync(handle)

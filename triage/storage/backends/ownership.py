@@ -1,4 +1,4 @@
-"""Whether the store is the one that this database's files are in."""
+"""Checking that the configured store belongs to this database."""
 
 from functools import lru_cache
 
@@ -11,7 +11,7 @@ from triage.models import AuditEntry, Upload
 from triage.storage.backends.base import Store
 
 MARK = "installation"
-"""In a bucket: the digest of the first audit entry, which a backup keeps and no other has."""
+"""The object that holds `installation_id`, which is unique and survives a restore."""
 SAMPLED = 5
 WRONG_BUCKET = (
     "The bucket belongs to an installation with another database. "
@@ -41,7 +41,7 @@ def installation_id() -> str:
 
 
 def take_over(store: Store) -> None:
-    """Last in a restore's transaction. Until that commits, the bucket is nobody's."""
+    """Claim the bucket once the restore's transaction commits. Until then it is unclaimed."""
     store.delete(MARK)
     # If this fails, the first check marks it.
     transaction.on_commit(
@@ -60,9 +60,9 @@ def read_mark(store: Store) -> str | None:
 def _check_bucket(store: Store) -> None:
     own, mark = installation_id(), read_mark(store)
     if mark is None:
-        if lacking := [name for name in _sampled_originals() if not store.exists(name)]:
+        if missing := [name for name in _sampled_originals() if not store.exists(name)]:
             raise WrongStore(
-                f"The database lists scans that the bucket lacks, such as {lacking[0]}. "
+                f"The database lists scans that the bucket lacks, such as {missing[0]}. "
                 "Check OCT_TRIAGE_S3_BUCKET and its prefix, or copy the home's files there first."
             )
         if own:
@@ -72,6 +72,6 @@ def _check_bucket(store: Store) -> None:
 
 
 def _sampled_originals() -> list[str]:
-    """The newest, which a copy that was made too early lacks."""
+    """The newest uploads, which an out-of-date copy of the store would lack."""
     newest = Upload.objects.filter(is_erased=False).order_by("-pk")[:SAMPLED]
     return [original_name(checksum) for checksum in newest.values_list("checksum", flat=True)]

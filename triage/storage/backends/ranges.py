@@ -1,4 +1,4 @@
-"""A file far away, read in as few requests as its reader's plans allow."""
+"""A seekable remote file, read with as few HTTP range requests as possible."""
 
 import io
 from collections.abc import Callable, Generator
@@ -8,7 +8,7 @@ Fetch = Callable[[int, int], Generator[bytes, None, None]]
 
 
 class RangedFile(io.BufferedIOBase):
-    """Holds its last bytes from the outset, since that is where a zip lists its members."""
+    """Starts with the file's last bytes in memory, since a zip lists its members there."""
 
     def __init__(self, size: int, tail: bytes, fetch: Fetch) -> None:
         self.size, self.tail, self.fetch = size, tail, fetch
@@ -16,7 +16,7 @@ class RangedFile(io.BufferedIOBase):
         self.wanted_until = size
         """A request that starts before this offset stops at it."""
         self.chunks: Generator[bytes, None, None] | None = None
-        self.held, self.held_from = b"", 0
+        self.buffer, self.buffer_start = b"", 0
 
     def readable(self) -> bool:
         return True
@@ -41,24 +41,24 @@ class RangedFile(io.BufferedIOBase):
         return b"".join(pieces)
 
     def close(self) -> None:
-        self._hang_up()
+        self._close_request()
         super().close()
 
     def _block(self) -> tuple[bytes, int]:
         """Bytes that include the position, and where they start."""
-        tail_from, held_until = self.size - len(self.tail), self.held_from + len(self.held)
+        tail_from, buffer_end = self.size - len(self.tail), self.buffer_start + len(self.buffer)
         if self.position >= tail_from:
             return self.tail, tail_from
-        if not self.held_from <= self.position < held_until:
-            chunk = next(self.chunks, b"") if self.chunks and self.position == held_until else b""
+        if not self.buffer_start <= self.position < buffer_end:
+            chunk = next(self.chunks, b"") if self.chunks and self.position == buffer_end else b""
             if not chunk:
-                self._hang_up()
+                self._close_request()
                 end = self.wanted_until if self.position < self.wanted_until else self.size
                 self.chunks = self.fetch(self.position, min(end, tail_from))
                 chunk = next(self.chunks)
-            self.held, self.held_from = chunk, self.position
-        return self.held, self.held_from
+            self.buffer, self.buffer_start = chunk, self.position
+        return self.buffer, self.buffer_start
 
-    def _hang_up(self) -> None:
+    def _close_request(self) -> None:
         if self.chunks:
             self.chunks.close()
