@@ -105,7 +105,7 @@ def test_real_processes_log_json_lines_that_name_nobody(installation, tmp_path):
         for one in lines
         if one.get("request_id") == failed.headers["X-Request-ID"] and one["level"] == "error"
     )
-    assert "selection.py" in fault["exception"]
+    assert "filters.py" in fault["exception"]
     assert fault["exception"].endswith("KeyError")
     assert (answer["route"], answer["method"], answer["status"]) == ("api:search", "POST", 500)
     attempt = next(one for one in lines if one["message"].startswith("Attempt 1"))
