@@ -1,5 +1,8 @@
 PYTHON ?= python3
 PORT ?= 8000
+# One more than the cores, since many tests wait for a server. 0 runs them in one process.
+JOBS ?= $(shell expr $$(getconf _NPROCESSORS_ONLN) + 1)
+MARKS ?= not slow
 BIN := .venv/bin
 
 MANUAL := mkdocs.yml $(shell find docs -type f -not -name "*.py*")
@@ -13,7 +16,7 @@ demo: .venv/.manual
 	@exec $(BIN)/oct-triage demo --port "$(PORT)" $(if $(SCANS),--scans "$(SCANS)") $(if $(EACH_IMAGE),--each-image)
 
 test: .venv/.installed-dev
-	$(BIN)/pytest $(TESTS)
+	$(BIN)/pytest --numprocesses=$(JOBS) --maxprocesses=8 --dist=worksteal -m "$(MARKS)" $(TESTS)
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

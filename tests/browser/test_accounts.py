@@ -1,8 +1,8 @@
 from playwright.sync_api import expect
 
 from tests.browser.checks import assert_accessible
-from tests.browser.conftest import PASSWORD
 from tests.support import chromium, totp
+from tests.support.chromium import PASSWORD
 from tests.support.factories import eye, zipped
 
 

@@ -9,9 +9,9 @@ from playwright.sync_api import expect
 
 from scoring.phantom import Finding
 from tests.browser.checks import assert_accessible
-from tests.browser.conftest import PASSWORD
 from tests.browser.station import case, channel, drag, open_scan, press, ready
 from tests.support import chromium
+from tests.support.chromium import PASSWORD
 from tests.support.factories import eye, zipped
 from tests.support.server import eventually
 from triage.grading.marks import rasterise
@@ -126,7 +126,7 @@ def token(page):
 
 
 def test_a_draft_outlasts_a_sign_in_and_is_kept_from_the_next_user(page, server):
-    server.run("user", "add", "other", "--role=reader", stdin=PASSWORD)
+    server.add_user("other", "reader", PASSWORD)
     server.upload(sick_eye())
     (scan,) = server.ranked(1)
     open_scan(page, server, scan)
@@ -165,7 +165,7 @@ def test_an_arbitrator_sees_both_readers_side_by_side(page, server):
     server.upload(sick_eye())
     (scan,) = server.ranked(1)
     for name, decision, finding in [("ann", "normal", "artefact"), ("bo", "abnormal", "atrophy")]:
-        server.token = server.run("user", "add", name, "--role=reader", "--token").split()[-1]
+        server.token = server.add_user(name, "reader")
         mark = {"slice": 0, "finding": finding, "tool": "box", "box": [100, 100, 50, 50]}
         body = {"decision": decision, "marks": [mark], "second_reading": name == "bo"}
         server.api(f"scans/{scan['id']}/reviews/", body)

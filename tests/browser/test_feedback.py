@@ -14,8 +14,13 @@ from tests.support.server import eventually
 def learners(server):
     """The pool processes of the learning queue's worker."""
     own = [str(pid) for pid, command in server.processes().items() if "=learning " in command]
-    children = subprocess.check_output(["pgrep", "-P", ",".join(own), "-f", "=learning "])
-    return [int(pid) for pid in children.split()]
+    found = subprocess.run(["pgrep", "-P", ",".join(own), "-f", "=learning "], capture_output=True)
+    return [int(pid) for pid in found.stdout.split()]
+
+
+def cpu_time(processes):
+    listing = ["ps", "-o", "time=", "-p", ",".join(map(str, processes))]
+    return subprocess.run(listing, capture_output=True).stdout
 
 
 def test_decisions_tune_the_thresholds_and_teach_a_model(page, server):
@@ -51,8 +56,11 @@ def test_decisions_tune_the_thresholds_and_teach_a_model(page, server):
     page.get_by_role("button", name="Cancel").click()
     expect(page.get_by_text("Run 1: cancelled.")).to_be_visible()
 
-    server.api("sites/1/runs/", {"effort": 0.01})
-    run = eventually(lambda: (run := newest_run(server))["message"] and run)
+    server.api(f"sites/{server.site_id}/runs/", {"effort": 0.01})
+    # Learning gives way to everything else, so on a busy machine it may take any time.
+    run = eventually(
+        lambda: (run := newest_run(server))["message"] and run, lambda: cpu_time(learners(server))
+    )
     assert run["state"] == "done", run["message"]
     assert run["report"]["scans"]["test"] >= 10
     expect(page.get_by_text(run["message"])).to_be_visible()
@@ -60,7 +68,7 @@ def test_decisions_tune_the_thresholds_and_teach_a_model(page, server):
     expect(offer).to_have_count(int(run["is_no_worse"]))
     assert (server.home / "models" / run["candidate"]["digest"] / "manifest.json").exists()
 
-    server.api("sites/1/runs/", {"effort": 10})
+    server.api(f"sites/{server.site_id}/runs/", {"effort": 10})
     eventually(lambda: newest_run(server)["state"] == "running")
     (learner,) = learners(server)
     assert os.getpriority(os.PRIO_PROCESS, learner) >= 10

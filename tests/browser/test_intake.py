@@ -42,7 +42,7 @@ def test_dropped_files_and_folders_each_get_a_result(page, server, tmp_path):
 def test_a_held_identity_is_resolved_and_an_eye_corrected(page, server):
     people = [Identity("007", name, date(1950, 1, 2)) for name in ("Test, One", "Tset, One")]
     server.upload(zipped(*(eye(seed, identity=one, eye="R") for seed, one in enumerate(people))))
-    server.ranked(2)
+    second = max(scan["id"] for scan in server.ranked(2))
     page.goto(f"{server.url}uploads/")
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
     page.get_by_role("link", name="Identities").click()
@@ -54,7 +54,7 @@ def test_a_held_identity_is_resolved_and_an_eye_corrected(page, server):
     misspelt.get_by_role("button", name="Save").click()
     expect(page.get_by_text("No identity is held")).to_be_visible()
 
-    page.goto(f"{server.url}scans/2/")
+    page.goto(f"{server.url}scans/{second}/")
     page.get_by_role("link", name="Edit details").click()
     page.get_by_label("Eye").select_option("Left")
     page.get_by_label("Reason").fill("The disc is on the other side")

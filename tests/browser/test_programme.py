@@ -2,13 +2,12 @@
 
 import re
 
-import pytest
 from django.db import transaction
 from playwright.sync_api import expect
 
-from tests.browser.checks import assert_accessible, watch_console
-from tests.support import chromium
-from tests.support.factories import make_scan, make_user, receive
+from tests.browser.checks import assert_accessible
+from tests.browser.navigation import go
+from tests.support.factories import make_scan, receive
 from tests.support.feedback import cohort, decide, read_scan, use_model
 from tests.support.programme import aged, start_closing
 from triage.audit import COMMAND_LINE
@@ -16,29 +15,6 @@ from triage.feedback import proposals
 from triage.models import Patient
 from triage.operations import upkeep
 from triage.worklist import ranking
-
-PASSWORD = "a phrase for this test"
-
-
-@pytest.fixture
-def open_as_admin(live_server, site, monkeypatch):
-    """A browser on this test's database, which the test can go on changing."""
-    if not chromium.EXECUTABLE:
-        pytest.skip("Chromium is not installed")
-    monkeypatch.setenv("DJANGO_ALLOW_ASYNC_UNSAFE", "1")
-    make_user("admin", "admin", site, password=PASSWORD)
-    expect.set_options(timeout=30_000)
-    with chromium.open_page() as page:
-        errors = watch_console(page)
-        chromium.sign_in(page, live_server.url, "admin", PASSWORD)
-        yield page
-    assert errors == []
-
-
-def go(page, *links):
-    for name in links:
-        page.get_by_role("link", name=name, exact=True).first.click()
-    page.wait_for_load_state()
 
 
 def press(page, name):

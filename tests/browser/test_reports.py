@@ -3,19 +3,18 @@
 from playwright.sync_api import expect
 
 from tests.browser.checks import assert_accessible
-from tests.browser.test_programme import go, open_as_admin  # noqa: F401
+from tests.browser.navigation import go
 from tests.support.feedback import decide, read_scan
 from tests.support.reports import words
-from tests.support.server import PATIENCE_SECONDS
 
 
 def downloaded(page, control):
-    with page.expect_download(timeout=PATIENCE_SECONDS * 1000) as download:
+    with page.expect_download() as download:
         control.click()
     return words(download.value.path().read_bytes())
 
 
-def test_reports_and_results_download(open_as_admin, live_server, site, reader):  # noqa: F811
+def test_reports_and_results_download(open_as_admin, live_server, site, reader):
     page, scan = open_as_admin, read_scan(reader, site, 9, "abnormal", images=True, eye="L")
     go(page, "Programme", "Reports")
     assert_accessible(page)

@@ -13,7 +13,7 @@ def test_a_retake_is_asked_for_without_a_reload(page, server, tmp_path):
     page.locator("#files").set_input_files([top / "good.zip", top / "blank.png"])
     server.ranked(2)
     blank, good = (page.get_by_role("row", name=name) for name in ("blank.png", "good.zip"))
-    expect(blank.locator(".badge")).to_have_text("Retake")
+    expect(blank.locator(".badge")).to_have_text(["Retake"])
     expect(blank).to_contain_text("The image")
     expect(good.locator(".badge.imported")).to_have_text("Imported")
     assert_accessible(page)

@@ -3,7 +3,7 @@
 from playwright.sync_api import expect
 
 from tests.browser.checks import assert_accessible
-from tests.browser.test_programme import go, open_as_admin  # noqa: F401
+from tests.browser.navigation import go
 from tests.support.feedback import decide, read_scan
 from tests.support.programme import configure
 from triage.models import Export
@@ -11,7 +11,7 @@ from triage.reports import export_worker
 from triage.worklist import policy
 
 
-def test_stale_pages_do_no_harm(open_as_admin, live_server, site, reader):  # noqa: F811
+def test_stale_pages_do_no_harm(open_as_admin, live_server, site, reader):
     page, scan = open_as_admin, read_scan(reader, site, 1, "normal", images=True, patient_id="P-1")
     go(page, "Programme", "Reports")
     page.get_by_role("button", name="Results as FHIR").click()

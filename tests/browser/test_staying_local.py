@@ -8,8 +8,8 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from tests.browser.conftest import PASSWORD
 from tests.support import chromium
+from tests.support.chromium import PASSWORD
 from tests.support.factories import eye, zipped
 
 CALLS = "--trace=connect,sendto,sendmsg,sendmmsg"
@@ -17,10 +17,10 @@ ADDRESS = r'sin6?_port=htons\((\d+)\).*?"([0-9a-f.:]+)"'
 LINKS = "links => links.map(link => link.href)"
 
 
-def test_nothing_contacts_another_host_and_every_file_is_private(installation):
+def test_nothing_contacts_another_host_and_every_file_is_private(empty_installation):
     if not (shutil.which("strace") and chromium.EXECUTABLE):
         pytest.skip("strace or Chromium is not installed")
-    server, trace = installation, installation.home.with_suffix(".trace")
+    server, trace = empty_installation, empty_installation.home.with_suffix(".trace")
     # The product must keep quiet by itself, whatever this machine tells libraries.
     server.environment = {
         name: value

@@ -15,6 +15,7 @@ import psycopg
 from celery.platforms import set_pdeathsig
 
 from tests.faults import scans
+from tests.support.databases import copy_migrated_sqlite
 from tests.support.server import Server, eventually
 from tests.support.services import own_servers
 
@@ -36,6 +37,11 @@ class Rig(Server):
         }
         super().__init__(folder / "home", environment | injection)
         self.accepted, self.decided, self.failed = [], [], set()
+
+    def prepare_database(self):
+        if not self.database:
+            self.home.mkdir(exist_ok=True)
+            copy_migrated_sqlite(self.home / "database.sqlite3")
 
     def send(self, name):
         """One scan, whose patient id is its name."""
@@ -155,6 +161,7 @@ def running(folder, kind=Rig):
         )
         rig = kind(folder, environment)
         rig.database, rig.broker = database, broker
+        rig.prepare_database()
         stack.callback(rig.stop)
         rig.start()
         rig.token = rig.add_token()

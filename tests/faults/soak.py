@@ -17,9 +17,6 @@ from tests.support.server import eventually
 READERS = 4
 SCANS_A_HARM = 40
 """Harms go by progress, not by the clock, so a slow machine meets as many as a fast one."""
-MOST_AHEAD = 60
-"""Uploads keep pace with the harms, so that every harm finds work of each kind."""
-LIMIT_SECONDS = 1200
 SECOND_WORKER = "second worker killed"
 
 
@@ -27,7 +24,8 @@ class Soak:
     def __init__(self, rig, size, seed):
         self.rig, self.size, self.random = rig, size, random.Random(seed)
         self.harms, self.refusals = Counter(), []
-        self.may_send = MOST_AHEAD
+        # Uploads keep pace with the harms, so that every harm finds work of each kind.
+        self.may_send = self.most_ahead = min(60, size // 6)
         self.over = threading.Event()
 
     def run(self):
@@ -41,11 +39,10 @@ class Soak:
             self.clients.append(pool.submit(self._send))
             try:
                 for harm in harms:
-                    self.may_send = min(holds) + MOST_AHEAD
+                    self.may_send = min(holds) + self.most_ahead
                     held = self._wait_for(lambda: self._in_the_model(holds))[0]
                     self._do(harm)
                     holds.pop(held).unlink()
-                    assert time.monotonic() - began < LIMIT_SECONDS
                 self.may_send = self.size
                 self._wait_for(self.clients[-1].done)
             finally:

@@ -13,6 +13,8 @@ from tests.faults import invariants
 from tests.faults.harness import Rig, running
 from tests.support.server import eventually
 
+pytestmark = [pytest.mark.e2e, pytest.mark.database]
+
 MOUNT = 'mount -t tmpfs -o size=96m none "$0" && echo mounted && exec cat'
 QUERY = """import json, sqlite3, sys
 print(json.dumps(sqlite3.connect(sys.argv[1], timeout=60).execute(sys.argv[2]).fetchall()))"""
@@ -38,6 +40,9 @@ class SmallDisk(Rig):
         ]
         self.command = [*self.inside, *self.command]
         self.ballast = Path(f"/proc/{self.mount.pid}/root{self.home}/ballast")
+
+    def prepare_database(self):
+        """`serve` makes it, since the disk is not this process's to write to."""
 
     def fill(self):
         with self.ballast.open("ab", buffering=0) as ballast, pytest.raises(OSError) as full:  # noqa: PT011, PT012

@@ -1,7 +1,13 @@
-from tests.faults.harness import ON_SERVERS, running
+"""A small soak, with each kind of fault once. benchmarks/soak.py runs the full-size one."""
+
+import pytest
+
+from tests.faults.harness import running
 from tests.faults.soak import Soak
 
-SCANS = 1000 if ON_SERVERS else 400
+SCANS = 100
+
+pytestmark = [pytest.mark.slow, pytest.mark.e2e, pytest.mark.database]
 
 
 def test_random_kills_under_load_lose_nothing(tmp_path):
@@ -9,7 +15,8 @@ def test_random_kills_under_load_lose_nothing(tmp_path):
         counts = Soak(rig, SCANS, seed=1).run()
     assert counts["uploads acknowledged"] == SCANS
     assert SCANS - counts["uploads visibly failed"] <= counts["scans"] <= SCANS
-    # Three kills in a row may by chance hit one scan.
-    assert counts["scans scored once"] >= 0.99 * SCANS
+    # A scan fails only if three kills hit it, and a kill hits at most one in each of two workers.
+    assert counts["scans visibly failed"] <= 2 * counts["harms"] // 3
+    assert counts["scans scored once"] + counts["scans visibly failed"] == counts["scans"]
     assert counts["everything killed"] > 0
     assert counts["decisions acknowledged"] > 0

@@ -3,8 +3,11 @@
 import shutil
 from contextlib import contextmanager
 
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
+from tests.support.server import PATIENCE_SECONDS
+
+PASSWORD = "a phrase for this test"
 NAMES = ("chromium", "chromium-browser", "google-chrome")
 EXECUTABLE = next(filter(None, map(shutil.which, NAMES)), None)
 
@@ -13,7 +16,10 @@ EXECUTABLE = next(filter(None, map(shutil.which, NAMES)), None)
 def open_page():
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=EXECUTABLE)
-        yield browser.new_page(viewport={"width": 1366, "height": 768})
+        page = browser.new_page(viewport={"width": 1366, "height": 768})
+        page.context.set_default_timeout(PATIENCE_SECONDS * 1000)
+        expect.set_options(timeout=PATIENCE_SECONDS * 1000)
+        yield page
         browser.close()
 
 

@@ -60,7 +60,7 @@ def phantom_cohort(patients=60):
 def read_all(server, count):
     """Decide on each scan as its id says, with a second reader who agrees."""
     second = copy(server)
-    second.token = server.run("user", "add", "second", "--role=reader", "--token").split()[-1]
+    second.token = server.add_user("second", "reader")
 
     def all_scored():
         scans = server.api("worklist/?limit=500")["results"]

@@ -1,10 +1,16 @@
-"""The fixed cast: a clinic with its staff, and a stranger who is admin of another site."""
+"""A clinic with its staff, the admin of another site, and installations to run."""
+
+import os
+from urllib.parse import urlsplit
 
 import pytest
+from django.db import connection
 
 from scoring.detectors.manifest import STARTER
+from tests.support.databases import own_database
 from tests.support.factories import make_user
-from tests.support.server import Server, own_database
+from tests.support.installations import Place
+from tests.support.server import Server
 from triage.models import Site
 from triage.storage import bundles
 
@@ -45,10 +51,52 @@ def worker_model():
     return bundles.scorer(bundles.keep(STARTER).digest)
 
 
+@pytest.fixture(scope="session")
+def django_db_setup(django_test_environment, django_db_blocker, tmp_path_factory):
+    """In place of pytest-django's, which would run every migration."""
+    home = tmp_path_factory.mktemp("database") / "home"
+    with own_database(home, migrated=True) as environment:
+        url = environment["DATABASE_URL"]
+        name = urlsplit(url).path[1:] if url else home / "database.sqlite3"
+        connection.settings_dict["NAME"] = name
+        if not url:
+            connection.settings_dict["OPTIONS"]["init_command"] += "; PRAGMA synchronous=OFF"
+        yield
+        with django_db_blocker.unblock():
+            connection.close()
+
+
+@pytest.fixture(autouse=True)
+def _no_wait_for_the_tests_own_lock(request, monkeypatch):
+    """A test's transaction locks all of SQLite, so a thread that renews a lease waits in vain."""
+    used, mark = set(request.fixturenames), request.node.get_closest_marker("django_db")
+    commits = used & {"transactional_db", "live_server"} or (mark and mark.kwargs)
+    if connection.vendor == "sqlite" and "db" in used and not commits:
+        request.getfixturevalue("db")
+        monkeypatch.setitem(connection.settings_dict["OPTIONS"], "timeout", 0)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _no_wait_for_the_disk():
+    """Only a power cut could tell. Processes that a test starts still flush."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(os, "fsync", lambda descriptor: None)
+        yield
+
+
 @pytest.fixture
-def installation(tmp_path):
-    """A new installation, not yet started."""
-    with own_database() as environment:
+def installation(tmp_path, django_db_blocker):
+    """An installation with a migrated database, not yet started."""
+    with own_database(tmp_path / "home", migrated=True) as environment:
+        server = Place(tmp_path / "home", environment, django_db_blocker)
+        yield server
+        server.stop()
+
+
+@pytest.fixture
+def empty_installation(tmp_path):
+    """One whose home and tables do not exist yet."""
+    with own_database(tmp_path / "home", migrated=False) as environment:
         server = Server(tmp_path / "home", environment)
         yield server
         server.stop()

@@ -2,14 +2,13 @@
 
 import io
 import os
-import uuid
 from contextlib import contextmanager
+from functools import cache
 from unittest.mock import patch
-from urllib.parse import urlsplit
 
 import environ
-import psycopg
 import pytest
+from django.contrib.auth.hashers import PBKDF2PasswordHasher, make_password
 from django.contrib.contenttypes.models import ContentType
 from django.core.management import call_command
 from django.db import connections
@@ -17,20 +16,31 @@ from django.db.utils import ConnectionHandler
 from django.test import override_settings
 
 from scoring.errors import InputError
+from tests.support.databases import create_database
 from tests.support.server import Server
 from tests.support.services import Postgres
+from triage.accounts import users
+from triage.audit import COMMAND_LINE
 from triage.config.home import secret_key
+from triage.models import Site
+from triage.operations.installation import DEFAULT_SITE
 
 ENGINES = ("sqlite", "postgresql")
 SQLITE_OPTIONS = {
     "transaction_mode": "IMMEDIATE",
     "timeout": 30,
-    "init_command": "PRAGMA journal_mode=WAL",
+    "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=OFF",
 }
 
 
 class Place(Server):
     """A home and a database, for commands and for this process alike."""
+
+    site_name = DEFAULT_SITE
+
+    def __init__(self, home, environment, django_db_blocker):
+        super().__init__(home, environment)
+        self.unblocked = django_db_blocker.unblock
 
     @contextmanager
     def entered(self):
@@ -52,14 +62,30 @@ class Place(Server):
             with (
                 self.unblocked(),
                 override_settings(HOME=self.home, **own_settings),
-                patch.dict(os.environ, self.environment),
+                # Playwright keeps an event loop in this thread, which Django would object to.
+                patch.dict(os.environ, self.environment, DJANGO_ALLOW_ASYNC_UNSAFE="1"),
             ):
                 yield self
         finally:
-            own.close()
+            with patch.dict(os.environ, DJANGO_ALLOW_ASYNC_UNSAFE="1"):
+                own.close()
             connections["default"] = usual
             os.umask(umask)
             ContentType.objects.clear_cache()
+
+    def add_user(self, name, role, password=None):
+        """As `user add` does, without the wait for a new process. Returns the user's token."""
+        with self.entered():
+            site = Site.objects.filter(name=self.site_name).first()
+            site = site or users.add_site(COMMAND_LINE, self.site_name)
+            user = users.add_user(COMMAND_LINE, name, role, [site])
+            if password:
+                user.password = _as_servers_hash(password)
+                user.save()
+            return users.issue_token(COMMAND_LINE, user)
+
+    def add_token(self):
+        return self.add_user("api", "admin")
 
     def call(self, *arguments, status=0):
         """What a command says. It runs in this process, which is quicker and can be watched."""
@@ -76,6 +102,11 @@ class Place(Server):
         return output.getvalue()
 
 
+@cache
+def _as_servers_hash(password):
+    return make_password(password, hasher=PBKDF2PasswordHasher())
+
+
 @pytest.fixture(scope="session")
 def spare_postgres():
     with Postgres() as server:
@@ -87,14 +118,8 @@ def new_place(spare_postgres, tmp_path_factory, django_db_blocker):
     """Makes a Place with nothing in it, given an engine."""
 
     def make(engine="sqlite", **environment):
-        name, url = f"test_{uuid.uuid4().hex}", ""
-        if engine == "postgresql":
-            with psycopg.connect(spare_postgres.url, autocommit=True) as connection:
-                connection.execute(f"CREATE DATABASE {name}")
-            url = urlsplit(spare_postgres.url)._replace(path=name).geturl()
+        url = create_database(spare_postgres.url) if engine == "postgresql" else ""
         environment = {"DATABASE_URL": url, "CELERY_BROKER_URL": "", **environment}
-        place = Place(tmp_path_factory.mktemp("place") / "home", environment)
-        place.unblocked = django_db_blocker.unblock
-        return place
+        return Place(tmp_path_factory.mktemp("place") / "home", environment, django_db_blocker)
 
     return make

@@ -18,9 +18,10 @@ from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError
 from celery.platforms import set_pdeathsig
 
+from tests.support.server import PATIENCE_SECONDS
+
 KEY, SECRET = "triage", "only-for-tests"
 PARTS = ("master", "volume", "filer", "s3")
-START_SECONDS = 90
 
 
 def free_ports(count):
@@ -96,7 +97,7 @@ class S3:
                 stderr=log,
                 preexec_fn=lambda: set_pdeathsig("SIGKILL"),
             )
-        deadline = time.monotonic() + START_SECONDS
+        deadline = time.monotonic() + PATIENCE_SECONDS
         while not self._takes_files():
             is_starting = self.process.poll() is None and time.monotonic() < deadline
             assert is_starting, (self.folder / "log").read_text()

@@ -8,39 +8,26 @@ import subprocess
 import sys
 import time
 import uuid
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
-from urllib.parse import urlsplit
 from urllib.request import ProxyHandler, Request, build_opener
 
-import psycopg
 from celery.platforms import set_pdeathsig
 
 COMMAND = [sys.executable, str(Path(__file__).parents[2] / "manage.py")]
-PATIENCE_SECONDS = 120
+PATIENCE_SECONDS = 240
+"""Only a failing test waits this long, so it allows for a very busy machine."""
 
 
-def eventually(check):
-    """The first true value of `check()`."""
-    deadline = time.monotonic() + PATIENCE_SECONDS
+def eventually(check, progress=lambda: None):
+    """The first true value of `check()`. The wait starts afresh whenever `progress()` changes."""
+    seen, deadline = None, time.monotonic() + PATIENCE_SECONDS
     while not (result := check()):
+        if seen != (seen := progress()):
+            deadline = time.monotonic() + PATIENCE_SECONDS
         assert time.monotonic() < deadline, "It never happened."
         time.sleep(0.1)
     return result
-
-
-@contextmanager
-def own_database():
-    """On PostgreSQL, the environment for a new database; on SQLite a home has its own."""
-    url = os.environ.get("DATABASE_URL")
-    if not url:
-        yield {}
-        return
-    name = f"test_{uuid.uuid4().hex}"
-    with psycopg.connect(url, autocommit=True) as connection:
-        connection.execute(f"CREATE DATABASE {name}")
-        yield {"DATABASE_URL": urlsplit(url)._replace(path=name).geturl()}
-        connection.execute(f"DROP DATABASE {name} WITH (FORCE)")
 
 
 class Server:

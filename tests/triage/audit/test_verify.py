@@ -54,9 +54,11 @@ def test_a_cut_tail_fails_against_an_earlier_head(stored, verify):
     assert (status, "cut off" in text) == (1, True)
 
 
-def test_a_home_with_no_installation_is_not_called_whole(installation):
+def test_a_home_with_no_installation_is_not_called_whole(empty_installation):
     command = [*COMMAND, "verify"]
-    done = subprocess.run(command, env=installation.environment, capture_output=True, text=True)
+    done = subprocess.run(
+        command, env=empty_installation.environment, capture_output=True, text=True
+    )
     assert (done.returncode, "no installation" in done.stderr) == (1, True)
-    installation.add_token()
-    assert "Whole: 3 audit entries" in installation.run("verify")
+    empty_installation.add_token()
+    assert "Whole: 3 audit entries" in empty_installation.run("verify")

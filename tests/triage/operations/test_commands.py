@@ -123,7 +123,8 @@ def start_demo(server, *arguments):
     server.token = server.printed(r"oct_\w+")[0]
 
 
-def test_the_demo_ranks_synthetic_eyes_and_leaves_nothing_behind(installation):
+def test_the_demo_ranks_synthetic_eyes_and_leaves_nothing_behind(empty_installation):
+    installation = empty_installation
     start_demo(installation)
     scans = installation.ranked(8)
     assert {scan["device"] for scan in scans} == {"Synthetic phantom"}
@@ -135,7 +136,8 @@ def test_the_demo_ranks_synthetic_eyes_and_leaves_nothing_behind(installation):
     assert "Traceback" not in installation.log.read_text()
 
 
-def test_the_demo_flags_the_real_amd_eye_alone(installation, data):
+def test_the_demo_flags_the_real_amd_eye_alone(empty_installation, data):
+    installation = empty_installation
     start_demo(installation, "--scans", data / "heyex-xml")
     first, *healthy = installation.ranked(3)
     uploads = installation.api("uploads/")["results"]

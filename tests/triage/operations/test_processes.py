@@ -14,6 +14,7 @@ from celery.platforms import set_pdeathsig
 from scoring.errors import InputError
 from tests.support.server import COMMAND, PATIENCE_SECONDS, Server, eventually
 from tests.support.services import Postgres
+from triage.models import Heartbeat
 from triage.operations import processes, supervisor
 
 COUNT_THREADS = """
@@ -93,9 +94,9 @@ def test_the_web_server_of_a_big_machine_stays_within_postgresqls_connections(mo
                 processes.web(listener)
 
 
-def test_a_worker_that_waits_for_the_database_stops_cleanly(installation):
-    command = [*COMMAND, "run", "scoring"]
-    with subprocess.Popen(command, env=installation.environment, stderr=subprocess.PIPE) as worker:
+def test_a_worker_that_waits_for_the_database_stops_cleanly(empty_installation):
+    command, environment = [*COMMAND, "run", "scoring"], empty_installation.environment
+    with subprocess.Popen(command, env=environment, stderr=subprocess.PIPE) as worker:
         said = worker.stderr.readline()
         worker.terminate()
         assert b"not up to date" in said
@@ -121,18 +122,17 @@ def test_run_web_becomes_the_web_server(installation):
 
 
 def test_the_scheduler_signs_off_however_often_it_is_told_to_stop(installation):
-    installation.run("migrate")
     command = [*COMMAND, "run", "scheduler"]
-    count = ("shell", "--verbosity=0", "--command", "print(Heartbeat.objects.count())")
-    with subprocess.Popen(command, env=installation.environment, stderr=subprocess.PIPE) as beat:
+    beat = subprocess.Popen(command, env=installation.environment, stderr=subprocess.PIPE)
+    with beat, installation.entered():
         try:
-            eventually(lambda: installation.run(*count) == "1\n")
+            eventually(Heartbeat.objects.exists)
             while beat.poll() is None:
                 beat.terminate()
                 time.sleep(0.001)
         finally:
             beat.kill()
-        assert (beat.stderr.read(), installation.run(*count)) == (b"", "0\n")
+        assert (beat.stderr.read(), Heartbeat.objects.count()) == (b"", 0)
 
 
 @pytest.mark.parametrize("stop", [os.kill, os.killpg])
@@ -140,7 +140,6 @@ def test_stopping_does_not_wait_for_a_long_job(installation, stop):
     # A shared Redis would keep the task for the next test's worker.
     installation.environment["CELERY_BROKER_URL"] = ""
     installation.environment["DJANGO_SETTINGS_MODULE"] = "triage.config.settings"
-    installation.run("migrate")
     installation.run("shell", "--command", SEND_ENDLESS_TASK)
     process = processes.background("learning")
     with installation.log.open("w") as log:
