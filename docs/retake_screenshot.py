@@ -32,8 +32,10 @@ def open_page(page: Page, url: str, heading: str) -> None:
 
 def walk(page: Page, url: str) -> None:
     open_page(page, f"{url}uploads/", "Uploads")
-    save(page, "uploads", 446)
+    save(page, "uploads", 487)
     open_page(page, f"{url}worklist/", "Worklist")
+    page.get_by_role("button", name="Dismiss checklist").click()
+    expect(page.locator(".checklist")).to_be_hidden()
     save(page, "worklist", 655)
 
     page.get_by_role("button", name="Read next scan").click()

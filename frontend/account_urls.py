@@ -24,5 +24,6 @@ urlpatterns = [
     path("users/<int:user_id>/tokens/", users.issue_token, name="issue-token"),
     path("users/<int:user_id>/tokens/<int:token_id>/", users.revoke_token, name="revoke-token"),
     path("sites/", sites.show, name="sites"),
+    path("sites/dismiss-checklist/", sites.dismiss_checklist, name="dismiss-checklist"),
     path("sites/<int:site_id>/", sites.change, name="change-site"),
 ]

@@ -49,7 +49,7 @@ def populate(count: int, now: float | None = None) -> None:
 
 def _sites(model: models.ScoringModel, threshold: models.Threshold) -> None:
     for pk, (name, _) in eyes.SITES.items():
-        site = Site.objects.create(pk=pk, name=name)
+        site = Site.objects.create(pk=pk, name=name, is_set_up=True)
         site.activations.create(model=model)
         for device in eyes.DEVICES:
             last = streams.stream_of(Scan(site=site, device=device, slices=SLICES))

@@ -39,6 +39,11 @@ HELP_BY_ROUTE = {
 
 
 @register.simple_tag
+def manual_url(page: str) -> str:
+    return MANUAL_URL + page
+
+
+@register.simple_tag
 def help_url(route: str) -> str:
     """An error page has no route of its own, and gets the manual's front page."""
-    return MANUAL_URL + HELP_BY_ROUTE.get(route, "")
+    return manual_url(HELP_BY_ROUTE.get(route, ""))

@@ -36,6 +36,14 @@ def change(request: HttpRequest, site_id: int) -> HttpResponse:
     return redirect("sites")
 
 
+@requires(Permission.MANAGE)
+@require_POST
+def dismiss_checklist(request: HttpRequest) -> HttpResponse:
+    site_id = posted(request, site=forms.IntegerField())["site"]
+    user_of(request).sites.filter(pk=site_id).update(is_set_up=True)
+    return redirect("worklist")
+
+
 def _page(request: HttpRequest, refused: dict[int, tuple[Settings, Settings]]) -> HttpResponse:
     """`refused` maps a site whose save was stale to its form's values and its stored settings."""
     rows = []

@@ -8,6 +8,7 @@ from django.urls import reverse
 from django.utils import timezone
 from django.views.decorators.http import require_POST, require_safe
 
+from frontend import checklist
 from frontend.forms.posting import posted
 from scoring.errors import InputError
 from triage import audit
@@ -38,6 +39,7 @@ def show(request: HttpRequest) -> HttpResponse:
         "rows": [
             (scan, page.visibilities[scan.pk], page.deadlines[scan.pk]) for scan in page.scans
         ],
+        "checklist": checklist.for_user(user),
         "now": timezone.now(),
         "wanted": wanted,
         "filter": urlencode(_filter(request)),

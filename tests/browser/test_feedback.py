@@ -32,7 +32,7 @@ def test_decisions_tune_the_thresholds_and_teach_a_model(page, server):
     expect(notice).to_be_visible()
 
     eventually(lambda: server.api("streams/")[0]["is_proposal_open"])
-    page.get_by_role("link", name="Thresholds").click()
+    page.get_by_role("link", name="Scoring", exact=True).click()
     expect(page.get_by_text("A proposal is waiting.")).to_be_visible()
     page.get_by_role("link", name="Monitoring").click()
     expect(page.locator(".js-plotly-plot")).to_have_count(4)
@@ -47,7 +47,8 @@ def test_decisions_tune_the_thresholds_and_teach_a_model(page, server):
     page.get_by_role("button", name="Roll back").click()
     expect(notice).to_be_visible()
 
-    page.get_by_role("link", name="Models").click()
+    page.get_by_role("link", name="Scoring", exact=True).click()
+    page.get_by_role("link", name="Models", exact=True).click()
     page.get_by_role("button", name="Learn from decisions").click()
     expect(page.get_by_role("progressbar")).to_be_visible()
     server.upload(zipped(eye(101)))

@@ -24,7 +24,7 @@ def test_dropped_files_and_folders_each_get_a_result(page, server, tmp_path):
     files |= {"a.png": build.image_bytes(201), "b.png": build.image_bytes(202), "junk": b"\0\1"}
     files["rows.csv"] = b"file;patient;eye\na.png;0042;OS\nb;0043;OD\nc.png;0044;OD\n"
     top = build.write(tmp_path / "desktop", files)
-    page.get_by_role("link", name="Uploads", exact=True).click()
+    page.get_by_role("link", name="Intake", exact=True).click()
     page.wait_for_url("**/uploads/")  # Until its script has loaded, the page ignores a drop.
     drop(page, *(top / name for name in ("study", "IM1", "IM2", "IM3", "junk")))
     expect(page.get_by_role("row", name="study.zip")).to_contain_text("120 slices")
@@ -45,6 +45,7 @@ def test_a_held_identity_is_resolved_and_an_eye_corrected(page, server):
     second = max(scan["id"] for scan in server.ranked(2))
     page.goto(f"{server.url}uploads/")
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+    page.get_by_role("link", name="Intake", exact=True).click()
     page.get_by_role("link", name="Identities").click()
     misspelt = page.get_by_role("form").filter(has_text="Tset")
     misspelt.get_by_label("A different person").check()

@@ -23,7 +23,7 @@ def test_from_upload_to_decision_to_audit_export(page, server, tmp_path):
     (tmp_path / "healthy.zip").write_bytes(zipped(eye(1, slices=25)))
     (tmp_path / "letter.txt").write_text("Not a scan")
 
-    page.get_by_role("link", name="Uploads", exact=True).click()
+    page.get_by_role("link", name="Intake", exact=True).click()
     pick(page, "Upload files", [tmp_path / "healthy.zip", tmp_path / "letter.txt"])
     page.get_by_label("Patient id").fill("SICK-1")
     pick(page, "Upload a folder", folder)
@@ -66,6 +66,7 @@ def test_from_upload_to_decision_to_audit_export(page, server, tmp_path):
     expect(page.get_by_role("row", name="SICK-1")).to_contain_text(
         re.compile(r"Abnormal\s+Urgent referral[\s\S]+an unusual cyst")
     )
+    page.get_by_role("link", name="Administration", exact=True).click()
     page.get_by_role("link", name="Audit").click()
     with page.expect_download() as download:
         page.get_by_role("button", name="Export CSV").click()

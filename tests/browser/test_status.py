@@ -48,6 +48,7 @@ def celery(server):
 def test_everyone_is_told_when_the_worker_is_killed(server, celery, page):
     worker, scheduler = celery("worker", "--queues=scoring,learning,exports"), celery("beat")
     server.upload(zipped(eye()))
+    page.get_by_role("link", name="Administration", exact=True).click()
     page.get_by_role("link", name="Status", exact=True).click()
     expect(page.get_by_text("All is well.")).to_be_visible()
     expect(page.get_by_role("row", name="Upload to ranked · clinic")).to_be_visible()
@@ -74,8 +75,8 @@ def test_everyone_is_told_when_the_worker_is_killed(server, celery, page):
     assert (found["workers_alive scoring"], found["queue_depth clinic scoring"]) == (0, 1)
     assert found["queue_age_seconds clinic scoring"] > 0
     assert server.request("readyz") == b"ok\n"
-    for name in ("Uploads", "Worklist"):
-        page.get_by_role("navigation", name="Main").get_by_role("link", name=name).click()
+    for link, name in (("Intake", "Uploads"), ("Worklist", "Worklist")):
+        page.get_by_role("navigation", name="Main").get_by_role("link", name=link).click()
         expect(page.get_by_role("heading", name=name)).to_be_visible()
         expect(page.get_by_text(NO_WORKER)).to_be_visible()
 

@@ -15,7 +15,7 @@ def test_a_scan_is_withdrawn_found_and_put_back(page, server):
     page.get_by_role("button", name="Withdraw the scan").click()
     page.get_by_role("link", name="Back to the scan").click()
     expect(page.get_by_text("do not act on it")).to_be_visible()
-    page.get_by_role("link", name="Identities").click()
+    page.get_by_role("link", name="Intake", exact=True).click()
     page.get_by_role("link", name="Withdrawn scans").click()
     assert_accessible(page)
     page.get_by_role("link", name=f"Scan {first}").click()

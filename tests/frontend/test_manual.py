@@ -46,6 +46,15 @@ def test_every_help_link_has_its_page_and_anchor(visitor):
         assert not anchor or f'id="{anchor}"' in response.getvalue().decode(), name
 
 
+def test_the_checklists_help_links_have_their_pages_and_anchors(visitor, admin):
+    links = re.findall(r'href="(\S+)"[^>]*"Help: ', signed_in(admin).get("/worklist/").text)
+    assert links
+    for path, anchor in map(urldefrag, links):
+        response = visitor.get(path)
+        assert response.status_code == 200, path
+        assert not anchor or f'id="{anchor}"' in response.getvalue().decode(), path
+
+
 def test_no_page_has_an_inline_script_or_loads_from_another_host(manual):
     pages = list(manual.rglob("*.html"))
     assert len(pages) > 20

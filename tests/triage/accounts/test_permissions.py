@@ -98,6 +98,7 @@ ROUTES = {
             ("withdraw", "post", {"senior", "admin"}),
         ]
     },
+    ("dismiss-checklist", "post"): {"admin"},
     ("withdrawn", "get"): {"senior", "admin"},
     ("api:withdraw", "get"): {"senior", "admin"},
     ("thumbnail", "get"): READERS,
