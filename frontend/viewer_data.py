@@ -96,10 +96,10 @@ def _opinion(scan: Scan) -> dict[str, object]:
     return {
         "start": score.worst_slice,
         "scores": score.slice_scores,
-        "faults": score.slice_faults,
+        "faults": score.fault_sentences,
         "suspicious": [i for i, (value, fault) in slices if fault or value >= threshold.borderline],
         "heat_scale": score.model.map_scale,
-        "profile": base.slice_profile(score.slice_scores, score.slice_faults, threshold.flagged),
+        "profile": base.slice_profile(score.slice_scores, score.fault_sentences, threshold.flagged),
     }
 
 

@@ -15,7 +15,7 @@ class Band(StrEnum):
 
 
 class Fault(StrEnum):
-    """Why a slice cannot be read. Stored scores hold these words."""
+    """Why a slice cannot be read. Stored scores hold these names."""
 
     BLANK = "The image is blank, or its signal is too weak"
     NOISY = "The image is too noisy"

@@ -100,6 +100,7 @@ def _scans(threshold: models.Threshold) -> None:
         localizer_checksum=digest("-n"),
         slice_lines=f"'{json.dumps(rng.uniform(0, 768, (SLICES, 4)).round(1).tolist())}'",
         threshold_id=threshold.pk,
+        lowest_band="CASE band WHEN 'ungradable' THEN band ELSE 'low' END",
         tier="tier",
         rank="-score",
         read_probability="chance",

@@ -111,8 +111,8 @@ def set_closing(request: HttpRequest, site_id: int) -> HttpResponse:
     site, allow = site_of(request, site_id), "allow" in request.POST
     done = "New low scans now close unread." if allow else "Every new scan will be read."
     with reported(request, done):
-        versions.check(seen_version(request), policy_changes.closing_of(policy.of(site.pk)))
-        (auto_close_approval.allow if allow else auto_close_approval.stop)(actor_of(request), site)
+        change = auto_close_approval.allow if allow else auto_close_approval.stop
+        change(actor_of(request), site, seen_version(request))
     return redirect("closed-unread", site.pk)
 
 

@@ -14,7 +14,7 @@ from triage.audit import COMMAND_LINE
 from triage.feedback import proposals
 from triage.models import Patient
 from triage.operations import upkeep
-from triage.worklist import ranking
+from triage.worklist import scoring
 
 
 def press(page, name):
@@ -44,7 +44,7 @@ def test_filtering_and_searching_the_worklist(open_as_admin, site):
     make_scan(site, 9, patient_id="A-1", name="Okafor, Ada", device="One", images=True)
     late = aged(site, 1, 200, patient_id="<b>B-2", device="Two", images=True)
     with transaction.atomic():
-        ranking.place_failed(make_scan(site, device="One"), "Scoring failed: no memory.")
+        scoring.fail(make_scan(site, device="One"), "no memory")
     see(page, "Scoring failed: no memory.")
     page.wait_for_function("() => document.querySelector('.thumbnail img').naturalWidth > 0")
     page.get_by_label("Patient id or family name").fill("okaf")

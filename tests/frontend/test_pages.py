@@ -8,7 +8,7 @@ from scoring.readers.image_stack import ADVICE
 from tests.support.factories import make_scan, receive, run_jobs, signed_in
 from triage.core import paging
 from triage.models import AuditEntry
-from triage.worklist import ranking
+from triage.worklist import scoring
 
 
 def test_pages_say_that_the_starting_threshold_is_not_calibrated(site, reader):
@@ -18,14 +18,14 @@ def test_pages_say_that_the_starting_threshold_is_not_calibrated(site, reader):
     scan.score.model.thresholds.create(
         is_calibrated=True, kind="volume", site=site, flagged=1, borderline=0
     )
-    ranking.place(scan.score)
+    scoring.place(site.pk, [scan.score])
     for url in ("/worklist/", f"/scans/{scan.pk}/"):
         assert "not calibrated" not in client.get(url).text
 
 
 def test_unscored_and_failed_scans_can_be_found_and_read(site, reader):
     client, unscored = signed_in(reader), make_scan(site)
-    failed = ranking.place_failed(make_scan(site), "Scoring failed: no reason.")
+    failed = scoring.fail(make_scan(site), "no reason")
     for scan, tier, words in [
         (unscored, "unscored", "Not yet"),
         (failed, "ungradable", "no reason"),

@@ -96,8 +96,9 @@ def test_a_draft_is_its_readers_alone_and_ends_with_the_decision(site, reader, c
 
 def test_untrusted_slices_are_suspicious_too(site, reader):
     scan = make_scan(site, 5)
-    scan.scores.update(slice_faults=["A blink.", None, None])
+    scan.scores.update(slice_faults=["NO_SIGNAL", None, None])
     assert case(reader, scan)["suspicious"] == [0, 2]
+    assert case(reader, scan)["faults"][0].startswith("The signal is lost")
 
 
 def test_the_fellow_eye_is_offered_first_and_then_the_nearest_visits(site, reader):

@@ -20,7 +20,7 @@ from triage.audit import COMMAND_LINE
 from triage.inference import registry
 from triage.intake import pipeline, uploads
 from triage.models import Patient, Scan, Score
-from triage.worklist import ranking
+from triage.worklist import scoring
 
 PIXELS = np.random.default_rng(0).integers(0, 256, (3, 8, 12), dtype=np.uint8)
 MANIFEST = Manifest(
@@ -81,7 +81,7 @@ def give_score(scan, value, *, reason="", manifest=MANIFEST, fault=None):
         slice_burdens=[0] * scan.slices,
         slice_faults=[fault] + [None] * (scan.slices - 1),
     )
-    return ranking.place(score)
+    return scoring.place(scan.site_id, [score])[0]
 
 
 @cache

@@ -122,10 +122,8 @@ class ClosingView(APIView):
         """Allow or stop closing low scans unread."""
         site = site_of(request, site_id)
         fields = valid(ClosingSerializer(data=request.data))
-        versions.check(fields.get("version"), policy_changes.closing_of(policy.of(site.pk)))
-        workflow = (auto_close_approval.allow if fields["allow"] else auto_close_approval.stop)(
-            actor_of(request), site
-        )
+        change = auto_close_approval.allow if fields["allow"] else auto_close_approval.stop
+        workflow = change(actor_of(request), site, fields.get("version"))
         return Response(WorkflowSerializer(workflow).data)
 
 

@@ -71,7 +71,8 @@ def watch() -> None:
             lock_site(site_id)
             workflow = policy.of(site_id)
             is_same_grant = workflow.closing_since == seen.closing_since
-            if auto_close.is_closing(workflow) and cause and is_same_grant:
+            auto_close.suspend_if_changed(workflow)
+            if workflow.is_closing and cause and is_same_grant:
                 auto_close.suspend(workflow, cause)
 
 

@@ -109,7 +109,7 @@ def activate(actor: Actor, site: Site, digest: str, version: str | None = None) 
         replaces=active.digest,
         rescoring=rescoring,
     )
-    auto_close.is_closing(policy.of(site.pk))
+    auto_close.suspend_if_changed(policy.of(site.pk))
     queue.wake()
     return model
 

@@ -2,18 +2,9 @@
 
 from django.utils import timezone
 
-from triage.models import (
-    Decision,
-    Need,
-    Outcome,
-    Review,
-    Scan,
-    SecondReading,
-    Stage,
-    Tier,
-    Workflow,
-)
-from triage.worklist import policy, streams, visibility
+from scoring.assessment import Band
+from triage.models import Decision, Need, Outcome, Review, Scan, SecondReading, Stage, Workflow
+from triage.worklist import policy, transitions, visibility
 
 GRAVEST_FIRST = [Decision.ABNORMAL.value, Decision.UNGRADABLE.value, Decision.NORMAL.value]
 NEEDS_BY_OUTCOME = {outcome.value: Need[outcome.name] for outcome in Outcome}
@@ -26,31 +17,20 @@ def settle(scan: Scan) -> None:
         Stage(review.stage): review for review in visibility.latest_reviews([scan])[scan.pk]
     }
     first, second = by_stage[Stage.FIRST], by_stage.get(Stage.SECOND)
-    scan.review, scan.is_open = first, False
+    chance, state = scan.second_chance, ""
     if arbitration := by_stage.get(Stage.ARBITRATION):
-        scan.review, scan.second_reading = arbitration, SecondReading.ARBITRATED
-        needs = [need_of(arbitration)]
-    elif second is None:
-        scan.second_chance = _second_chance(scan, first, workflow)
-        if scan.second_chance:
-            scan.is_open, scan.tier = True, Tier.SECOND
-        is_wanted = scan.is_open or scan.is_rejected_flag
-        scan.second_reading = SecondReading.WANTED if is_wanted else ""
-        needs = [need_of(first)]
+        counted, state = [arbitration], SecondReading.ARBITRATED
+    elif second:
+        counted = [first, second]
+        state = (
+            SecondReading.AGREED if first.decision == second.decision else SecondReading.DISPUTED
+        )
     else:
-        # The graver reading stands, for good if they differ only in outcome.
-        scan.review, scan.second_reading = min(first, second, key=_gravity), SecondReading.AGREED
-        if first.decision != second.decision:
-            scan.is_open, scan.tier = True, Tier.DISPUTED
-            scan.second_reading = SecondReading.DISPUTED
-        needs = [need_of(first), need_of(second)]
-    scan.closed_at = None if scan.is_open else scan.closed_at or timezone.now()
-    scan.reserved_by = scan.reserved_until = None
-    scan.is_outdated = False
-    scan.version += 1
-    scan.save()
-    _update_follow_up(scan, min(filter(None, needs), key=_urgency, default=None), workflow)
-    streams.note_change(scan)
+        counted, chance = [first], _second_chance(scan, first, workflow)
+        state = SecondReading.WANTED if chance else ""
+    # The graver reading is in force, and is final if the two differ only in outcome.
+    transitions.decided(scan, min(counted, key=_gravity), state, chance)
+    _update_follow_up(scan, min(map(need_of, counted), key=_urgency), workflow)
 
 
 def need_of(review: Review) -> Need | None:
@@ -66,7 +46,7 @@ def _second_chance(scan: Scan, first: Review, workflow: Workflow) -> float | Non
     if not workflow.double_reading:
         return None
     is_plainly_normal = first.decision == Decision.NORMAL and first.outcome in ("", Outcome.RECALL)
-    if scan.is_rejected_flag or not is_plainly_normal:
+    if scan.score_band is Band.FLAGGED or not is_plainly_normal:
         return 1
     percent = workflow.normal_sample_percent
     is_drawn = policy.is_drawn(scan, "second reading", percent)
@@ -83,7 +63,7 @@ def _gravity(review: Review) -> tuple[int, float]:
 
 
 def _update_follow_up(scan: Scan, need: Need | None, workflow: Workflow) -> None:
-    """A need that stands keeps its due date, and one that was met does not come back."""
+    """Keep an unchanged follow-up's due date, and do not recreate a completed one."""
     scan.follow_ups.filter(acted_at=None).exclude(need=need or 0).delete()
     if need and not scan.follow_ups.filter(need=need).exists():
         due = timezone.localdate(timezone=scan.site.zone) + workflow.allowance(need)

@@ -15,6 +15,7 @@ from triage.errors import Conflict
 from triage.grading import consensus
 from triage.grading.marks import save as save_marks
 from triage.models import Action, Review, Scan, Stage, User
+from triage.worklist import transitions
 from triage.worklist.visibility import visibility_for
 
 
@@ -55,8 +56,7 @@ def decide(
         raise Conflict("Another reader has already decided on this scan.")
     if second_reading and mine.stage != Stage.SECOND:
         raise Conflict("This scan is not waiting for a second reading from you.")
-    if version is not None and version != scan.version:
-        raise Conflict("This scan has changed since you opened it. Look at it again.")
+    transitions.check_version(scan, version)
     review = Review.objects.create(
         scan=scan,
         reader=reader,

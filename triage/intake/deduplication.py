@@ -1,14 +1,24 @@
 """Deciding whether a series is a new scan, a repeat, or the rest of one that came in part."""
 
-from django.db.models import F, Q
+from django.db.models import Q
 
 from triage import audit, storage
 from triage.audit import WORKER
 from triage.core.locks import lock_scan
-from triage.models import IN_USE, Action, Completeness, ItemResult, Job, Patient, Scan, UploadItem
+from triage.models import (
+    IN_USE,
+    Action,
+    Completeness,
+    ItemResult,
+    Job,
+    JobKind,
+    Patient,
+    Scan,
+    UploadItem,
+)
 from triage.models.identifiers import is_placeholder
 from triage.patients import matching
-from triage.worklist import ranking
+from triage.worklist import transitions
 
 HELD = "Identity held: this id is also used with another name, birth date or spelling."
 
@@ -178,7 +188,9 @@ def _repeat(job: Job, item: UploadItem, earlier: Scan, scan: Scan) -> list[str]:
         notes.append("It already has another known label, which was kept.")
     if earlier.failure:
         Job.objects.get_or_create(
-            scan=earlier, defaults={"priority": job.priority, "batch": job.batch}
+            scan=earlier,
+            kind=JobKind.SCORE,
+            defaults={"priority": job.priority, "batch": job.batch},
         )
         notes.append("Scoring had failed, and is being tried again.")
     return notes
@@ -206,8 +218,7 @@ def _complete(earlier: Scan, copy: Scan) -> list[str]:
         earlier.study_uid = copy.study_uid
         added.append("DICOM study")
     if added:
-        earlier.version += 1
-        earlier.save()
+        transitions.corrected(earlier)
     return added
 
 
@@ -218,7 +229,7 @@ def _identify(scan: Scan, claimed: Patient) -> None:
     matching.state(scan, claimed)
     scan.patient = patient_for(claimed)
     # With any parts that it replaced.
-    unknown.scans.update(patient=scan.patient, version=F("version") + 1)
+    transitions.patient_changed(unknown.scans.all(), patient=scan.patient)
     unknown.name, unknown.birth_date = "", None
     matching.retire(unknown)
 
@@ -236,6 +247,5 @@ def _add(job: Job, item: UploadItem, scan: Scan) -> list[str]:
 
 def _supersede(partial: Scan, whole: Scan) -> None:
     """Any decision on it stays on record, and the whole scan is read afresh."""
-    partial.superseded_by = whole
-    ranking.set_aside(partial)
+    transitions.superseded(partial, whole)
     audit.record(WORKER, Action.SCAN_SUPERSEDE, scan=partial, by=whole.pk)

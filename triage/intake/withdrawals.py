@@ -1,7 +1,6 @@
 """Withdrawing a scan that was sent in error, and undoing that. Nothing is deleted."""
 
 from django.db import transaction
-from django.utils import timezone
 
 from triage import audit
 from triage.accounts import permissions
@@ -10,9 +9,9 @@ from triage.core import paging, queue
 from triage.errors import Conflict
 from triage.grading import consensus
 from triage.intake import deduplication
-from triage.models import IN_USE, Action, Job, Scan, User
+from triage.models import IN_USE, Action, Job, JobKind, Scan, User
 from triage.patients import matching
-from triage.worklist import ranking, streams
+from triage.worklist import transitions
 
 
 def listed(user: User, before: str | None) -> tuple[list[Scan], int | None]:
@@ -25,14 +24,14 @@ def withdraw(
     user: User, actor: Actor, scan_id: int, *, reason: str, version: int | None = None
 ) -> Scan:
     """What its decision asked for stays on the failsafe list, until a person closes that too."""
-    scan = ranking.locked_as_seen(user, scan_id, version)
+    scan = transitions.lock_as_seen(user, scan_id, version)
     if scan.set_aside:
         raise Conflict(scan.set_aside)
     _record(user, actor, scan, reason, is_undoing=False)
     if scan.patient.scans.filter(IN_USE).exclude(pk=scan.pk).exists():
         matching.forget(scan)
-    scan.withdrawn_at = timezone.now()
-    ranking.set_aside(scan)
+    transitions.withdrawn(scan)
+    scan.refresh_from_db()
     return scan
 
 
@@ -41,27 +40,22 @@ def reinstate(
     user: User, actor: Actor, scan_id: int, *, reason: str, version: int | None = None
 ) -> Scan:
     """Its decisions stand again. Without any, it goes on the worklist."""
-    scan = ranking.locked_as_seen(user, scan_id, version)
+    scan = transitions.lock_as_seen(user, scan_id, version)
     if not scan.withdrawn_at:
         raise Conflict("This scan is not withdrawn.")
     if copy := deduplication.sent_again(scan):
         raise Conflict(f"It was sent again, as scan {copy.pk}. Withdraw that one first.")
     before = scan.withdrawals.latest("pk")
     _rejoin_patient(scan)
-    scan.withdrawn_at, scan.second_reading = None, before.second_reading
-    if not scan.review_id:
-        scan.is_open, scan.closed_at = True, None
-    scan.version += 1
-    scan.save()
+    transitions.restored(scan, before.second_reading)
     # The site's workflow, model and thresholds may have changed meanwhile.
     if scan.review_id and before.was_open:
         consensus.settle(scan)
     if scan.score:
-        ranking.place(scan.score)
+        transitions.scored(scan.site, [(scan, scan.score)])
     else:
-        Job.objects.get_or_create(scan=scan)
+        Job.objects.get_or_create(scan=scan, kind=JobKind.SCORE)
         queue.wake()
-    streams.note_change(scan)
     scan.refresh_from_db()
     _record(user, actor, scan, reason, is_undoing=True)
     return scan

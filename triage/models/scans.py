@@ -2,14 +2,14 @@ from django.db import models
 from django.utils import timezone
 
 from scoring import volume
-from scoring.assessment import Fault
+from scoring.assessment import Band, Fault
 from triage.models.base import BAND_CHOICES, Row
 from triage.models.reviews import Decision, SecondReading
 from triage.models.scores import ScanKind
 
 
 class Tier(models.IntegerChoices):
-    """The parts of the worklist. reading_order.py puts them in order."""
+    """The parts of the worklist. `worklist.ordering` puts them in order."""
 
     DISPUTED = 5, "Readers disagree"
     SECOND = 7, "Second reading"
@@ -72,14 +72,18 @@ class Scan(Row):
     stated_name = models.TextField(blank=True, default="", db_default="")
     stated_birth_date = models.DateField(null=True)
 
-    # Where it stands now; worklist.py keeps these in step.
+    # Where it stands now; only `worklist.transitions` writes these.
     score = models.ForeignKey("Score", models.PROTECT, null=True, related_name="+")
     threshold = models.ForeignKey("Threshold", models.PROTECT, null=True, related_name="+")
     band = models.CharField(max_length=16, blank=True, choices=BAND_CHOICES)
+    lowest_band = models.CharField(
+        max_length=16, choices=BAND_CHOICES, default=Band.LOW.value, db_default=Band.LOW.value
+    )
+    """No threshold gives it a lower band than this."""
     failure = models.TextField(blank=True)
     tier = models.PositiveSmallIntegerField(choices=Tier, default=Tier.UNSCORED)
     rank = models.FloatField(default=0)
-    """The lowest is read first within a tier."""
+    """The score, negated: the lowest is read first within a tier."""
     read_probability = models.FloatField(default=1)
     """The chance that a person reads it, by which figures drawn from reviews are weighted."""
     is_open = models.BooleanField(default=True)
@@ -172,9 +176,14 @@ class Scan(Row):
         return self.score.reason if self.score else self.failure
 
     @property
+    def score_band(self) -> Band | None:
+        """The band by score and threshold alone, if it is scored."""
+        return self.threshold.cutoffs.band(-self.rank) if self.threshold else None
+
+    @property
     def is_rejected_flag(self) -> bool:
         is_normal = self.review is not None and self.review.decision == Decision.NORMAL
-        return is_normal and self.threshold is not None and -self.rank >= self.threshold.flagged
+        return is_normal and self.score_band is Band.FLAGGED
 
     @property
     def interruption(self) -> str:

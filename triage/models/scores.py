@@ -1,7 +1,9 @@
 from django.db import models
 
-from scoring.assessment import Thresholds
+from scoring.assessment import Fault, Thresholds
 from triage.models.base import Record
+
+FAULT_SENTENCES = {fault.name: f"{fault}." for fault in Fault}
 
 
 class ScoringModel(Record):
@@ -67,8 +69,13 @@ class Score(Record):
     slice_scores = models.JSONField()
     slice_burdens = models.JSONField()
     slice_faults = models.JSONField()
+    """For each slice, the name of its `Fault`, or null."""
     is_catch_up = models.BooleanField(default=False)
     """Made because the scan was still waiting when its site changed model."""
 
     class Meta:
         constraints = (models.UniqueConstraint(fields=["scan", "model"], name="one_score_a_model"),)
+
+    @property
+    def fault_sentences(self) -> list[str | None]:
+        return [code and FAULT_SENTENCES[code] for code in self.slice_faults]

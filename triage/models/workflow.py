@@ -50,6 +50,10 @@ class Workflow(Row):
     misses_checked = models.PositiveIntegerField(default=0)
     """How many misses the sample held when sensitivity was last measured."""
 
+    @property
+    def is_closing(self) -> bool:
+        return self.closes_low and not self.suspension
+
     def deadline(self, tier: int) -> timedelta:
         """From arrival. An eye that the model could not judge may be as sick as a flagged one."""
         if tier == Tier.BORDERLINE:

@@ -13,7 +13,7 @@ from triage.errors import Conflict
 from triage.models import Action, Patient, Scan, User
 from triage.models.identifiers import is_placeholder
 from triage.patients import matching
-from triage.worklist import ranking
+from triage.worklist import transitions
 
 
 @transaction.atomic
@@ -31,7 +31,7 @@ def correct(
     version: int | None = None,
 ) -> Scan:
     """What is left out stays as it is. Empty text, or a date of None, is unknown."""
-    scan = ranking.locked_as_seen(user, scan_id, version)
+    scan = transitions.lock_as_seen(user, scan_id, version)
     if scan.set_aside:
         raise Conflict(f"{scan.set_aside} So this one cannot be corrected.")
     day = scan.acquired_date if acquired_date is ... else acquired_date
@@ -61,8 +61,7 @@ def correct(
         if claimed and not is_same_patient:
             matching.state(scan, _borne_out(claimed, patient))
         scan.patient, scan.eye, scan.acquired_date = patient, eye, day
-        scan.version += 1
-        scan.save()
+        transitions.corrected(scan)
         audit.record(
             actor,
             Action.SCAN_CORRECT,

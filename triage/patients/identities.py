@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from django.db import transaction
-from django.db.models import Count, F, Prefetch, Q, QuerySet
+from django.db.models import Count, Prefetch, Q, QuerySet
 from django.shortcuts import get_object_or_404
 
 from scoring.errors import InputError
@@ -16,6 +16,7 @@ from triage.errors import Conflict
 from triage.models import Action, Patient, Resolution, Scan, User
 from triage.models.identifiers import is_placeholder
 from triage.patients import matching
+from triage.worklist import transitions
 
 REASON_LENGTH = 1000
 SCANS_SHOWN = 3
@@ -62,7 +63,7 @@ def resolve(
     if successor:
         for scan in patient.scans.all():
             audit.record(actor, Action.SCAN_CORRECT, scan=scan, to_patient=successor.pk)
-        patient.scans.update(patient=successor, version=F("version") + 1)
+        transitions.patient_changed(patient.scans.all(), patient=successor)
         matching.retire(patient, successor)
         successor.refresh_from_db()
     else:

@@ -4,12 +4,13 @@ import re
 import unicodedata
 from datetime import date, timedelta
 
-from django.db.models import F, QuerySet
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from triage.errors import Conflict
 from triage.models import IN_USE, Patient, Scan
 from triage.models.identifiers import match_key
+from triage.worklist import transitions
 
 
 def is_future(day: date | None) -> bool:
@@ -170,7 +171,7 @@ def _describe(patient: Patient, name: str, birth_date: date | None) -> None:
     if (patient.name, patient.birth_date) != (name, birth_date):
         patient.name, patient.birth_date = name, birth_date
         patient.save()
-        patient.scans.update(version=F("version") + 1)
+        transitions.patient_changed(patient.scans.all())
 
 
 def _other_claims(scan: Scan) -> list[Patient]:

@@ -1,35 +1,33 @@
 """Closing `low` scans as they are scored, all but a random sample. Hold the site's lock."""
 
-from django.utils import timezone
-
 from scoring.assessment import Band
 from triage import audit
 from triage.audit import WORKER
 from triage.inference import registry
 from triage.models import Action, Scan, Stream, Workflow
-from triage.worklist import policy
+from triage.worklist import policy, transitions
 
 
 def close_unsampled(site_id: int, arrivals: list[Scan]) -> None:
     workflow = policy.of(site_id)
-    if not (arrivals and is_closing(workflow)):
+    if arrivals:
+        suspend_if_changed(workflow)
+    if not workflow.is_closing:
         return
+    percent = workflow.low_sample_percent
     for scan in arrivals:
-        if workflow.cleared.get(str(scan.stream_id)) != scan.threshold_id or not _is_plain(scan):
-            continue
-        scan.read_probability = workflow.low_sample_percent / 100
-        if not policy.is_drawn(scan, "low sample", workflow.low_sample_percent):
-            scan.is_open = False
-            scan.closed_at = scan.closed_unread_at = timezone.now()
-            audit.record(WORKER, Action.SCAN_CLOSE_UNREAD, scan=scan, chance=scan.read_probability)
-        scan.save(update_fields=("read_probability", "is_open", "closed_at", "closed_unread_at"))
+        is_approved = workflow.cleared.get(str(scan.stream_id)) == scan.threshold_id
+        if is_approved and _may_go_unread(scan):
+            is_drawn = policy.is_drawn(scan, "low sample", percent)
+            transitions.sampled(scan, percent / 100, is_drawn=is_drawn)
+            if not is_drawn:
+                audit.record(WORKER, Action.SCAN_CLOSE_UNREAD, scan=scan, chance=percent / 100)
 
 
-def is_closing(workflow: Workflow) -> bool:
-    """Suspends it first, if what it was allowed on has changed."""
-    if workflow.closes_low and not workflow.suspension and (cause := _change(workflow)):
+def suspend_if_changed(workflow: Workflow) -> None:
+    """Closing was approved for certain devices, one model and its thresholds."""
+    if workflow.is_closing and (cause := _change(workflow)):
         suspend(workflow, cause)
-    return workflow.closes_low and not workflow.suspension
 
 
 def suspend(workflow: Workflow, cause: str) -> None:
@@ -38,14 +36,19 @@ def suspend(workflow: Workflow, cause: str) -> None:
     audit.record(WORKER, Action.CLOSING_SUSPEND, site=workflow.site, cause=cause)
 
 
-def _is_plain(scan: Scan) -> bool:
+def _may_go_unread(scan: Scan) -> bool:
     """Nothing about it calls for a person, and nobody has begun on it."""
     is_doubtful = scan.non_macular or bool(scan.completeness) or scan.patient.held
     is_doubtful |= bool(scan.date_doubt)
     # Disease may lie in a slice that the model could not read, or be why it could not.
     is_doubtful |= scan.score is None or any(scan.score.slice_faults)
-    is_untouched = scan.is_open and not scan.review_id and not scan.is_reserved
-    return scan.band == Band.LOW and is_untouched and not is_doubtful
+    is_plain = scan.band == Band.LOW and scan.is_open and not (is_doubtful or scan.is_reserved)
+    return is_plain and not _was_read(scan)
+
+
+def _was_read(scan: Scan) -> bool:
+    """A reader has decided on it, or on a part that it replaces."""
+    return bool(scan.review_id) or any(map(_was_read, scan.supersedes.all()))
 
 
 def _change(workflow: Workflow) -> str | None:

@@ -12,7 +12,7 @@ from triage.core import paging
 from triage.core.locks import lock_site
 from triage.inference import registry
 from triage.models import Scan, Stream
-from triage.worklist import ranking
+from triage.worklist import transitions
 
 BATCH_SCANS = 1000
 
@@ -42,9 +42,5 @@ def _batch(stream: Stream, after: int) -> None:
     )
     last = next(iter(rest[BATCH_SCANS - 1 : BATCH_SCANS]), None)
     batch = Q(pk__gt=after) & (Q(pk__lte=last) if last else Q())
-    threshold = registry.threshold_in_force(stream)
-    ranking.reband(stream, threshold, batch & ~Q(threshold=threshold))
-    scored = waiting.filter(batch, stream=stream, threshold__isnull=False)
-    scored.filter(threshold=threshold, is_outdated=True).update(is_outdated=False)
-    scored.filter(is_outdated=False).exclude(threshold=threshold).update(is_outdated=True)
+    transitions.rebanded(stream.scans.filter(batch), registry.threshold_in_force(stream))
     Stream.objects.filter(pk=stream.pk).update(rebanded_to=last)

@@ -11,14 +11,16 @@ from scoring.volume import Eye, Spacing, Volume
 from triage import audit, storage
 from triage.audit import WORKER
 from triage.core import jobs
-from triage.core.locks import lock_site
+from triage.core.locks import lock_scan, lock_site
 from triage.inference import model_loading, registry
 from triage.models import Action, Job, Priority, Scan, Score, ScoringModel
+from triage.models.scores import FAULT_SENTENCES
 from triage.storage import bundles, deletion
-from triage.worklist import ranking
+from triage.worklist import auto_close, transitions
 
 EYES: dict[str, Eye] = {"R": "R", "L": "L"}
 RESCORED_AT_ONCE = 2
+FAULT_CODES = {sentence: code for code, sentence in FAULT_SENTENCES.items()}
 
 
 def assess(*group: Job) -> None:
@@ -43,8 +45,19 @@ def assess(*group: Job) -> None:
             [one for one in new if one.scan_id in ours], ignore_conflicts=True
         )
         scores = list(stored.filter(scan__in=ours))
-        for score, scan in zip(scores, ranking.place_all(site_id, scores), strict=True):
+        for score, scan in zip(scores, place(site_id, scores), strict=True):
             audit.record(WORKER, Action.SCAN_SCORE, scan=scan, score=score.value, band=scan.band)
+
+
+def place(site_id: int, scores: list[Score]) -> list[Scan]:
+    """Band and rank one site's scans by these scores. Call in a transaction."""
+    site = lock_site(site_id)
+    locked = Scan.objects.select_for_update(no_key=True).in_bulk([one.scan_id for one in scores])
+    scans = [locked[score.scan_id] for score in scores]
+    arrivals = [scan for scan in scans if scan.first_score_id is None]
+    transitions.scored(site, zip(scans, scores, strict=True))
+    auto_close.close_unsampled(site_id, arrivals)
+    return scans
 
 
 def queue_rescoring() -> bool:
@@ -70,9 +83,11 @@ def keep(score: Score) -> Score:
     return score.scan.scores.get(model=score.model)
 
 
-def fail(scan: Scan, cause: str) -> None:
-    scan = ranking.place_failed(scan, f"Scoring failed: {cause}.")
+def fail(scan: Scan, cause: str) -> Scan:
+    scan = lock_scan(scan.pk)
+    transitions.failed(scan, f"Scoring failed: {cause}.")
     audit.record(WORKER, Action.SCAN_FAIL, scan=scan)
+    return scan
 
 
 def load_volume(scan: Scan) -> Volume:
@@ -102,7 +117,7 @@ def _score(scan: Scan, model: ScoringModel) -> Score:
         reason=scan.interruption or assessment.reason or "",
         slice_scores=assessment.slice_scores,
         slice_burdens=assessment.slice_burdens,
-        slice_faults=assessment.slice_faults,
+        slice_faults=[fault and FAULT_CODES[fault] for fault in assessment.slice_faults],
     )
     storage.save_maps(score, assessment.maps)
     return score

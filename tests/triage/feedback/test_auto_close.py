@@ -48,7 +48,7 @@ def test_only_plain_low_scans_close_and_each_records_its_chance(stream, site):
         make_scan(site, 1, non_macular=True),
         make_scan(site, 1, completeness="uncounted"),
         make_scan(site, 1, slices=1),
-        give_score(make_scan(site), 1, fault="The retina could not be followed and flattened."),
+        give_score(make_scan(site), 1, fault="BLANK"),
     ]
     assert {(scan.is_open, scan.read_probability) for scan in others} == {(True, 1)}
 

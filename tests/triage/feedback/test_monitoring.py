@@ -9,7 +9,7 @@ from tests.support.feedback import OTHER, cohort, decide, read_scan, use_model
 from triage.feedback import drift, monitoring
 from triage.models import AuditEntry, Day
 from triage.operations import upkeep
-from triage.worklist import ranking
+from triage.worklist import scoring, transitions
 
 pytestmark = pytest.mark.usefixtures("model")
 
@@ -46,11 +46,11 @@ def test_totals_follow_arrivals_and_decisions_but_not_later_banding(api, reader,
     make_scan(site, 12)
     make_scan(site, 5)
     make_scan(site, 99, reason="Too dark.")
-    ranking.place_failed(make_scan(site), "Scoring failed.")
+    scoring.fail(make_scan(site), "no memory")
     upkeep.run()
     decide(reader, amended, "abnormal")
     lower = model.thresholds.create(site=site, device="", kind="volume", flagged=2, borderline=1)
-    ranking.reband(amended.stream, lower)
+    transitions.rebanded(amended.stream.scans.all(), lower)
     Day.objects.filter(date=timezone.localdate()).update(is_stale=True)
     upkeep.run()
     first, second = api(f"streams/{amended.stream_id}/monitoring/")["periods"]

@@ -12,7 +12,7 @@ from triage.audit import COMMAND_LINE
 from triage.feedback import proposals, reviewed_cases
 from triage.models import AuditEntry, Proposal, Scan, Score, Threshold
 from triage.operations import upkeep
-from triage.worklist import ranking
+from triage.worklist import scoring, transitions
 
 pytestmark = pytest.mark.usefixtures("model")
 
@@ -184,9 +184,9 @@ def test_banding_in_bulk_equals_banding_one_by_one(site, model, scores, flagged,
         threshold = model.thresholds.create(
             site=site, device="", kind="volume", flagged=flagged, borderline=borderline
         )
-        assert ranking.reband(scans[0].stream, threshold) == len(scores)
+        transitions.rebanded(scans[0].stream.scans.all(), threshold)
         in_bulk = places()
         for scan in scans:
-            ranking.place(scan.score)
+            scoring.place(site.pk, [scan.score])
         assert in_bulk == places()
         transaction.set_rollback(True)

@@ -17,7 +17,7 @@ from triage.errors import Conflict
 from triage.grading import reviews
 from triage.inference import registry
 from triage.models import Review, Scan, Tier
-from triage.worklist import ordering, ranking, reservations
+from triage.worklist import ordering, ranking, reservations, scoring, transitions
 
 
 def listed(user, size=100):
@@ -34,7 +34,7 @@ def test_reading_order(site, reader):
     low = make_scan(site, 3.9)
     borderline = make_scan(site, 4)
     blurred = make_scan(site, 1, reason="Blurred.")
-    failed = ranking.place_failed(make_scan(site), "Scoring failed.")
+    failed = scoring.fail(make_scan(site), "no memory")
     flagged = make_scan(site, 8)
     blurred_and_sick = make_scan(site, 9, reason="Blurred.")
     worst = make_scan(site, 30)
@@ -46,20 +46,21 @@ def test_reading_order(site, reader):
 def test_no_threshold_makes_an_eye_that_could_not_be_flattened_low(site):
     def arrive():
         faults = (Fault.NOT_FLATTENED, Fault.BLANK)
-        return [give_score(make_scan(site), 4, fault=f"{fault}.") for fault in faults]
+        return [give_score(make_scan(site), 4, fault=fault.name) for fault in faults]
 
     before = arrive()
     raised = before[0].score.model.thresholds.create(
         kind="volume", site=site, flagged=20, borderline=10
     )
-    ranking.reband(before[0].stream, raised)
+    transitions.rebanded(before[0].stream.scans.all(), raised)
     arrive()
     placed = list(Scan.objects.order_by("pk").values_list("band", "tier"))
     assert placed == [("borderline", Tier.BORDERLINE), ("low", Tier.LOW)] * 2
 
 
 def test_every_band_has_a_tier():
-    assert set(ranking.TIERS) == set(Band)
+    assert set(ranking.BAND_ORDER) == set(Band)
+    assert len({ranking.tier_for(Scan(band=band)) for band in Band}) == len(Band)
 
 
 @settings(max_examples=20, suppress_health_check=[HealthCheck.function_scoped_fixture])
