@@ -1,25 +1,28 @@
-"""Batches of rows as an XLSX workbook, sent as they come. Text is never a formula."""
+"""Batches of rows as an XLSX workbook, sent as they come. Text is never a formula.
+
+openpyxl writes the workbook with only its headings, and the data rows are streamed into it. Its
+own cells are over ten times as slow, and it sends nothing until the last row, too late for a proxy.
+"""
 
 import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing
-from itertools import chain, groupby
+from itertools import chain, islice
 from typing import Any
 from zipfile import ZIP_DEFLATED, ZipFile
 
 from openpyxl import Workbook
-from openpyxl.cell import WriteOnlyCell
-from openpyxl.worksheet._writer import WorksheetWriter
-from openpyxl.writer.excel import ExcelWriter
 
 Row = Sequence[str | float | None]
 
 SHEET_ROWS = 1_048_575
 """Excel's limit, less the heading. Further rows go on a new sheet."""
+CELL_CHARACTERS = 32_767
 FLUSH_ROWS = 2000
-# What XML cannot hold, and text that would be mistaken for its escape.
-UNWRITABLE = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
+# Markup, what XML cannot hold, and text that would be mistaken for the escape of that.
+ESCAPED = re.compile(r"[&<>\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
+ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;"}
+SHEET = "xl/worksheets/sheet{}.xml"
 
 
 class _Buffer(io.RawIOBase):
@@ -35,46 +38,48 @@ class _Buffer(io.RawIOBase):
         return bytes(taken)
 
 
-class _RestOfWorkbook(ExcelWriter):
-    def write_worksheet(self, ws: Any) -> None:
-        """It is in the archive already."""
-        ws._drawing = None
-        self.manifest.append(ws)
-
-
 def stream(columns: Row, batches: Iterable[Iterable[Row]]) -> Iterator[bytes]:
-    """Rows go straight into the archive.
-
-    By itself openpyxl keeps them in a temporary file until the last, by when a proxy has hung up.
-    """
-    outbox, book = _Buffer(), Workbook(write_only=True)
-    numbered = enumerate(chain.from_iterable(batches))
-    by_sheet = groupby(numbered, lambda pair: pair[0] // SHEET_ROWS)
-    nothing: tuple[int, Iterator[tuple[int, Row]]] = (0, iter(()))
-    with ZipFile(outbox, "w", ZIP_DEFLATED, compresslevel=1) as archive:
-        for index, rows in chain([next(by_sheet, nothing)], by_sheet):
-            sheet = book.create_sheet(f"Sheet{index + 1}")
-            sheet.freeze_panes, sheet.sheet_format.defaultColWidth = "A2", 28
-            with archive.open(f"xl/worksheets/sheet{index + 1}.xml", "w") as part, closing(sheet):
-                sheet._writer = WorksheetWriter(sheet, part)
-                sheet._writer.write_top()
-                sheet.append(_cells(sheet, columns))
-                for number, row in rows:
-                    sheet.append(_cells(sheet, row))
-                    if number % FLUSH_ROWS == 0:
-                        yield outbox.take()
-        _RestOfWorkbook(book, archive).write_data()
-    yield outbox.take()
+    head, *tail = _empty_workbook(columns, 1).read(SHEET.format(1)).partition(b"</sheetData>")
+    buffer, rows = _Buffer(), map(_row, chain.from_iterable(batches))
+    with ZipFile(buffer, "w", ZIP_DEFLATED, compresslevel=1) as archive:
+        # Each turn takes a sheet's first row, so only an empty table has an empty sheet.
+        for sheets, first in enumerate(chain([next(rows, "")], rows), 1):
+            rest = islice(rows, SHEET_ROWS - 1)
+            with archive.open(SHEET.format(sheets), "w") as sheet:
+                sheet.write(head + first.encode())
+                yield buffer.take()
+                while text := "".join(islice(rest, FLUSH_ROWS)):
+                    sheet.write(text.encode())
+                    yield buffer.take()
+                sheet.writelines(tail)
+        book = _empty_workbook(columns, sheets)
+        for name in sorted({*book.namelist()} - {*archive.namelist()}):
+            archive.writestr(name, book.read(name))
+    yield buffer.take()
 
 
-def _cells(sheet: Any, row: Row) -> list[Any]:
-    return [_text(sheet, cell) if isinstance(cell, str) else cell for cell in row]
+def _empty_workbook(columns: Row, sheets: int) -> ZipFile:
+    book = Workbook(write_only=True)
+    for number in range(1, sheets + 1):
+        sheet = book.create_sheet(f"Sheet{number}")
+        sheet.freeze_panes, sheet.sheet_format.defaultColWidth = "A2", 28
+        sheet.append(list(columns))
+    book.save(file := io.BytesIO())
+    return ZipFile(file)
 
 
-def _text(sheet: Any, text: str) -> Any:
-    text = UNWRITABLE.sub(lambda match: f"_x{ord(match[0]):04X}_", text)
-    if not text.startswith(("=", "#")):
-        return text or None
-    cell = WriteOnlyCell(sheet, text)
-    cell.data_type = "s"  # openpyxl took it for a formula or an error
-    return cell
+def _row(row: Row) -> str:
+    return f"<row>{''.join(map(_cell, row))}</row>"
+
+
+def _cell(value: str | float | None) -> str:
+    if value is None or value == "":
+        return "<c/>"
+    if not isinstance(value, str):
+        return f"<c><v>{value}</v></c>"
+    text = ESCAPED.sub(_escape, value[:CELL_CHARACTERS])
+    return f'<c t="inlineStr"><is><t xml:space="preserve">{text}</t></is></c>'
+
+
+def _escape(match: re.Match[str]) -> str:
+    return ENTITIES.get(match[0]) or f"_x{ord(match[0]):04X}_"
