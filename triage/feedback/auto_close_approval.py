@@ -76,7 +76,7 @@ def closed_unread(actor: Actor, site: Site, before: str | None) -> tuple[list[Sc
 
 @transaction.atomic
 def reopen(actor: Actor, site: Site, scans: Sequence[int] | None) -> int:
-    """These scans, or with None all of them. They keep their place outside the sample."""
+    """These scans, or with None all of them. They still count as outside the sample."""
     lock_site(site.pk)
     closed = site.scans.filter(CLOSED_UNREAD)
     closed = closed if scans is None else closed.filter(pk__in=scans)

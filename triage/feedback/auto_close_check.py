@@ -61,7 +61,7 @@ def measure(stream: Stream) -> SensitivityCheck:
 
 
 def watch() -> None:
-    """Suspend closing wherever its grounds have gone."""
+    """Suspend closing at each site where the evidence for it no longer holds."""
     for site_id in Workflow.objects.filter(closes_low=True, suspension="").values_list(
         "site", flat=True
     ):

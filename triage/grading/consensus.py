@@ -22,9 +22,8 @@ def settle(scan: Scan) -> None:
         counted, state = [arbitration], SecondReading.ARBITRATED
     elif second:
         counted = [first, second]
-        state = (
-            SecondReading.AGREED if first.decision == second.decision else SecondReading.DISPUTED
-        )
+        is_agreed = first.decision == second.decision
+        state = SecondReading.AGREED if is_agreed else SecondReading.DISPUTED
     else:
         counted, chance = [first], _second_chance(scan, first, workflow)
         state = SecondReading.WANTED if chance else ""
@@ -34,7 +33,7 @@ def settle(scan: Scan) -> None:
 
 
 def need_of(review: Review) -> Need | None:
-    """No abnormal or ungradable eye is let go for want of an outcome."""
+    """An abnormal or ungradable eye needs a follow-up even if its reader chose no outcome."""
     chosen = NEEDS_BY_OUTCOME.get(review.outcome)
     if review.decision == Decision.UNGRADABLE:
         return min(chosen or Need.REPEAT_SCAN, Need.REPEAT_SCAN)
@@ -54,7 +53,7 @@ def _second_chance(scan: Scan, first: Review, workflow: Workflow) -> float | Non
 
 
 def _urgency(need: Need | None) -> float:
-    """Between two readers, any referral says more than no outcome."""
+    """Most urgent first. One reader's referral wins over another's missing outcome."""
     return Need.ROUTINE_REFERRAL + 0.5 if need is Need.UNDECIDED else need or float("inf")
 
 

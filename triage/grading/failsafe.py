@@ -116,7 +116,7 @@ def lately_done(user: User, actor: Actor) -> list[FollowUp]:
 def act(
     user: User, actor: Actor, follow_ups: Sequence[int], note: str = "", *, undo: bool = False
 ) -> None:
-    """They are named, so that a stale page cannot sign off a graver need that came later."""
+    """By follow-up id, so that a stale page cannot sign off a more urgent one added since."""
     own = _visible(user).filter(site__in=permissions.site_ids(user), pk__in=follow_ups)
     named = list(own.select_related("scan"))
     rows = FollowUp.objects.filter(pk__in=[one.pk for one in named], acted_at__isnull=not undo)
@@ -132,7 +132,7 @@ def act(
 
 
 def _visible(user: User) -> QuerySet[FollowUp]:
-    """An eye that heads this user's worklist for a blind reading shows once they have given it."""
+    """Hides the follow-ups of eyes that wait for this user's blind second reading."""
     return FollowUp.objects.exclude(visibility.blind_to(user, "scan__") & Q(scan__is_open=True))
 
 

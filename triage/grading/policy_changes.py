@@ -1,4 +1,4 @@
-"""Changing how a site reads."""
+"""Changing a site's workflow settings."""
 
 from typing import Any
 from zoneinfo import available_timezones

@@ -60,7 +60,7 @@ def patient_for(claimed: Patient) -> Patient:
 
 
 def _screen(scan: Scan) -> None:
-    """What cannot be true is unknown."""
+    """Treat placeholder ids and future dates as unknown."""
     patient = scan.patient
     if is_placeholder(patient.identifier):
         patient.identifier = ""
@@ -80,7 +80,7 @@ def _file_among(
         one for one in series if _could_be_one(one, scan) and _is_mixed(one) == _is_mixed(scan)
     ]
     for earlier in map(_whole, [*repeats, *(one for one in relatives if _is_within(scan, one))]):
-        # A transfer that broke off is made good by one that did not.
+        # A complete transfer replaces one that broke off.
         if not earlier.interruption or scan.interruption or earlier.slices > scan.slices:
             return _repeat(job, item, lock_scan(earlier.pk), scan)
     replaced = [one for one in relatives if one in repeats or _is_within(one, scan)]
@@ -110,7 +110,7 @@ def _inherit(whole: Scan, part: Scan) -> None:
 
 
 def _corrected(scan: Scan) -> set[str]:
-    """Where a person has had the last word."""
+    """Which of patient, eye and date a person has corrected."""
     return {
         what
         for one in scan.corrections.all()
@@ -137,7 +137,7 @@ def _overlap(one: Scan, other: Scan) -> bool:
 
 
 def _scans(new: Scan, **alike: object) -> list[Scan]:
-    """There is seldom one, and asking only that is several times quicker."""
+    """There is seldom a match, and `exists` is several times quicker than fetching."""
     found = Scan.objects.filter(site=new.site_id, **alike)
     return list(found) if found.exists() else []
 
@@ -197,7 +197,7 @@ def _repeat(job: Job, item: UploadItem, earlier: Scan, scan: Scan) -> list[str]:
 
 
 def _complete(earlier: Scan, copy: Scan) -> list[str]:
-    """Take from a copy what was unknown, unless a person has had the last word."""
+    """Take from a copy what was unknown, unless a person has corrected it."""
     added = []
     corrected = _corrected(earlier)
     if copy.patient.identifier and not earlier.patient.key and "patient" not in corrected:
@@ -206,7 +206,7 @@ def _complete(earlier: Scan, copy: Scan) -> list[str]:
     if copy.eye and not earlier.eye and "eye" not in corrected:
         earlier.eye = copy.eye
         added.append("eye")
-    # A date that was in the future is no truer once it has passed.
+    # A date rejected as in the future stays rejected after it has passed.
     is_dated = copy.acquired_date not in (None, earlier.future_date)
     if is_dated and not earlier.acquired_date and "date" not in corrected:
         earlier.acquired_date, earlier.acquired_time = copy.acquired_date, copy.acquired_time

@@ -39,7 +39,7 @@ def withdraw(
 def reinstate(
     user: User, actor: Actor, scan_id: int, *, reason: str, version: int | None = None
 ) -> Scan:
-    """Its decisions stand again. Without any, it goes on the worklist."""
+    """Its decisions apply again. Without any, it goes on the worklist."""
     scan = transitions.lock_as_seen(user, scan_id, version)
     if not scan.withdrawn_at:
         raise Conflict("This scan is not withdrawn.")
@@ -62,7 +62,7 @@ def reinstate(
 
 
 def _rejoin_patient(scan: Scan) -> None:
-    """The record lost what only this scan said, and may since have been told otherwise."""
+    """Match it again: withdrawal took its name and birth date off the patient's record."""
     patient, claimed = scan.patient, matching.stated(scan)
     is_told = matching.could_be_same(patient, claimed) and matching.knows_as_much(patient, claimed)
     if claimed.identifier == patient.identifier and patient.key and not is_told:

@@ -65,9 +65,9 @@ class Scan(Row):
     """It was sent in error."""
     future_date = models.DateField(null=True)
     future_birth_date = models.DateField(null=True)
-    """Dates that were given but had not yet come, and so were not believed."""
+    """Dates that were in the future when given, and so were rejected."""
 
-    # Whose its file, or the last correction, said it was. A patient's record rests on these.
+    # The patient's details from its file or last correction. The patient's record uses these.
     stated_identifier = models.TextField(blank=True, default="", db_default="")
     stated_name = models.TextField(blank=True, default="", db_default="")
     stated_birth_date = models.DateField(null=True)

@@ -59,7 +59,7 @@ def correct(
             former_date=scan.acquired_date,
         )
         if claimed and not is_same_patient:
-            matching.state(scan, _borne_out(claimed, patient))
+            matching.state(scan, _confirmed(claimed, patient))
         scan.patient, scan.eye, scan.acquired_date = patient, eye, day
         transitions.corrected(scan)
         audit.record(
@@ -83,8 +83,8 @@ def _parts(scan: Scan) -> list[Scan]:
     return [one for part in scan.supersedes.all() for one in (part, *_parts(part))]
 
 
-def _borne_out(claimed: Patient, patient: Patient) -> Patient:
-    """Less what the record lacks, so that no later step can write it there."""
+def _confirmed(claimed: Patient, patient: Patient) -> Patient:
+    """The typed details, without those the record lacks, so none is copied to it later."""
     return Patient(
         identifier=claimed.identifier,
         name=patient.name and claimed.name,

@@ -1,4 +1,4 @@
-"""A person's word on who is who: settling held patients."""
+"""Settling held patients: merging records, or keeping them apart."""
 
 from collections import defaultdict
 

@@ -37,7 +37,7 @@ def suspend(workflow: Workflow, cause: str) -> None:
 
 
 def _may_go_unread(scan: Scan) -> bool:
-    """Nothing about it calls for a person, and nobody has begun on it."""
+    """It is low, nothing about it is in doubt, and no reader has started on it."""
     is_doubtful = scan.non_macular or bool(scan.completeness) or scan.patient.held
     is_doubtful |= bool(scan.date_doubt)
     # Disease may lie in a slice that the model could not read, or be why it could not.

@@ -1,4 +1,4 @@
-"""Looking up how sites read."""
+"""Looking up sites' workflow settings."""
 
 from collections.abc import Iterable
 
@@ -18,7 +18,7 @@ def of_sites(site_ids: Iterable[int]) -> dict[int, Workflow]:
 
 
 def is_drawn(scan: Scan, purpose: str, percent: int) -> bool:
-    """A lot that nobody can foresee, and that trying again does not change."""
+    """Random sampling keyed by scan id and the secret key, so a retry gives the same answer."""
     return (
         int(salted_hmac(purpose, str(scan.pk), algorithm="sha256").hexdigest(), 16) % 100 < percent
     )

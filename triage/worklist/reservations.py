@@ -41,13 +41,13 @@ def reserve_next(
 
 
 def release(user: User, but: tuple[int, ...] = ()) -> None:
-    """Outside any transaction that holds a scan, so that none holds two."""
+    """Call outside any transaction that locks a scan: locking two could deadlock."""
     held = Scan.objects.filter(reserved_by=user).exclude(pk__in=but)
     held.update(reserved_by=None, reserved_until=None)
 
 
 def rejected_flags(user: User) -> int:
-    """Closed, so not in the worklist, but they teach no model until this user or another agrees."""
+    """How many flagged scans another reader closed as normal, and still need a second reading."""
     waiting = permissions.scans(user).filter(_second_reading_for(user), is_open=False)
     return waiting.order_by("site", "pk")[:COUNT_LIMIT].count()
 

@@ -78,7 +78,7 @@ def score_by(model: ScoringModel, scan: Scan) -> Score:
 
 
 def keep(score: Score) -> Score:
-    """A learning run and a worker may score one scan at once, and the first to finish stands."""
+    """A learning run and a worker may score one scan at once. The first score stored is kept."""
     Score.objects.bulk_create([score], ignore_conflicts=True)
     return score.scan.scores.get(model=score.model)
 

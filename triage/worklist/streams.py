@@ -1,4 +1,4 @@
-"""Sorting scans into streams."""
+"""Grouping scans into streams: one for each site, device and kind of scan."""
 
 import hashlib
 from collections.abc import Iterable

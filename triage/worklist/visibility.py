@@ -21,7 +21,7 @@ class Visibility:
     own: Review | None
     """The user's own decision, which another would amend."""
     visible: list[Review]
-    """Each reader's last word, with its marks."""
+    """Each reader's latest decision, with its marks."""
     blocked_reason: str | None
     """Why the user may not decide now."""
     sees_model: bool
@@ -52,7 +52,7 @@ def visibility_by_scan(
 
 
 def latest_reviews(scans: Iterable[Scan]) -> dict[int, list[Review]]:
-    """Each reader's last word on each scan: at most one for each stage."""
+    """Each reader's latest decision on each scan: at most one for each stage."""
     found = defaultdict(list)
     unamended = Review.objects.filter(scan__in=[scan.pk for scan in scans], amendment=None)
     for review in unamended.select_related("reader").order_by("pk"):
@@ -61,13 +61,13 @@ def latest_reviews(scans: Iterable[Scan]) -> dict[int, list[Review]]:
 
 
 def blind_to(user: User, path: str = "") -> Q:
-    """`Sight.is_blind` as a filter, on scans or on rows that reach one by `path`."""
+    """`Visibility.is_blind` as a filter, on scans or on rows that reach one by `path`."""
     waits = Q(**{f"{path}second_reading": SecondReading.WANTED})
     return waits & ~Q(**{f"{path}review__reader": user})
 
 
 def screen_audit(user: User, entries: list[AuditEntry]) -> list[AuditEntry]:
-    """The entries, less what would tell this user of a scan that they may yet read blind."""
+    """The entries, without details of scans that this user may still have to read blind."""
     if not permissions.may(user, Permission.READ):
         return entries
     hiding = Workflow.objects.filter(hide_model=True).values("site")
@@ -106,8 +106,8 @@ def _visibility(user: User, scan: Scan, reviews: list[Review], hide_model: bool)
     decision = next((review for review in visible if review.pk == scan.review_id), None)
     blocked_reason = _blocked_reason(user, scan, stage, own, decision)
     is_anothers = decision is not None and own is None and not scan.is_open
-    is_last_word = scan.second_reading == SecondReading.ARBITRATED or bool(scan.set_aside)
-    may_overrule = is_anothers and not is_last_word and permissions.may(user, Permission.ARBITRATE)
+    is_final = scan.second_reading == SecondReading.ARBITRATED or bool(scan.set_aside)
+    may_overrule = is_anothers and not is_final and permissions.may(user, Permission.ARBITRATE)
     return Visibility(stage, own, visible, blocked_reason, sees_model, decision, may_overrule)
 
 
