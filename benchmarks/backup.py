@@ -18,7 +18,8 @@ import time
 from datetime import datetime, timedelta
 from pathlib import Path
 
-from tests.support.server import COMMAND, Server, own_database
+from tests.support.databases import own_database
+from tests.support.server import COMMAND, Server
 
 BATCH_ROWS = 10_000
 
@@ -107,9 +108,9 @@ def main() -> None:
     sizes = tuple(vars(parser.parse_args()).values())
     with (
         tempfile.TemporaryDirectory() as folder,
-        own_database() as first,
-        own_database() as second,
-        own_database() as third,
+        own_database(None, migrated=False) as first,
+        own_database(None, migrated=False) as second,
+        own_database(None, migrated=False) as third,
     ):
         homes = {"source": first, "target": second, "plain": third}
         places = [Server(Path(folder, name), settings) for name, settings in homes.items()]

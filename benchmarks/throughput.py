@@ -25,7 +25,8 @@ from PIL import Image
 
 from scoring.readers import read
 from scoring.scorer import Scorer
-from tests.support.server import COMMAND, Server, own_database
+from tests.support.databases import own_database
+from tests.support.server import COMMAND, Server
 
 RANKED = "SELECT count(score_id) FROM triage_scan"
 
@@ -46,7 +47,7 @@ def zips_of(eye):
 @contextmanager
 def installation(*command):
     """With a way to ask its database one number, which disturbs it less than asking the API."""
-    with tempfile.TemporaryDirectory() as folder, own_database() as environment:
+    with tempfile.TemporaryDirectory() as folder, own_database(None, migrated=False) as environment:
         server = Server(Path(folder, "home"), environment)
         server.token = server.add_token()
         if environment:

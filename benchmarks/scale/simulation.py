@@ -28,6 +28,7 @@ PEOPLE = {
 }
 """Besides the readers, who work at every site but for the first."""
 RECEIVED, DECIDED, VISIT = moment("received"), moment("decided"), "(n + 1) / 2"
+IDENTIFIER, NAME, BORN = "'P' || (1000000 + patient)", "name || ', Sim'", "'1950-01-01'"
 
 
 def populate(count: int, now: float | None = None) -> None:
@@ -78,9 +79,10 @@ def _scans(threshold: models.Threshold) -> None:
         "eyes GROUP BY patient, site, name ORDER BY min(n)",
         id="patient",
         site_id="site",
-        identifier="'P' || (1000000 + patient)",
-        name="name || ', Sim'",
-        birth_date="'1950-01-01'",
+        identifier=IDENTIFIER,
+        key="'p' || (1000000 + patient)",
+        name=NAME,
+        birth_date=BORN,
     )
     rng = np.random.default_rng(0)
     insert(
@@ -92,6 +94,9 @@ def _scans(threshold: models.Threshold) -> None:
         received_at=RECEIVED,
         acquired_date=f"date({RECEIVED})",
         eye="CASE n % 2 WHEN 1 THEN 'R' ELSE 'L' END",
+        stated_identifier=IDENTIFIER,
+        stated_name=NAME,
+        stated_birth_date=BORN,
         device="device",
         slices=SLICES,
         rows=496,
