@@ -50,7 +50,7 @@ def installation(*command):
     with tempfile.TemporaryDirectory() as folder, own_database(None, migrated=False) as environment:
         server = Server(Path(folder, "home"), environment)
         server.token = server.add_token()
-        if environment:
+        if environment["DATABASE_URL"]:
             database = psycopg.connect(environment["DATABASE_URL"], autocommit=True)
         else:
             database = sqlite3.connect(server.home / "database.sqlite3")
