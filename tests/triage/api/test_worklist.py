@@ -54,3 +54,11 @@ def test_more_scans_take_no_more_queries(site, reader, url, django_assert_max_nu
     client = signed_in(reader)
     with django_assert_max_num_queries(55):
         assert client.get(url).status_code == 200
+
+
+@pytest.mark.parametrize("url", ["/worklist/", "/api/v1/worklist/"])
+def test_blank_and_false_filters_hide_nothing(site, reader, url):
+    make_scan(site, 9, patient_id="In time")
+    query = "?overdue=0&tier=&site=&stream=&patients="
+    assert "In time" in signed_in(reader).get(url + query).text
+    assert "In time" not in signed_in(reader).get(url + "?overdue=1").text
