@@ -32,7 +32,7 @@ def test_empty_pages_say_what_to_do(open_as_admin):
         ("Worklist", "Upload scans."),
         ("Failsafe", "They appear here as you"),
         ("Programme", "Choose others above"),
-        ("Closed unread", "Those that do are listed here"),
+        ("Closed unread", "Those that are will be listed here"),
         ("My decisions", "Open the worklist."),
     ]:
         go(page, link)
