@@ -3,6 +3,7 @@
 import itertools
 import os
 import signal
+import sys
 
 
 def process_id():
@@ -19,3 +20,15 @@ def hoard(*_):
 
 def crash(*_):
     yield os.kill(os.getpid(), signal.SIGSEGV)
+
+
+def echo(value):
+    yield value
+
+
+def send_raw(content):
+    """Writes straight to the parent, and stays alive. With no content, closes the pipe."""
+    pipe = sys._getframe(1).f_locals["replies"]
+    pipe.write(content)
+    pipe.flush() if content else pipe.close()
+    yield signal.pause()

@@ -1,6 +1,14 @@
-"""Running readers in a child process with limits, so that a hostile file can harm only that.
+"""Running readers in a child process, so that a bad file fails only its own upload.
 
-A child serves one call after another, and is replaced only when it dies or is abandoned.
+What it protects: a reader that hangs, crashes or runs out of memory ends only the child. The
+parent takes nothing from the child but plain data, arrays of numbers and the result types in
+`sandbox_replies`, up to a size limit, so no reply can make it run code. The child's environment
+leaves out the product's settings and credentials.
+
+What it does not: the child runs as the same user, with the same files and network. A file that
+took control of a reader could read or change whatever that user can, including stored secrets,
+lift the child's own limits, and return false results. A child serves one call after another until
+it dies or is abandoned, so that would affect later uploads too.
 """
 
 import atexit
@@ -13,15 +21,18 @@ import sys
 import traceback
 from collections.abc import Callable, Generator, Iterable
 from contextlib import suppress
+from io import BufferedReader
 from pathlib import Path
 from typing import IO, Any, NamedTuple, TypeVar
 
 from scoring.errors import InputError
 from triage.errors import cause_of
+from triage.intake import sandbox_replies
 
 Item = TypeVar("Item")
 CRASHES = (signal.SIGSEGV, signal.SIGBUS, signal.SIGABRT, signal.SIGFPE, signal.SIGILL)
 OUT_OF_MEMORY = 99
+EXIT_SECONDS = 10
 SETTINGS = ("AWS_", "CELERY_", "DATABASE_URL", "OCT_TRIAGE_", "PGPASS")
 
 _idle: list[subprocess.Popen[bytes]] = []
@@ -35,7 +46,7 @@ class Limits(NamedTuple):
 
 
 class OverLimitError(InputError):
-    """The input hung, crashed or exhausted the reader, and would do so again."""
+    """The input hung, crashed, corrupted or exhausted the reader, and would do so again."""
 
 
 def run(
@@ -44,40 +55,53 @@ def run(
     """The items of `function(*arguments)`. The function's module must not need Django."""
     child = _take_child()
     assert child.stdin
-    assert child.stdout
-    kind = None
+    assert isinstance(child.stdout, BufferedReader)
+    is_reusable = False
     try:
-        _send(child.stdin, (limits, function, arguments))
-        while (reply := pickle.load(child.stdout))[0] == "item":
-            yield reply[1]
-        kind, value = reply
-    except (EOFError, pickle.UnpicklingError, BrokenPipeError):
-        raise _why_dead(child.wait(), limits) from None
+        # The child trusts its parent, so a request can be a pickle.
+        child.stdin.write(pickle.dumps((limits, function, arguments)))
+        child.stdin.flush()
+        while not is_reusable:
+            match sandbox_replies.read(child.stdout, limits.megabytes * 2**20):
+                case ("item", item):
+                    yield item
+                case ("end", None):
+                    is_reusable = True
+                case ("error", (str(cause), str(frames))):
+                    is_reusable, error = True, InputError(cause)
+                    error.add_note(frames)
+                    raise error
+                case _:
+                    raise sandbox_replies.InvalidReply
+    except sandbox_replies.InvalidReply:
+        raise OverLimitError("the reader sent an invalid reply") from None
+    except (EOFError, BrokenPipeError):
+        with suppress(subprocess.TimeoutExpired):
+            child.wait(EXIT_SECONDS)
+        raise _why_dead(child.returncode or 0, limits) from None
     finally:
-        if kind:
+        if is_reusable:
             _idle.append(child)
         else:
-            child.kill()
-            child.communicate()
-    if kind == "error":
-        cause, frames = value
-        error = InputError(cause)
-        error.add_note(frames)
-        raise error
+            _kill(child)
+
+
+def _kill(child: subprocess.Popen[bytes]) -> None:
+    """Closes its pipes without reading what is left in them."""
+    with suppress(BrokenPipeError), child:
+        child.kill()
 
 
 @atexit.register
 def _close_idle() -> None:
     while _idle:
-        child = _idle.pop()
-        child.kill()
-        child.communicate()
+        _kill(_idle.pop())
 
 
 def _take_child() -> subprocess.Popen[bytes]:
     with suppress(IndexError):
         while (child := _idle.pop()).poll() is not None:
-            child.communicate()
+            _kill(child)
         return child
     return subprocess.Popen(
         [sys.executable, "-m", "triage.intake.sandbox"],
@@ -106,11 +130,6 @@ def _why_dead(status: int, limits: Limits) -> InputError:
     return InputError("the reader was stopped")
 
 
-def _send(pipe: IO[bytes], message: object) -> None:
-    pickle.dump(message, pipe, protocol=5)
-    pipe.flush()
-
-
 def _serve() -> None:
     """Ends when the parent does, since its pipes then close."""
     replies = os.fdopen(os.dup(1), "wb")
@@ -131,7 +150,7 @@ def _answer(
     def reply(kind: str, value: object = None) -> None:
         # Waiting for the parent is not the file's fault.
         signal.setitimer(signal.ITIMER_REAL, 0)
-        _send(replies, (kind, value))
+        sandbox_replies.write(replies, (kind, value))
 
     _, ceiling = resource.getrlimit(resource.RLIMIT_DATA)
     with suppress(ValueError):  # the system's own limit is lower
