@@ -91,7 +91,7 @@ def export() -> None:
 
 @app.task(name=queue.LOAD_MODEL)
 def load_model() -> None:
-    """Spare the first scan the wait."""
+    """Load the model at start-up, so that the first scan does not wait for it."""
     for site in Site.objects.all()[:1]:
         with stop_on_outage():
             storage.check_once()
@@ -99,7 +99,7 @@ def load_model() -> None:
 
 
 def lower_priority() -> None:
-    """For a worker with a queue of its own, so that readers and scoring have its machine first."""
+    """For learning and exports, so that pages and scoring get the CPU first."""
     os.nice(max(0, NICENESS - os.nice(0)))
 
 

@@ -8,10 +8,10 @@ import numpy as np
 from benchmarks.scale import eyes
 from benchmarks.scale.loading import as_json, digest, indexed_afterwards, insert, moment, staged
 from triage import models
-from triage.feedback import monitoring, proposals
 from triage.inference import registry
 from triage.models import Action, Scan, Site, User, Workflow
-from triage.reports import programme_totals
+from triage.operations import upkeep
+from triage.reports import daily_totals
 from triage.worklist import streams
 
 SLICES = 25
@@ -231,8 +231,6 @@ def _totals() -> None:
     for stream in models.Stream.objects.select_related("site"):
         dates = [day.date() for day in stream.scans.datetimes("received_at", "day")]
         streams.note_days(stream.site, dates)
-        for day in models.Day.objects.bulk_create(models.Day(stream=stream, date=d) for d in dates):
-            monitoring.count(day)
-        proposals.propose_if_due(stream)
     while models.ProgrammeDay.objects.filter(changed_at__isnull=False).exists():
-        programme_totals.catch_up()
+        daily_totals.catch_up()
+    upkeep.run()

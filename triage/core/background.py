@@ -1,4 +1,4 @@
-"""A chore on the database that a process repeats beside its work, and finishes as it exits."""
+"""Repeating a database task, in a background thread or as a process's main loop."""
 
 import atexit
 import logging
@@ -13,7 +13,7 @@ from django.db import close_old_connections, connection
 
 from triage.errors import StoreUnavailable, cause_of
 
-FAREWELL_SECONDS = 2
+STOP_SECONDS = 2
 
 logger = logging.getLogger(__name__)
 
@@ -35,7 +35,7 @@ class PeriodicTask:
 
     def stop(self) -> None:
         self.stopping.set()
-        self.thread.join(FAREWELL_SECONDS)
+        self.thread.join(STOP_SECONDS)
 
     def _run(self, seconds: float, step: Callable[[], object], last: Callable[[], object]) -> None:
         self._try(step)

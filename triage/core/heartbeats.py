@@ -1,4 +1,4 @@
-"""Which workers and schedulers are alive. Only the database's clock counts: hosts' may differ."""
+"""Which workers and schedulers are alive. Times are the database's, as hosts' may differ."""
 
 import os
 import shutil
@@ -26,7 +26,7 @@ FORGOTTEN_AFTER = timedelta(days=1)
 
 
 class Pulse:
-    """This process's row."""
+    """This process's heartbeat."""
 
     def __init__(self, duties: Iterable[str]) -> None:
         self.key, self.duties, self.host = uuid4(), " ".join(sorted(duties)), HOST

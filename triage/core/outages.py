@@ -1,4 +1,4 @@
-"""Telling a fault of the installation, which passes, from a fault of one scan or request."""
+"""Telling a temporary fault of the installation from a fault of one scan or request."""
 
 import errno
 import logging

@@ -42,9 +42,10 @@ def place(before: str) -> int:
 def filter_using_index(
     rows: QuerySet[Row], field: str, value: int | str, *order: str
 ) -> QuerySet[Row]:
-    """Those with this value, in an order that only the index which starts with `field` can give.
+    """`rows.filter(field=value).order_by(*order)`, through the index that starts with `field`.
 
-    Given a plain equality, PostgreSQL may walk all rows in `order`, expecting an early match.
+    Given a plain equality, PostgreSQL may walk the whole table in `order`, expecting an early
+    match. A second value that matches nothing stops it. test_paging.py shows both query plans.
     """
     absent = 0 if isinstance(value, int) else "()"
     leading = f"-{field}" if order[0].startswith("-") else field

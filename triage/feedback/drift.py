@@ -30,7 +30,7 @@ class Alert:
 
 
 def alerts(streams: Iterable[Stream]) -> list[Alert]:
-    """`streams` are whole sites, oldest first. A site's first device is not new to anyone."""
+    """`streams` are whole sites, oldest first. A site's first device never counts as new."""
     found, streams = [], list(streams)
     first_device: dict[int, str] = {}
     later = [

@@ -1,17 +1,14 @@
-"""Daily totals for each stream, so that no page has to count scans."""
+"""A stream's figures over time, from its daily totals."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from datetime import date, datetime, time, timedelta
+from datetime import date, timedelta
 from itertools import groupby
 
 import numpy as np
-from django.utils import timezone
 from numpy.typing import NDArray
 
-from scoring.assessment import Band
-from triage.models import IN_USE, Day, Decision, ScoringModel, Stream
+from triage.models import Day, ScoringModel, Stream
 
 QUANTILES = np.linspace(0, 1, 41)
 DAYS_SHOWN = 730
@@ -19,33 +16,8 @@ DAILY_UP_TO = timedelta(days=60)
 BOX = (0.05, 0.25, 0.5, 0.75, 0.95)
 
 
-def count(day: Day) -> None:
-    # Cleared first, so that a change made while we count marks it again.
-    Day.objects.filter(pk=day.pk).update(is_stale=False)
-    start, end = (_midnight(day.date + timedelta(days)) for days in (0, 1))
-    rows = day.stream.scans.filter(IN_USE, received_at__gte=start, received_at__lt=end).values_list(
-        "first_band", "first_score__model", "first_score__value", "is_open", "review__decision"
-    )
-    totals = dict.fromkeys(("scans", "flagged", "ungradable", "confirmed", "rejected"), 0)
-    scores = defaultdict(list)
-    for band, model, score, is_open, decision in rows:
-        is_settled_flag = band == Band.FLAGGED and not is_open
-        totals["scans"] += 1
-        totals["flagged"] += band == Band.FLAGGED
-        totals["ungradable"] += band == Band.UNGRADABLE
-        totals["confirmed"] += is_settled_flag and decision == Decision.ABNORMAL
-        totals["rejected"] += is_settled_flag and decision == Decision.NORMAL
-        if band != Band.UNGRADABLE:
-            scores[model].append(score)
-    summaries = {
-        str(model): {"count": len(values), "quantiles": np.quantile(values, QUANTILES).tolist()}
-        for model, values in scores.items()
-    }
-    Day.objects.filter(pk=day.pk).update(scores=summaries, **totals)
-
-
 def pooled_scores(days: Iterable[Day], model_id: int) -> NDArray[np.float64]:
-    """A stand-in for each of these days' scores, spread along its day's quantiles."""
+    """An estimate of all these days' scores, rebuilt from each day's quantiles."""
     summaries = [day.scores[str(model_id)] for day in days if str(model_id) in day.scores]
     spread = (
         np.interp(np.linspace(0, 1, one["count"]), QUANTILES, one["quantiles"]) for one in summaries
@@ -108,7 +80,3 @@ def _period(start: date, days: Sequence[Day], names: dict[int, str]) -> Period:
 
 def _share(part: int, whole: int) -> float | None:
     return part / whole if whole else None
-
-
-def _midnight(day: date) -> datetime:
-    return datetime.combine(day, time.min, timezone.get_current_timezone())

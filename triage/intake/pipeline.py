@@ -144,7 +144,7 @@ class Handler(NamedTuple):
     run: Callable[[list[Job], bool], None]
     """Takes a claim's jobs, and whether long work should pause for the clinic's. It calls
     `jobs.finish` in the transaction that stores the result."""
-    fail: Callable[[Any, str], None]
+    fail: Callable[[Any, str], object]
     """Takes the job's scan or upload and the cause, after the last attempt, and tells a person."""
 
 

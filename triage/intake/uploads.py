@@ -91,7 +91,8 @@ def retry_scan(actor: Actor, scan: Scan, batch: str = "") -> None:
     if not scan.failure:
         raise Conflict("Scoring this scan has not failed.")
     priority = Priority.BULK if batch else Priority.CLINIC
-    if Job.objects.get_or_create(scan=scan, defaults={"batch": batch, "priority": priority})[1]:
+    placing = {"batch": batch, "priority": priority}
+    if Job.objects.get_or_create(scan=scan, kind=JobKind.SCORE, defaults=placing)[1]:
         audit.record(actor, Action.SCAN_RETRY, scan=scan)
         queue.wake()
 

@@ -32,11 +32,12 @@ class Stream(Row):
 
 
 class Day(Row):
-    """Totals of the scans that a stream received on one day, as they were first banded."""
+    """Totals of a stream's scans for one of its site's days, as they were first banded."""
 
     stream = models.ForeignKey(Stream, models.CASCADE, related_name="days", db_index=False)
     date = models.DateField()
-    is_stale = models.BooleanField(default=True)
+    needs_check = models.BooleanField(default=True)
+    """It was recounted after the stream was last checked for drift and for a new proposal."""
     scans = models.PositiveIntegerField(default=0)
     flagged = models.PositiveIntegerField(default=0)
     ungradable = models.PositiveIntegerField(default=0)
@@ -48,7 +49,9 @@ class Day(Row):
     class Meta:
         constraints = (models.UniqueConstraint(fields=["stream", "date"], name="one_day"),)
         indexes = (
-            models.Index(fields=["date"], condition=models.Q(is_stale=True), name="day_stale"),
+            models.Index(
+                fields=["stream"], condition=models.Q(needs_check=True), name="day_unchecked"
+            ),
         )
 
 

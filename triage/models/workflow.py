@@ -101,7 +101,7 @@ class ProgrammeDay(Row):
     site = models.ForeignKey("Site", models.CASCADE, related_name="+", db_index=False)
     date = models.DateField()
     changed_at = models.DateTimeField(null=True)
-    """Null while the totals are up to date."""
+    """Null while these totals, and the `Day` of each of the site's streams, are up to date."""
     totals = models.JSONField(default=dict)
 
     class Meta:

@@ -15,7 +15,7 @@ from django.utils import timezone
 from scoring.assessment import Band
 from scoring.errors import InputError
 from triage.models import Decision, FollowUp, Need, Scan, Site, Tier
-from triage.reports import programme_totals
+from triage.reports import daily_totals
 from triage.worklist import policy
 
 USUAL_DAYS = 30
@@ -136,8 +136,8 @@ def figures(
     since, until = usual_days(site, since, until)
     if since > until:
         raise InputError("The first day is after the last.")
-    totals: programme_totals.Totals = defaultdict(Counter)
-    days, counted = [], programme_totals.days(site, since, until, at_once=at_once)
+    totals: daily_totals.Totals = defaultdict(Counter)
+    days, counted = [], daily_totals.days(site, since, until, at_once=at_once)
     for day in counted:
         for topic, counts in day.totals.items():
             totals[topic].update(counts)

@@ -6,7 +6,7 @@ from datetime import date, timedelta
 
 from django.utils import timezone
 
-from triage.models import Day, ProgrammeDay, Scan, Site, Stream
+from triage.models import ProgrammeDay, Scan, Site, Stream
 
 
 def stream_of(scan: Scan) -> Stream:
@@ -20,7 +20,7 @@ def stream_of(scan: Scan) -> Stream:
 
 
 def note_days(site: Site, dates: Iterable[date]) -> None:
-    """Have the programme's totals for these of the site's days counted again."""
+    """Have the totals for these of the site's days counted again."""
     ProgrammeDay.objects.bulk_create(
         (ProgrammeDay(site=site, date=day, changed_at=timezone.now()) for day in sorted(dates)),
         update_conflicts=True,
@@ -39,10 +39,3 @@ def note_change(scan: Scan) -> None:
     """Have the scan's day counted again. Call in the transaction that changes the scan."""
     if scan.stream_id:
         note_days(scan.site, [timezone.localdate(scan.received_at, scan.site.zone)])
-        day = Day(stream_id=scan.stream_id, date=timezone.localdate(scan.received_at))
-        Day.objects.bulk_create(
-            [day],
-            update_conflicts=True,
-            unique_fields=["stream", "date"],
-            update_fields=["is_stale"],
-        )

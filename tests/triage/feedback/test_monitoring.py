@@ -1,4 +1,4 @@
-from datetime import date, timedelta
+from datetime import UTC, date, datetime, timedelta
 
 import numpy as np
 import pytest
@@ -7,9 +7,10 @@ from django.utils import timezone
 from tests.support.factories import make_scan, signed_in
 from tests.support.feedback import OTHER, cohort, decide, read_scan, use_model
 from triage.feedback import drift, monitoring
-from triage.models import AuditEntry, Day
+from triage.models import AuditEntry, ProgrammeDay, Scan
 from triage.operations import upkeep
-from triage.worklist import scoring, transitions
+from triage.reports import programme
+from triage.worklist import scoring, streams, transitions
 
 pytestmark = pytest.mark.usefixtures("model")
 
@@ -17,7 +18,7 @@ pytestmark = pytest.mark.usefixtures("model")
 @pytest.fixture
 def stream(site):
     stream = make_scan(site, 1, device="<b>Spectralis</b>").stream
-    Day.objects.all().delete()
+    ProgrammeDay.objects.all().delete()
     return stream
 
 
@@ -28,7 +29,6 @@ def add_days(stream, model, rng, days=5, shift=0, ungradable=0.02):
         summary = {"count": 100, "quantiles": np.quantile(scores, monitoring.QUANTILES).tolist()}
         stream.days.create(
             date=date(2026, 1, 5) + timedelta(stream.days.count()),
-            is_stale=False,
             scans=100,
             ungradable=2 * rng.binomial(50, ungradable),
             scores={str(model.pk): summary},
@@ -51,12 +51,40 @@ def test_totals_follow_arrivals_and_decisions_but_not_later_banding(api, reader,
     decide(reader, amended, "abnormal")
     lower = model.thresholds.create(site=site, device="", kind="volume", flagged=2, borderline=1)
     transitions.rebanded(amended.stream.scans.all(), lower)
-    Day.objects.filter(date=timezone.localdate()).update(is_stale=True)
+    streams.note_all_days(site)
     upkeep.run()
     first, second = api(f"streams/{amended.stream_id}/monitoring/")["periods"]
     assert (first["scans"], first["flag_rate"], first["ppv"]) == (1, 1, 1)
     assert (second["flag_rate"], second["ppv"], second["ungradable_rate"]) == (3 / 7, 0.5, 2 / 7)
     assert second["scores"][0]["percentiles"][1:4] == pytest.approx([5, 10, 11])
+
+
+def test_monitoring_and_the_programme_count_the_same_days(site):
+    scan = make_scan(site, 9, received_at=datetime(2026, 3, 1, 23, tzinfo=UTC))
+
+    march = date(2026, 3, 1), date(2026, 3, 31)
+
+    def counted(zone):
+        site.time_zone = zone
+        site.save()
+        streams.note_all_days(site)
+        days = [(day.date, day.open) for day in programme.figures(site, *march).days]
+        assert [(one.start, one.scans) for one in monitoring.periods(scan.stream)] == days
+        return days
+
+    assert counted("UTC") == [(date(2026, 3, 1), 1)]
+    assert counted("Asia/Tokyo") == [(date(2026, 3, 2), 1)]
+    Scan.objects.update(withdrawn_at=timezone.now())
+    assert counted("Asia/Tokyo") == []
+
+
+def test_a_day_that_a_page_counted_is_still_checked_for_drift(site, monkeypatch):
+    scan, checked = make_scan(site, 9), []
+    monkeypatch.setattr(drift, "check", checked.append)
+    programme.figures(site, at_once=True)
+    upkeep.run()
+    upkeep.run()
+    assert checked == [scan.stream]
 
 
 def test_a_steady_stream_raises_no_alert_and_is_shown_by_week(stream, model):

@@ -20,11 +20,11 @@ from tests.triage.patients.test_identities import ONE, scan_of, send, trail
 from triage.audit import COMMAND_LINE
 from triage.core import jobs
 from triage.errors import Conflict
-from triage.feedback import auto_close_approval, monitoring, reviewed_cases
+from triage.feedback import auto_close_approval, reviewed_cases
 from triage.grading import failsafe, reviews
 from triage.models import AuditEntry, Job, Scan
 from triage.patients import history
-from triage.reports import programme, research, result_files, results
+from triage.reports import daily_totals, programme, research, result_files, results
 from triage.reports.period import Period
 from triage.worklist import scoring
 
@@ -75,9 +75,8 @@ def test_it_leaves_history_figures_learning_and_research_until_put_back(site, re
     decide(reader, scan)
 
     def counts():
+        daily_totals.catch_up()
         day = scan.stream.days.get()
-        monitoring.count(day)
-        day.refresh_from_db()
         packed = b"".join(research.for_period(COMMAND_LINE, Period(site)).chunks)
         with tarfile.open(fileobj=io.BytesIO(packed)) as archive:
             labels = archive.extractfile("research/labels.csv").read().splitlines()[1:]

@@ -10,7 +10,7 @@ from tests.support.factories import make_scan, signed_in, with_token
 from tests.support.feedback import decide, read_scan
 from tests.support.programme import aged, configure
 from triage.models import Decision
-from triage.reports import programme, programme_totals
+from triage.reports import daily_totals, programme
 
 
 def test_figures_follow_decisions_and_amendments(site, other_site, reader):
@@ -20,7 +20,7 @@ def test_figures_follow_decisions_and_amendments(site, other_site, reader):
     assert programme.figures(site).states == {"read": 0, "closed_unread": 0, "open": 3}
     decide(reader, late, "normal", seconds=40)
     decide(reader, quick, "normal", seconds=10)
-    programme_totals.catch_up()
+    daily_totals.catch_up()
     decide(reader, late, "abnormal", outcome="urgent_referral", seconds=500)
     figures = programme.figures(site)
     assert figures.decisions == {"abnormal": 1, "normal": 1, "ungradable": 0}
@@ -76,19 +76,19 @@ def test_more_days_take_no_more_queries(site, admin, django_assert_max_num_queri
 
 
 def test_a_page_leaves_a_large_day_to_the_worker_and_says_so(site, admin, monkeypatch):
-    monkeypatch.setattr(programme_totals, "SCANS_AT_ONCE", 2)
+    monkeypatch.setattr(daily_totals, "SCANS_AT_ONCE", 2)
     for hours in (0, 0, 0, 48):
         aged(site, 9, hours)
     early = programme.figures(site, at_once=True)
     assert (early.received, early.days_behind) == (1, 1)
     assert "1 day are still being counted" in signed_in(admin).get(f"/programme/{site.pk}/").text
-    programme_totals.catch_up()
+    daily_totals.catch_up()
     later = programme.figures(site, at_once=True)
     assert (later.received, later.days_behind) == (4, 0)
 
 
 def test_the_api_counts_a_large_day_before_it_answers(site, admin, monkeypatch):
-    monkeypatch.setattr(programme_totals, "SCANS_AT_ONCE", 2)
+    monkeypatch.setattr(daily_totals, "SCANS_AT_ONCE", 2)
     for _ in range(3):
         aged(site, 9, 0)
     assert with_token(admin).get(f"/api/v1/sites/{site.pk}/programme/").json()["received"] == 3

@@ -21,8 +21,9 @@ def own_migrations():
 def rows(tables):
     """By the models of the time, so without columns that came later."""
     own = {name: table for name, table in tables.items() if name.startswith("triage_")}
-    # A later migration drops one of its columns. See test_work_in_progress.py.
-    del own["triage_learningrun"]
+    # Later migrations change these. See test_work_in_progress.py.
+    for name in ("triage_learningrun", "triage_day", "triage_programmeday"):
+        own.pop(name, None)
     return {
         name: list(table._default_manager.order_by("pk").values()) for name, table in own.items()
     }
