@@ -34,13 +34,7 @@ CONTENT_SECURITY_POLICY = (
 )
 FORM_BYTES = 1024**2
 OPEN_WITHOUT_TOTP = ("totp", "session", "sign-out", "health")
-HANDLED_BY_DJANGO = (
-    Http404,
-    PermissionDenied,
-    BadRequest,
-    SuspiciousOperation,
-    MultiPartParserError,
-)
+DJANGO_4XX = (Http404, PermissionDenied, BadRequest, SuspiciousOperation, MultiPartParserError)
 
 
 def protect_responses(get_response: Handler) -> Handler:
@@ -130,9 +124,7 @@ class ExplainFailures(MiddlewareMixin):
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
         if isinstance(error, InputError):
             return render(request, "400.html", {"cause": error}, status=400)
-        return (
-            None if isinstance(error, HANDLED_BY_DJANGO) else erasure_races.conflict(request, error)
-        )
+        return None if isinstance(error, DJANGO_4XX) else erasure_races.conflict(request, error)
 
 
 PROBES = ("/healthz", "/readyz", "/metrics")

@@ -80,10 +80,8 @@ class _Search:
         parts = {column: part[group.spans] for column, part in self.parts.items()}
         more = self._without(group.places, {column: p.min() for column, p in parts.items()})
         less = self._without(group.places, {column: p.max() for column, p in parts.items()})
-        best, worst = (
-            self.objective(group.places, more, less),
-            self.objective(group.places, less, more),
-        )
+        best = self.objective(group.places, more, less)
+        worst = self.objective(group.places, less, more)
 
         patient = self.patient[group.spans]
         np.maximum.at(self.lower_bound, patient, RangeMaxima(worst).over(group.start, group.stop))

@@ -40,10 +40,8 @@ def newest(stream: Stream, present: Threshold) -> Proposal | None:
 
 def propose(actor: Actor, stream: Stream, targets: Targets) -> Proposal:
     present = registry.threshold_in_force(stream)
-    return save(
-        actor,
-        draft(stream, present, targets, *reviewed_cases.for_thresholds(stream, present.model)),
-    )
+    found = reviewed_cases.for_thresholds(stream, present.model)
+    return save(actor, draft(stream, present, targets, *found))
 
 
 def propose_if_due(stream: Stream) -> Proposal | None:

@@ -39,7 +39,7 @@ def _matches_checksum(name: str) -> bool:
     return digest.hexdigest() == PurePosixPath(name).stem
 
 
-def _matches_pixels_checksum(name: str) -> bool:
+def _matches_pixels(name: str) -> bool:
     return storage.pixels_checksum(storage.load_stack(name)) == PurePosixPath(name).stem
 
 
@@ -50,15 +50,13 @@ def _has_all_slices(name: str, slices: int) -> bool:
         return numbers == [str(index) for index in range(slices)] and stack.testzip() is None
 
 
-def _matches_model_digest(name: str) -> bool:
+def _matches_digest(name: str) -> bool:
     return bundles.is_whole(PurePosixPath(name).name)
 
 
 def _pixels(what: str, field: str) -> FileKind:
     rows = Scan.objects.exclude(**{field: ""})
-    return FileKind(
-        what, rows, (field,), storage.pixels_name, _matches_pixels_checksum, pool="pixels"
-    )
+    return FileKind(what, rows, (field,), storage.pixels_name, _matches_pixels, pool="pixels")
 
 
 # A backup needs the short-lived ones first. It also runs before migrating.
@@ -90,7 +88,5 @@ KINDS = (
         number="scan",
         prefix=storage.maps_prefix,
     ),
-    FileKind(
-        "Model {}", ScoringModel.objects.all(), ("digest",), bundles.name, _matches_model_digest
-    ),
+    FileKind("Model {}", ScoringModel.objects.all(), ("digest",), bundles.name, _matches_digest),
 )

@@ -37,9 +37,7 @@ class Command(BaseCommand):
         self.stdout.write(f"Restored the backup of {backup.manifest['taken_at']}.")
         if backup.key != settings.SECRET_KEY:
             self.stdout.write("Restart any process of this installation, to give it the key.")
-        with explain_errors(
-            "The backup is restored, but not verified: run `migrate`, then `verify`."
-        ):
+        with explain_errors("Restored, but not verified: run `migrate`, then `verify`."):
             installation.prepare()
             call_command("verify", head=[backup.manifest["chain_head"]], stdout=self.stdout)
 

@@ -18,7 +18,7 @@ from triage.storage import backends
 from triage.storage.backends.base import CHUNK_BYTES
 
 
-class EarlierBackup(NamedTuple):
+class Previous(NamedTuple):
     backup: Backup
     files: FileIndex
 
@@ -35,11 +35,7 @@ class _SourceError(Exception):
 
 class Collector:
     def __init__(
-        self,
-        folder: Path,
-        index: FileIndex,
-        earlier: EarlierBackup | None,
-        advance: Callable[[], None],
+        self, folder: Path, index: FileIndex, earlier: Previous | None, advance: Callable[[], None]
     ) -> None:
         self.root, self.index, self.earlier = folder / layout.FILES, index, earlier
         self.advance = advance

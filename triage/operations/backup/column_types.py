@@ -31,9 +31,7 @@ COLUMN_TYPES = {
     "text": ColumnType(),
     "integer": ColumnType(),
     "boolean": ColumnType("CAST({} AS INTEGER)", "CAST({} AS INTEGER)"),
-    "float": ColumnType(
-        pack=lambda value: value if math.isfinite(value) else str(value), unpack=float
-    ),
+    "float": ColumnType(pack=lambda x: x if math.isfinite(x) else str(x), unpack=float),
     "binary": ColumnType(pack=bytes.hex, unpack=bytes.fromhex),
     "json": ColumnType(TEXT, TEXT),
     "uuid": ColumnType(TEXT, f"replace({TEXT}, '-', '')"),

@@ -22,7 +22,7 @@ from triage.core import sequences
 from triage.models import Action
 from triage.operations import installation
 from triage.operations.backup import destination, layout, schema, table_dump
-from triage.operations.backup.collector import Collector, EarlierBackup
+from triage.operations.backup.collector import Collector, Previous
 from triage.operations.backup.file_index import temporary_index
 from triage.operations.backup.layout import BackupManifest, TableEntry
 from triage.operations.backup.schema import Table
@@ -95,7 +95,7 @@ def _dump(folder: Path, table: Table, last_id: int | None) -> TableEntry:
 
 
 @contextmanager
-def _earlier(folder: Path | None) -> Iterator[EarlierBackup | None]:
+def _earlier(folder: Path | None) -> Iterator[Previous | None]:
     if folder is None:
         yield None
         return
@@ -104,4 +104,4 @@ def _earlier(folder: Path | None) -> Iterator[EarlierBackup | None]:
     if not hash_chain.has(hash_chain.Head.parse(backup.manifest["chain_head"])):
         raise InputError(f"{folder} is not from this installation's past, so cannot be reused.")
     with temporary_index(backup.files()) as files:
-        yield EarlierBackup(backup, files)
+        yield Previous(backup, files)

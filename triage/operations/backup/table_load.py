@@ -10,6 +10,7 @@ from django.db.migrations.recorder import MigrationRecorder
 
 from scoring.errors import InputError
 from triage.operations.backup import column_types, schema
+from triage.operations.backup.column_types import unstorable
 from triage.operations.backup.schema import Table
 from triage.operations.backup.table_dump import NO_TIME_LIMITS
 
@@ -87,14 +88,11 @@ def _batches(table: Table, columns: Collection[str], lines: IO[bytes]) -> Iterat
     while batch := lines.readlines(BATCH_BYTES):
         rows = column_types.convert(json.loads(b"[%s]" % b",".join(batch)), steps)
         for field, column in zip(fields, zip(*rows, strict=True), strict=True):
-            if column_types.unstorable(field, column):
-                at = next(
-                    at for at, one in enumerate(column) if column_types.unstorable(field, [one])
-                )
-                cause = column_types.unstorable(field, [column[at]])
+            if unstorable(field, column):
+                at = next(at for at, one in enumerate(column) if unstorable(field, [one]))
                 raise InputError(
                     f"{connection.display_name} cannot hold {table._meta.db_table}.{field.column} "
-                    f"of row {rows[at][key]}, which has {cause}. "
+                    f"of row {rows[at][key]}, which has {unstorable(field, [column[at]])}. "
                     "Restore into the engine that the backup is from, correct that value, "
                     "and back up again."
                 )
