@@ -1,13 +1,13 @@
 PYTHON ?= python3
 PORT ?= 8000
 # One more than the cores, since many tests wait for a server. 0 runs them in one process.
-JOBS ?= $(shell expr $$(getconf _NPROCESSORS_ONLN) + 1)
-MARKS ?= not slow
+JOBS ?= $(shell cores=$$(getconf _NPROCESSORS_ONLN); echo $$((cores < 8 ? cores + 1 : 8)))
 BIN := .venv/bin
+PYTEST = $(BIN)/pytest --numprocesses=$(JOBS) --dist=worksteal
 
 MANUAL := mkdocs.yml $(shell find docs -type f -not -name "*.py*")
 
-.PHONY: install demo test lint manual
+.PHONY: install demo test test-slow test-postgresql lint manual
 
 install: .venv/.manual
 
@@ -16,7 +16,14 @@ demo: .venv/.manual
 	@exec $(BIN)/oct-triage demo --port "$(PORT)" $(if $(SCANS),--scans "$(SCANS)") $(if $(EACH_IMAGE),--each-image)
 
 test: .venv/.installed-dev
-	$(BIN)/pytest --numprocesses=$(JOBS) --maxprocesses=8 --dist=worksteal -m "$(MARKS)" $(TESTS)
+	$(PYTEST) -m "not slow" $(TESTS)
+
+# The tests of a file share an installation, so they stay in one process.
+test-slow: .venv/.installed-dev
+	$(PYTEST) --dist=loadfile -m slow $(TESTS)
+
+test-postgresql: .venv/.installed-dev
+	.ci/with-servers $(PYTEST) -m "database and not any_engine" $(or $(TESTS),tests/triage tests/frontend tests/faults)
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

@@ -1,4 +1,3 @@
-import os
 import shutil
 import tempfile
 from contextlib import closing
@@ -11,8 +10,6 @@ from tests.deployment.installing import CleanEnvironment, Place, build_wheel
 
 @pytest.fixture(scope="session")
 def wheel(tmp_path_factory):
-    if not os.environ.get("TEST_INSTALLING"):
-        pytest.skip("TEST_INSTALLING is not set")
     return build_wheel(tmp_path_factory.mktemp("wheel"))
 
 

@@ -3,11 +3,18 @@
 import os
 import re
 import shutil
+import stat
 import subprocess
 import sys
+import tomllib
+from contextlib import suppress
+from importlib import metadata
 from pathlib import Path
 
-from tests.support.server import Server
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+from tests.support.server import PATIENCE_SECONDS, Server
 
 ROOT = Path(__file__).parent.parent.parent
 IS_ROOT = os.getuid() == 0
@@ -36,9 +43,34 @@ def build_wheel(folder):
     for name in source_files(*re.findall("^!(.+)", (ROOT / ".dockerignore").read_text(), re.M)):
         (folder / "source" / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(ROOT / name, folder / "source" / name)
-    output(sys.executable, "-m", "pip", "wheel", "--no-deps", "./source", cwd=folder)
+    # Installing from git proves that the declared build requirements suffice.
+    options = ("--no-deps", "--no-build-isolation")
+    output(sys.executable, "-m", "pip", "wheel", *options, "./source", cwd=folder)
     (wheel,) = folder.glob("*.whl")
     return wheel
+
+
+def required_by(requirements):
+    """The names of these installed packages, and of all that they require in turn."""
+    waiting, seen = [(line, "") for line in requirements], set()
+    while waiting:
+        line, extra = waiting.pop()
+        wanted = Requirement(line)
+        if wanted.marker and not wanted.marker.evaluate({"extra": extra}):
+            continue
+        for part in {(canonicalize_name(wanted.name), one) for one in ("", *wanted.extras)} - seen:
+            seen.add(part)
+            waiting += [(line, part[1]) for line in metadata.requires(wanted.name) or ()]
+    return {name for name, _ in seen}
+
+
+def _link_or_copy(source, destination):
+    """Whoever the product runs as must be able to read it."""
+    if source.stat().st_mode & stat.S_IROTH:
+        with suppress(OSError):
+            return os.link(source, destination)
+    shutil.copy2(source, destination)
+    destination.chmod(0o755)
 
 
 class CleanEnvironment:
@@ -46,6 +78,7 @@ class CleanEnvironment:
         self.folder, self.source = folder, None
         folder.chmod(0o755)
         output(PYTHON, "-m", "venv", "--without-pip", folder / "venv")
+        self._borrow_dependencies()
         # As constraints, the pins choose versions and add no package.
         self.pins = folder / "pins.txt"
         self.pins.write_text(re.sub(r"\[.*\]", "", (ROOT / "requirements.txt").read_text()))
@@ -53,9 +86,27 @@ class CleanEnvironment:
             "PATH": f"{folder}/venv/bin:/usr/bin:/bin",
             "LANG": "C.UTF-8",
             "HOME": str(self.new_folder("user")),
-            # Compiling all of PyTorch beforehand takes longer than every test here.
-            "PYTHONPYCACHEPREFIX": str(self.new_folder("bytecode")),
         }
+
+    def _borrow_dependencies(self):
+        """Links in what pip would download, 6 GB, and nothing else. Pip still checks the set."""
+        version = f"python{sys.version_info.major}.{sys.version_info.minor}"
+        packages = self.folder / "venv/lib" / version / "site-packages"
+        if not packages.exists():
+            return
+        declared = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+        files = {
+            packages / file: file.locate()
+            for name in required_by(declared)
+            for file in metadata.files(name)
+            if file.parts[0] != ".."
+        }
+        for folder in {path.parent for path in files}:
+            folder.mkdir(parents=True, exist_ok=True)
+        output("find", packages, "-type", "d", "-exec", "chmod", "755", "{}", "+")
+        for path, installed in files.items():
+            with suppress(FileNotFoundError):
+                _link_or_copy(installed, path)
 
     def new_folder(self, name):
         """One that belongs to the user whom the product runs as."""
@@ -69,7 +120,7 @@ class CleanEnvironment:
         if source != self.source:
             self._pip("uninstall", "--yes", "oct-triage")
             assert not list(self.folder.glob("venv/lib/*/site-packages/triage"))
-            self._pip("install", "--no-compile", f"--constraint={self.pins}", source)
+            self._pip("install", f"--constraint={self.pins}", source)
             self.source = source
 
     def _pip(self, *arguments):
@@ -97,7 +148,7 @@ class Place:
             input=stdin,
             capture_output=True,
             text=True,
-            timeout=300,
+            timeout=2 * PATIENCE_SECONDS,
         )
 
     def run(self, command, variables, stdin=""):
@@ -121,13 +172,13 @@ class Place:
 
     def stop(self, name):
         self.processes[name].terminate()
-        return self.processes[name].wait(60)
+        return self.processes[name].wait(PATIENCE_SECONDS)
 
     def close(self):
         for process in self.processes.values():
             process.terminate()
         for name, process in self.processes.items():
-            process.wait(60)
+            process.wait(PATIENCE_SECONDS)
             print(f"--- {name}\n{self.log(name)}")
 
     def client(self, url, variables):

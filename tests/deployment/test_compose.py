@@ -74,6 +74,7 @@ def test_a_redis_password_that_would_break_its_url_is_refused(tmp_path):
     assert "REDIS_PASSWORD goes into a URL" in done.stderr
 
 
+@pytest.mark.slow
 def test_the_files_own_commands_rank_real_eyes(tmp_path, wheel, clean, place, real_eye):
     settings = {"OCT_TRIAGE_DICOM_SENDERS": "OCT@127.0.0.1", "OCT_TRIAGE_SETTLE_SECONDS": "1"}
     stack = Stack(place, resolve(tmp_path, **settings))

@@ -21,6 +21,8 @@ for name in {PACKAGES}:
         importlib.import_module(module.name)
 """
 
+pytestmark = pytest.mark.slow
+
 
 def test_the_wheel_holds_every_file_of_the_product_and_no_other(wheel):
     with ZipFile(wheel) as archive:
@@ -32,9 +34,16 @@ def test_the_wheel_holds_every_file_of_the_product_and_no_other(wheel):
     assert not [name for name in names if re.search(r"(?i)test|\.(dcm|vol|e2e|jpe?g|png)$", name)]
 
 
-@pytest.mark.parametrize("source", ["wheel", "git"])
-def test_an_installed_copy_scores_a_real_eye_and_serves_it(source, wheel, clean, place, real_eye):
-    clean.install(wheel if source == "wheel" else f"git+{ROOT.as_uri()}")
+def test_a_copy_installed_from_git_has_its_manual_and_scores_a_real_eye(clean, place, real_eye):
+    clean.install(f"git+{ROOT.as_uri()}")
+    assert list(clean.folder.glob("venv/lib/*/site-packages/frontend/public/manual/index.html"))
+    place.put("eye.zip", real_eye("AMD/amd-1"))
+    scored = json.loads(place.run(["oct-triage", "score", "--json", "eye.zip"], {}))
+    assert scored["band"] == "flagged"
+
+
+def test_an_installed_wheel_scores_a_real_eye_and_serves_it(wheel, clean, place, real_eye):
+    clean.install(wheel)
     # Files of the user's own must not pass for the product's packages.
     for name in PACKAGES:
         place.put(f"{name}.py", b"raise SystemExit('the wrong package')")

@@ -8,7 +8,8 @@ from playwright.sync_api import expect, sync_playwright
 from tests.support.server import PATIENCE_SECONDS
 
 PASSWORD = "a phrase for this test"
-NAMES = ("chromium", "chromium-browser", "google-chrome")
+# The first has no window of its own to draw, so it starts sooner.
+NAMES = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
 EXECUTABLE = next(filter(None, map(shutil.which, NAMES)), None)
 
 
