@@ -1,4 +1,4 @@
-"""The counts of the soak that the tests run, and then how soon work resumes after each harm.
+"""The counts of a full-size soak, and then how soon work resumes after each harm.
 
     .ci/with-servers python -m benchmarks.soak [--scans 1000] [--seed 1] [--repeats 3]
 

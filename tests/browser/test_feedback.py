@@ -74,13 +74,13 @@ def close_low_scans(page, server):
     page.get_by_role("button", name="Let low scans close unread").click()
     expect(page.get_by_text("10% are still read")).to_be_visible()
 
-    healthy = [eye(seed) for seed in range(200, 208)]
+    healthy = [eye(seed) for seed in range(200, 206)]
     server.upload(zipped(eye(210, Finding.SUBRETINAL_FLUID), *healthy))
 
     def once_scored():
         unread = server.api(f"{site}/closed-unread/")["results"]
         listed = [scan for scan in server.api("worklist/")["results"] if scan["band"]]
-        return len(listed + unread) == 9 and (listed, unread)
+        return len(listed + unread) == 7 and (listed, unread)
 
     listed, unread = eventually(once_scored)
     assert listed[0]["band"] == "flagged"

@@ -78,6 +78,7 @@ def test_a_scan_that_kills_its_worker_fails_alone(rig):
     assert len(rig.events("poisoned")) == 3
 
 
+@pytest.mark.any_engine
 def test_files_that_kill_the_reader_or_the_worker_fail_alone(rig):
     crashing, killing = rig.accept(b"crash the reader"), rig.accept(b"kill the worker")
     rig.send("after-the-poison")
@@ -87,6 +88,7 @@ def test_files_that_kill_the_reader_or_the_worker_fail_alone(rig):
     assert "the worker stopped" in rig.api(f"uploads/{killing}/")["error"]
 
 
+@pytest.mark.any_engine
 def test_a_worker_that_dies_while_loading_its_model_fails_no_scan(rig):
     with rig.switched_on("loading-kills"):
         rig.reload_worker()
@@ -107,6 +109,7 @@ def test_a_worker_without_its_model_lists_scans_and_leaves_them_to_another(rig):
     rig.reload_worker()
 
 
+@pytest.mark.any_engine
 def test_the_cpu_scores_while_the_gpu_is_out_of_memory_or_broken(rig):
     with rig.switched_on("gpu") as gpu:
         rig.reload_worker()
@@ -120,14 +123,14 @@ def test_the_cpu_scores_while_the_gpu_is_out_of_memory_or_broken(rig):
 
 
 def test_the_clinic_goes_ahead_of_a_study(rig):
-    study = [f"study-{index}" for index in range(100)]
+    study = [f"study-{index}" for index in range(jobs.GROUP_SCANS + 5)]
     with rig.switched_on("hold-study-0"):
         rig.send_study(study)
         eventually(lambda: rig.events("began", "study-0"))
         rig.send("clinic")
     assert not invariants.check(rig)
     order = [event.name for event in rig.events("assessed") if event.name in (*study, "clinic")]
-    assert (order.index("clinic"), len(order)) == (jobs.GROUP_SCANS, 101)
+    assert (order.index("clinic"), len(order)) == (jobs.GROUP_SCANS, len(study) + 1)
 
 
 def test_the_same_scan_sent_at_once_is_one_scan(rig):

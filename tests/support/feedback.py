@@ -50,10 +50,15 @@ def cohort(reader, site, patients=80, seed=0, **fields):
 def phantom_cohort(patients=60):
     """A zip of small synthetic eyes. A patient's id starts with the right decision."""
     eyes = []
-    for seed in range(patients):
+    for number in range(patients):
+        # Drawing an eye is slow, so six are drawn and each patient's is shifted sideways.
+        shift, seed = divmod(number, 6)
         finding = list(Finding)[seed % 3] if seed % 2 else None
-        identity = Identity(f"{'abnormal' if finding else 'normal'}-{seed}")
-        eyes.append(eye(seed, finding, identity=identity))
+        drawn = eye(seed, finding)
+        identity = Identity(f"{'abnormal' if finding else 'normal'}-{number}")
+        pixels = np.pad(drawn.pixels, [(0, 0), (0, 0), (shift, 0)], "reflect")
+        pixels = pixels[:, :, : drawn.pixels.shape[2]]
+        eyes.append(replace(drawn, pixels=pixels, identity=identity))
     return zipped(*eyes)
 
 

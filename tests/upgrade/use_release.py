@@ -10,15 +10,16 @@ from pathlib import Path
 from zipfile import ZipFile
 
 import django
+import numpy as np
 
 django.setup()
 
 from django.conf import settings
 from django.test import Client
 from tests.factories import eye, give_score, make_user, receive, run_jobs, zipped
-from tests.feedback import phantom_cohort
 
 from scoring.assessment import Fault
+from scoring.phantom import Finding
 from scoring.volume import Identity
 from triage import accounts, installation, learning, pipeline, storage
 from triage.audit import COMMAND_LINE
@@ -55,7 +56,15 @@ def real_eye(name):
     return upload.items.get().scan
 
 
-receive(site, phantom_cohort(60))
+def synthetic_eye(number):
+    """Drawing an eye is slow, so two are drawn and each patient's is shifted in depth."""
+    shift, is_sick = divmod(number, 2)
+    drawn = (is_sick, Finding.SUBRETINAL_FLUID if is_sick else None)
+    identity = Identity(f"{'abnormal' if is_sick else 'normal'}-{number}")
+    return eye(*drawn, identity=identity, pixels=np.roll(eye(*drawn).pixels, shift - 15, axis=1))
+
+
+receive(site, zipped(*map(synthetic_eye, range(60))))
 run_jobs()
 for scan in Scan.objects.select_related("patient"):
     decision = scan.patient.identifier.split("-")[0]
@@ -87,7 +96,7 @@ unflattened.pk = unflattened.score = unflattened.first_score = None
 unflattened.save()
 manifest = learning.bundles.scorer(learned.digest).manifest
 give_score(unflattened, -1, manifest=manifest, fault=f"{Fault.NOT_FLATTENED}.")
-storage.save_maps(unflattened.scores.get(), storage.np.zeros((49, 496, 512), "float16"))
+storage.save_maps(unflattened.scores.get(), np.zeros((49, 496, 512), "float16"))
 
 # One scan waits to be scored, and one upload to be read.
 receive(site, zipped(eye(71, identity=Identity("unscored"))))

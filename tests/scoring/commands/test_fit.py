@@ -75,6 +75,7 @@ def test_the_paper_preset_stores_its_student_and_not_its_teacher(command, scans,
     assert scorer.assess(Volume(np.zeros((1, 99, 99), np.uint8))).band == Band.UNGRADABLE
 
 
+@pytest.mark.slow
 def test_the_metric_detector_keeps_a_group_for_each_site(command, scans, teacher, tmp_path):
     write_bscans(tmp_path / "other", "healthy", phantom(5)[0].pixels)
     options = ("--preset=metric", "--teacher", teacher, "--epochs=1", "--leave-out=CSC")
@@ -87,6 +88,7 @@ def test_the_metric_detector_keeps_a_group_for_each_site(command, scans, teacher
     assert np.array_equal(found.maps, host.maps)
 
 
+@pytest.mark.slow
 def test_cross_validation_scores_every_scan_once(command, scans, teacher, tmp_path):
     options = ("--cross-validate=suzuki", "--teacher", teacher, "--epochs=1", "--leave-out=CSC")
     status, output = command("evaluate", scans, "--out", tmp_path, "--json", *options)

@@ -62,6 +62,7 @@ def test_folds_share_out_whole_patients_evenly(scans, seed):
     assert np.ptp(np.bincount(list(folds.values()), minlength=FOLDS)) <= 1
 
 
+@pytest.mark.slow
 def test_learning_adds_to_the_score_and_keeps_the_heat(tmp_path):
     healthy = [phantom(seed, None, 9)[0] for seed in range(5)]
     confirmed = [Confirmed(phantom(seed, Finding.CYSTS, 9)[0]) for seed in range(3)]

@@ -46,9 +46,10 @@ def test_no_request_is_a_server_error(operation, application, site, admin):
         real = {name: rows.get(name, scan).pk for name in case.path_parameters or ()}
         for parameters in (case.path_parameters, real):
             case.path_parameters = parameters
-            with transaction.atomic():
-                response = case.call(app=application, headers=headers)
-                transaction.set_rollback(True)
+            # Not `atomic()`, inside which receiving an upload refuses to run.
+            before = transaction.savepoint()
+            response = case.call(app=application, headers=headers)
+            transaction.savepoint_rollback(before)
             statuses.add(response.status_code)
             assert response.status_code < 500, (case.path_parameters, case.query, case.body)
 

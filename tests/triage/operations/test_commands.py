@@ -108,6 +108,7 @@ def test_a_busy_port_is_one_plain_line():
     assert "choose another with --port" in done.stderr
 
 
+@pytest.mark.any_engine
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
 def test_stopping_serve_stops_its_children_and_leaves_private_files(server, number):
     server.upload(b"not a scan")

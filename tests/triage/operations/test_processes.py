@@ -17,6 +17,8 @@ from tests.support.services import Postgres
 from triage.models import Heartbeat
 from triage.operations import processes, supervisor
 
+pytestmark = pytest.mark.any_engine
+
 COUNT_THREADS = """
 from scoring.detectors.runtime import _core_threads
 from scoring.readers.concurrency import DECODING_THREADS

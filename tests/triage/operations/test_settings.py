@@ -4,6 +4,8 @@ import pytest
 
 from tests.support.server import COMMAND
 
+pytestmark = pytest.mark.any_engine
+
 PUBLISHED = {"OCT_TRIAGE_HOSTS": "triage.clinic.test"}
 SIGN_IN_PAGE = """
 from django.test import Client
