@@ -4,8 +4,10 @@ from tests.support.factories import give_score, make_scan, with_token
 from tests.support.feedback import OTHER, decide, read_scan, use_model
 from tests.support.programme import aged, configure, prove, start_closing
 from triage.audit import COMMAND_LINE
+from triage.core import versions
 from triage.errors import Conflict
 from triage.feedback import auto_close_approval, auto_close_check, reviewed_cases
+from triage.grading import policy_changes
 from triage.inference import registry
 from triage.models import Stream
 from triage.worklist import policy
@@ -126,3 +128,16 @@ def test_a_reopened_scan_is_banded_by_the_threshold_now_in_force(stream, site):
     auto_close_approval.reopen(COMMAND_LINE, site, [unread.pk])
     unread.refresh_from_db()
     assert (unread.is_open, unread.band) == (True, "flagged")
+
+
+def test_stopping_while_another_admin_measures_is_not_undone(stream, site, monkeypatch):
+    version = versions.of(policy_changes.closing_of(policy.of(site.pk)))
+
+    def measure_and_stop(stream, measure=auto_close_check.measure):
+        auto_close_approval.stop(COMMAND_LINE, site)
+        return measure(stream)
+
+    monkeypatch.setattr(auto_close_check, "measure", measure_and_stop)
+    with pytest.raises(versions.Stale):
+        auto_close_approval.allow(COMMAND_LINE, site, version)
+    assert not policy.of(site.pk).is_closing
