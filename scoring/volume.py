@@ -53,7 +53,7 @@ class Volume:
     non_macular: bool = False
     """The file says that this is not a scan of the macula, such as a circle around the disc."""
     uncounted: bool = False
-    """Its slices came in several files, and nothing says how many there should be."""
+    """Slices may be missing: nothing confirms their count."""
     discontinuous: bool = False
     """Its slices came as loose images, and do not all look like one retina."""
     study_uid: str | None = None

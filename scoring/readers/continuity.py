@@ -4,6 +4,9 @@ From one slice of an eye to the next, the retina's position and its layers chang
 one eye's images end and another's begin, they change much more, and stay changed.
 """
 
+from functools import cache
+from statistics import median
+
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
@@ -53,25 +56,41 @@ def is_one_retina(pixels: Pixels) -> bool:
 
 def _columns(pixels: Pixels) -> Floats:
     """(slices, COLUMNS, ROWS): brightness above the background."""
-    size, box = (COLUMNS, ROWS), Image.Resampling.BOX
-    small = np.array([Image.fromarray(one).resize(size, box) for one in pixels], np.float32)
+    small = np.array([_shrink(one).T for one in pixels], np.float32)
     small[small > WHITE_PADDING] = 0
-    small -= np.median(small[:, ::4], axis=(1, 2), keepdims=True)
-    return np.maximum(small, 0).transpose(0, 2, 1)
+    small -= np.median(small[:, :, ::4], axis=(1, 2), keepdims=True)
+    return np.maximum(small, 0, out=small)
+
+
+def _shrink(bscan: Pixels) -> Pixels:
+    image, (rows, columns) = Image.fromarray(bscan), bscan.shape
+    if rows % ROWS == columns % COLUMNS == 0:
+        return np.asarray(
+            image.reduce((columns // COLUMNS, rows // ROWS))
+        )  # the same means, quicker
+    return np.asarray(image.resize((COLUMNS, ROWS), Image.Resampling.BOX))
 
 
 def _positions(columns: Floats) -> Floats:
     """The row of the retina in each column."""
-    weights = columns**3 + 1e-6
-    return np.asarray(weights @ np.arange(ROWS) / weights.sum(2), np.float32)
+    weights = columns * columns * columns + 1e-6
+    return np.asarray(weights @ np.arange(ROWS, dtype=np.float32) / weights.sum(2), np.float32)
 
 
 def _layers(columns: Floats) -> Floats:
     """The spectrum down the columns, which is the same wherever the retina lies."""
-    spectra = np.abs(np.fft.rfft(columns, 2 * ROWS)[..., 1 : ROWS // 2])
+    waves = columns.reshape(-1, ROWS) @ _fourier_basis()
+    spectra = np.abs(waves.view(np.complex64)).reshape(len(columns), COLUMNS, -1)
     spectra /= np.linalg.norm(columns, axis=2, keepdims=True) + 1e-6
     sectors = spectra.reshape(len(columns), SECTORS, -1, spectra.shape[2]).mean(2)
     return np.asarray(np.sqrt(sectors).reshape(len(columns), -1), np.float32)
+
+
+@cache
+def _fourier_basis() -> Floats:
+    """Real and imaginary parts in turn. For so few frequencies a product beats an FFT."""
+    angles = np.pi / ROWS * np.outer(np.arange(ROWS), np.arange(1, ROWS // 2))
+    return np.exp(1j * angles).astype(np.complex64).view(np.float32)
 
 
 def _steps(features: Floats) -> Floats:
@@ -80,11 +99,16 @@ def _steps(features: Floats) -> Floats:
 
 def _jumps(features: Floats, least_step: float) -> Floats:
     """For each gap between slices, its size in typical steps of the rougher side."""
-    steps = _steps(features)
-    jumps = np.empty_like(steps)
-    for gap in range(len(steps)):
-        before, after = features[: gap + 1][-WINDOW:], features[gap + 1 :][:WINDOW]
-        across = np.abs(before[:, None] - after).mean(2).min()
-        sides = steps[:gap][-2 * WINDOW :], steps[gap + 1 :][: 2 * WINDOW]
-        jumps[gap] = across / max(least_step, *(np.median(side) for side in sides if len(side)))
-    return jumps
+    steps = _steps(features).tolist()
+    across = np.full(len(steps), np.inf, np.float32)
+    for apart in range(1, min(2 * WINDOW, len(features))):
+        distances = np.abs(features[apart:] - features[:-apart]).mean(1)
+        # Such a pair spans several gaps, and counts for those within WINDOW of both its slices.
+        for offset in range(max(0, apart - WINDOW), min(apart, WINDOW)):
+            gaps = across[offset : offset + len(distances)]
+            np.minimum(gaps, distances, out=gaps)
+    sides = (
+        (steps[:gap][-2 * WINDOW :], steps[gap + 1 :][: 2 * WINDOW]) for gap in range(len(steps))
+    )
+    typical = [max(least_step, *map(median, filter(None, both))) for both in sides]
+    return across / np.array(typical, np.float32)

@@ -34,13 +34,8 @@ def is_image(file: File) -> bool:
     return is_bitmap or file.head.startswith(SIGNATURES)
 
 
-def decode_slices(files: Sequence[File]) -> Pixels:
-    """Slices x rows x columns, in the order given."""
-    return decode_pictures(files)[0]
-
-
 def decode_pictures(files: Sequence[File]) -> tuple[Pixels, list[Pixels | None]]:
-    """The slices in grey, and the chroma of each that has colour."""
+    """The slices in grey, in the order given, and the chroma of each that has colour."""
     limits.check_volume(len(files))
     picture = _decode(files[0])
     first, chromas = picture.grey, [picture.chroma] * len(files)

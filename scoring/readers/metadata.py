@@ -50,10 +50,14 @@ def _words(description: str) -> str:
     return " ".join(re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", description)).lower()
 
 
+def windows_text(field: bytes) -> str:
+    """A zero-padded field of a Heidelberg or Topcon file, which their Windows software wrote."""
+    return field.partition(b"\0")[0].strip().decode("cp1252", "replace")
+
+
 def undeclared_text(field: bytes) -> str:
-    """Devices write names in UTF-8 or in their Windows code page, and do not say which."""
-    field = field.partition(b"\0")[0].strip()
+    """For MetaImage, and DICOM with no character set: neither has an encoding beyond ASCII."""
     try:
-        return field.decode()
+        return field.partition(b"\0")[0].strip().decode()
     except UnicodeDecodeError:
-        return field.decode("cp1252", "replace")
+        return windows_text(field)

@@ -25,27 +25,43 @@ TYPES |= {"ULONG_LONG": "u8", "LONG_LONG": "i8", "FLOAT": "f4", "DOUBLE": "f8"}
 
 
 def read(folder: Folder) -> Iterator[Result]:
-    for file in folder.take(lambda file: SIGNATURE.match(file.head) is not None):
+    for file in folder.take(_is_header):
         yield unless_mask(attempt(file.place, partial(_volume, file, folder)), needs_name=False)
 
 
-def _volume(file: File, folder: Folder) -> Volume:
+def take_volumes(folder: Folder) -> Iterator[list[File]]:
+    """Each header, with its data file if that is beside it."""
+    for file in folder.take(_is_header):
+        try:
+            yield [file, _data_file(_header(file)[0]["ElementDataFile"], folder)]
+        except InputError:
+            yield [file]
+
+
+def _is_header(file: File) -> bool:
+    return SIGNATURE.match(file.head) is not None
+
+
+def _header(file: File) -> tuple[dict[str, str], int]:
+    """Its fields, and its length in bytes."""
     with file.open() as stream:
         start = stream.read(HEADER_BYTES)
     if not (last_line := LAST_LINE.search(start)):
         raise InputError(f"{file.label} is damaged or cut short: it has no ElementDataFile.")
-    lines = (
-        metadata.undeclared_text(line).partition("=")
-        for line in start[: last_line.end()].split(b"\n")
-    )
-    header = {key.strip(): value.strip() for key, _, value in lines}
+    text = metadata.undeclared_text(start[: last_line.end()])
+    lines = (line.partition("=") for line in text.split("\n"))
+    return {key.strip(): value.strip() for key, _, value in lines}, last_line.end()
+
+
+def _volume(file: File, folder: Folder) -> Volume:
+    header, length = _header(file)
     is_local = header["ElementDataFile"].upper() == "LOCAL"
     data = file if is_local else _data_file(header["ElementDataFile"], folder)
     try:
         sizes = [int(size) for size in header["DimSize"].split()]
         steps_text = header.get("ElementSpacing") or header.get("ElementSize", "")
         steps = [float(step) for step in steps_text.replace(",", ".").split()]
-        skip = max(int(header.get("HeaderSize", 0)), last_line.end() if is_local else 0)
+        skip = max(int(header.get("HeaderSize", 0)), length if is_local else 0)
     except (KeyError, ValueError) as error:
         raise InputError(f"{file.label} has a damaged DimSize, spacing or HeaderSize.") from error
     element = TYPES.get(header.get("ElementType", "").removeprefix("MET_"))

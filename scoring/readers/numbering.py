@@ -60,6 +60,8 @@ def describe_gap(numbers: Sequence[int], step: int = 1) -> str | None:
     for before, after in pairwise(numbers):
         if after - before == 2 * step:
             return f"Slice {before + step} is missing."
+        if step == 1 and after - before > 2:
+            return f"Slices {before + 1} to {after - 1} are missing."
         if after - before != step:
             return f"The slices between {before} and {after} are missing."
     return None

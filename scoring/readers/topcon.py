@@ -24,10 +24,13 @@ PARAMETERS = {b"@PARAM_SCAN_04": "<3x B 8x 3d", b"@PARAM_SCAN_02": "<5x I 12x 3d
 CAPTURE = {b"@CAPTURE_INFO_02": "<c 105x 6H", b"@CAPTURE_INFO": "<c 6H"}
 MODEL = dict.fromkeys((b"@HW_INFO_03", b"@HW_INFO_02", b"@HW_INFO_01"), "16s")
 SCANNED_AREA = {b"@REGIST_INFO": "<57x 4I", b"@REGIST_SCAN_02": "<16x 4I"}
+TRACED_SLICES = {b"@CONTOUR_INFO": "<26x I"}
+"""The device's layer lines cover the whole cube, even if the file has lost B-scans."""
 INFRARED, INFRARED_HEADER = b"@IMG_TRC_02", "<3I 5x I"
 COMPANIONS = (b"@IMG_FUNDUS", b"@IMG_OBS", b"@IMG_TRC", b"@IMG_ANGIOGRAPHY")
 SIGNS_OF_A_SCAN = (b"@IMG_", b"@CONTOUR_INFO", b"@ALIGN_INFO")
 CIRCLE, HORIZONTAL_CUBE, VERTICAL_CUBE = 1, 2, 6
+CUBES = HORIZONTAL_CUBE, VERTICAL_CUBE
 DISC_FIXATION, EXTERNAL_FIXATION = 1, 15
 EYES = {b"\0": "R", b"\1": "L"}
 
@@ -51,17 +54,20 @@ def _volume(file: File) -> Volume:
         fixation, *sizes = chunks.unpack(PARAMETERS) or (None, 0, 0, 0)
         eye, *clock = chunks.unpack(CAPTURE) or (b"", 0, 0, 0)
         [model] = chunks.unpack(MODEL) or (b"",)
+        [traced] = chunks.unpack(TRACED_SLICES) or (0,)
+        is_part = mode in CUBES and slices < max(traced, 2)
         return Volume(
             pixels,
-            spacing=_spacing(mode, slices, columns, *sizes),
+            spacing=_spacing(mode, max(slices, traced), columns, *sizes),
             identity=_identity(chunks),
             eye=metadata.eye([EYES.get(eye, "")]),
             acquired_at=_time(*clock),
-            device=f"Topcon {metadata.undeclared_text(model)}".strip(),
-            localizer=_localizer(chunks, slices if mode == HORIZONTAL_CUBE else 0),
+            device=f"Topcon {metadata.windows_text(model)}".strip(),
+            localizer=_localizer(chunks, slices if mode == HORIZONTAL_CUBE and not is_part else 0),
             non_macular=file.head.startswith(ANTERIOR_FILE)
             or mode == CIRCLE
             or fixation in (DISC_FIXATION, EXTERNAL_FIXATION),
+            uncounted=is_part,
         )
 
 
@@ -126,7 +132,7 @@ def _spacing(
 ) -> Spacing:
     if mode == VERTICAL_CUBE:
         width_mm, height_mm = height_mm, width_mm
-    slice_mm = height_mm / slices if mode in (HORIZONTAL_CUBE, VERTICAL_CUBE) else None
+    slice_mm = height_mm / slices if mode in CUBES else None
     return geometry.spacing(row_um / 1000, None if mode == CIRCLE else width_mm / columns, slice_mm)
 
 
@@ -134,7 +140,7 @@ def _identity(chunks: Chunks) -> Identity:
     """Newer software encrypts these in another chunk, and they stay unknown."""
     if not (found := chunks.unpack({b"@PATIENT_INFO_02": "<32s 32s 32s 9x 3H"})):
         return Identity()
-    patient_id, first, last = map(metadata.undeclared_text, found[:3])
+    patient_id, first, last = map(metadata.windows_text, found[:3])
     return metadata.identity(patient_id, last, first, metadata.day(*found[3:]))
 
 

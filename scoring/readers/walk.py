@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from scoring.errors import InputError
 from scoring.readers import (
@@ -81,6 +81,30 @@ def directories(root: Path) -> Iterator[Directory | Refusal]:
             else:
                 names.append(path.name)
         yield Directory(directory, place, names)
+
+
+class FileSet(NamedTuple):
+    """Files that must be read together."""
+
+    files: list[File]
+    kind: Literal["dicom", "images", "other"] = "other"
+
+
+def file_sets(folder: Folder) -> Iterator[FileSet]:
+    """Reading these one by one gives the same scans as reading the whole folder."""
+    yield from map(FileSet, metaimage.take_volumes(folder))
+    yield from map(FileSet, cirrus.take_acquisitions(folder))
+    yield from (FileSet([file]) for file in folder.take(is_zip))
+    sets = (
+        FileSet(dicom.take(folder), "dicom"),
+        FileSet(heyex_xml.take_exports(folder)),
+        FileSet(
+            folder.take(lambda file: image_stack.belongs(file) and not tiff_pages.has_pages(file)),
+            "images",
+        ),
+    )
+    yield from (found for found in sets if found.files)
+    yield from (FileSet([file]) for file in folder.unread.values())
 
 
 def _or_refusal(results: Results, place: str) -> Results:

@@ -43,18 +43,24 @@ def listing(root: Path) -> list[Directory | Refusal]:
 def split(
     listed: Iterable[Directory | Refusal], each_image: bool, images_a_part: int = IMAGES_A_PART
 ) -> Iterator[Part | Refusal]:
-    """As the readers do, this keeps a DICOM study together while the directories go on with it."""
-    held = None
+    """DICOM parts are held back, since any later directory may have more of their study."""
+    held: list[Part] = []
+    held_files = 0
     for directory in listed:
         for part in _split(directory, each_image, images_a_part):
             if isinstance(part, Refusal) or not part.studies:
                 yield part
-            elif held and held.studies & part.studies and _fit_together(held, part):
-                held = Part(held.paths | part.paths, True, held.studies | part.studies)
-            else:
-                yield from filter(None, [held])
-                held = part
-    yield from filter(None, [held])
+                continue
+            while held_files >= dicom.MOST_HELD:
+                held_files -= len(held[0].paths)
+                yield held.pop(0)
+            held_files += len(part.paths)
+            for earlier in [one for one in held if not one.studies.isdisjoint(part.studies)]:
+                if _fit_together(earlier, part):
+                    held.remove(earlier)
+                    part = Part(earlier.paths | part.paths, True, earlier.studies | part.studies)
+            held.append(part)
+    yield from held
 
 
 def _split(directory: Directory | Refusal, *options: object) -> Sequence[Part | Refusal]:

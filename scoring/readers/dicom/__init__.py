@@ -1,7 +1,7 @@
 """DICOM Ophthalmic Tomography, and the other objects that arrive with it."""
 
 import re
-from collections.abc import Hashable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -18,33 +18,43 @@ SIGNATURE = re.compile(rb".{128}DICM|[\x02\x08]\0[\0-\x16]\0([A-Z]{2}|.\0\0\0)",
 
 @dataclass
 class Reader:
-    """Holds a study back while the folders go on with it: exports give each series a folder."""
+    """Holds studies back for later folders, since an export may spread one over several."""
 
     each_image: bool
-    _held: "Survey | None" = None
-    _studies: set[Hashable] = field(default_factory=set)
+    _held: "list[Survey]" = field(default_factory=list)
 
     def read(self, folder: Folder) -> Iterator[Result]:
-        if not (files := folder.take(is_dicom)):
+        if not (files := take(folder)):
             return
         from scoring.readers.dicom.survey import Survey  # pydicom is slow to import
 
-        # A slice damaged past recognition must take its volume with it, not shorten it.
-        files += folder.take(_is_blank_dicom)
-        survey = Survey.of(files)
-        if self._held and self._studies & survey.studies() and len(self._held.headers) < MOST_HELD:
-            self._held.extend(survey)
-        else:
-            yield from self.finish()
-            self._held = survey
-        self._studies |= survey.studies()
+        survey, merged = Survey.of(files), Survey()
+        while sum(len(held.headers) for held in self._held) >= MOST_HELD:
+            yield from self._release(self._held[0])
+        for held in self._held.copy():
+            if held.studies & survey.studies:
+                self._held.remove(held)
+                merged.extend(held)
+            elif self.each_image or not held.may_continue:
+                yield from self._release(held)
+        merged.extend(survey)
+        self._held.append(merged)
 
     def finish(self) -> Iterator[Result]:
-        held, self._held, self._studies = self._held, None, set()
-        if held:
-            from scoring.readers.dicom.series import read_scans
+        while self._held:
+            yield from self._release(self._held[0])
 
-            yield from read_scans(held, self.each_image)
+    def _release(self, survey: "Survey") -> Iterator[Result]:
+        from scoring.readers.dicom.series import read_scans
+
+        self._held.remove(survey)
+        return read_scans(survey, self.each_image)
+
+
+def take(folder: Folder) -> list[File]:
+    files = folder.take(is_dicom)
+    # A slice damaged past recognition must take its volume with it, not shorten it.
+    return files and files + folder.take(_is_blank_dicom)
 
 
 def is_dicom(file: File) -> bool:

@@ -14,8 +14,9 @@ from scoring.readers.companions import CompanionError, attempt_or_skip
 from scoring.readers.files import File, Folder
 from scoring.readers.heidelberg import heyex_fields as fields
 from scoring.readers.heidelberg.heyex_fields import CONTEXT
-from scoring.readers.images import SUFFIXES, decode_slices
+from scoring.readers.images import SUFFIXES, decode_pictures
 from scoring.readers.numbering import describe_gap
+from scoring.readers.pictures.unpacking import white_on_black
 from scoring.readers.results import Refusal, Result
 from scoring.volume import Localizer, Volume
 
@@ -47,6 +48,12 @@ def _read_exports(folder: Folder) -> Iterator[Result]:
             name = file.place if len(found) == 1 else f"{file.place}#{count}"
             files = {image: folder.companion(_url(image).name) for image in series.findall("Image")}
             yield attempt_or_skip(name, partial(_volume, patient, study, series, files))
+
+
+def take_exports(folder: Folder) -> list[File]:
+    """The XML files and every image beside them, since any may be one of their slices."""
+    exports = folder.take(is_export)
+    return exports and exports + folder.take(image_stack.belongs)
 
 
 def is_export(file: File) -> bool:
@@ -89,7 +96,7 @@ def _volume(patient: Element, study: Element, series: Element, files: Images) ->
     slices = [_file(image, files) for image in bscans]
     if len(set(slices)) < len(slices):
         raise InputError("The export names the same image file for two slices.")
-    pixels = decode_slices(slices)
+    pixels = white_on_black(*decode_pictures(slices))
     rows, columns = pixels.shape[1:]
     width, height = (fields.integer(bscans[0], f"{CONTEXT}/{tag}") for tag in ("Width", "Height"))
     if (width or columns, height or rows) != (columns, rows):
@@ -142,7 +149,7 @@ def _localizer(series: Element, files: Images, lines: list[geometry.Line]) -> Lo
     """The scan is still worth scoring if this is missing or damaged."""
     try:
         image = _of_type(series, "LOCALIZER")[0]
-        pixels = decode_slices([_file(image, files)])[0]
+        pixels = decode_pictures([_file(image, files)])[0][0]
     except (IndexError, InputError):
         return None
     x_mm, y_mm = (fields.number(image, f"{CONTEXT}/Scale{axis}") for axis in "XY")

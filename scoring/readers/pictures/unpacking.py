@@ -91,14 +91,28 @@ def unpack(stack: Pixels, chromas: Sequence[Pixels | None]) -> Volume:
     if panes := find_panes([picture.grey for picture in _sample(pictures)]):
         localizer = _localizer([picture.crop(panes.fundus) for picture in pictures])
         pictures = [picture.crop(panes.bscan) for picture in pictures]
+    stack = _plain(stack, pictures, rescale=panes is not None)
+    return Volume(_without_scale_bar(stack), localizer=localizer)
+
+
+def white_on_black(stack: Pixels, chromas: Sequence[Pixels | None]) -> Pixels:
+    """As `unpack`, for B-scans that have the viewer's colours but not its frame or panes."""
+    if min(stack.shape[1:]) < appearance.SMALLEST_SIDE:
+        return stack
+    pictures = [Picture(*planes) for planes in zip(stack, chromas, strict=True)]
+    return _plain(stack, pictures, rescale=False)
+
+
+def _plain(stack: Pixels, pictures: list[Picture], *, rescale: bool) -> Pixels:
+    """`pictures` are the stack's slices, perhaps cropped."""
     if any(map(_is_false_colour, pictures)):
         raise InputError(FALSE_COLOUR)
     votes = [appearance.is_black_on_white(picture.grey) for picture in _sample(pictures)]
     inverted = sum(votes) > len(votes) / 2
     is_changed = inverted or pictures[0].grey.shape != stack.shape[1:]
-    if is_changed or any(chroma is not None for chroma in chromas):
-        stack = np.stack([_bscan(each, inverted, rescale=panes is not None) for each in pictures])
-    return Volume(_without_scale_bar(stack), localizer=localizer)
+    if is_changed or any(picture.chroma is not None for picture in pictures):
+        return np.stack([_bscan(each, inverted, rescale=rescale) for each in pictures])
+    return stack
 
 
 def _sample(pictures: list[Picture]) -> list[Picture]:

@@ -166,11 +166,22 @@ def test_topcon_fixations_that_show_the_macula(saved, fixation):
     assert not only_volume(saved(fda(fixation=fixation))).non_macular
 
 
+@pytest.mark.parametrize(
+    ("slices", "mode", "traced", "is_part"),
+    [(3, 2, 3, False), (3, 2, 128, True), (1, 2, 0, True), (1, 0, 1, False)],
+)
+def test_a_topcon_cube_that_has_lost_slices_is_uncounted(saved, slices, mode, traced, is_part):
+    lines = {b"@CONTOUR_INFO": struct.pack("<20sH3I", b"RETINA_1", 0, 16, traced, 0)}
+    content = fda(indexed(range(slices)), mode=mode, more=lines)
+    assert only_volume(saved(content)).uncounted == is_part
+
+
 def test_real_topcon_files(data):
     compressed, plain = (each.volume for each in read(data / "device-files"))
     assert (compressed.pixels.shape, plain.pixels.shape) == ((1, 650, 512), (4, 3, 2))
     assert plain.pixels[0, 0].tolist() == [18417 >> 8, 18857 >> 8]
     assert plain.localizer.pixels.shape == (3, 2)
+    assert (compressed.uncounted, compressed.spacing.slice_mm) == (True, 6 / 128)
     for volume in (compressed, plain):
         assert (volume.eye, volume.identity.patient_id, volume.non_macular) == ("L", "1", False)
         assert volume.acquired_at == datetime(2010, 7, 9, 9, 23, 36)
@@ -291,4 +302,4 @@ def test_e2e_slices_that_start_late_with_no_count(saved):
         return saved(e2e(e2e_series(numbers=[first, first + 1], declared=(0, 12, 16))))
 
     assert values(only_volume(from_number(2))) == [2, 3]
-    assert "between 0 and 44 are missing" in only_error(from_number(44))
+    assert "Slices 1 to 43 are missing" in only_error(from_number(44))

@@ -5,7 +5,7 @@ from itertools import combinations
 
 import pytest
 
-from scoring.readers import Series, read
+from scoring.readers import Series, Skipped, read
 from tests.scoring.readers.build import indexed, only_error, only_volume, outcomes, values, write
 from tests.scoring.readers.dicom_files import (
     in_parts,
@@ -82,6 +82,22 @@ def test_a_count_that_is_met_confirms_it(saved, size):
 def test_instances_in_folders_of_their_own(given_files, form):
     files = named(in_parts(indexed(WHOLE), 3, **form), "{}/object")
     assert values(only_volume(given_files(files))) == WHOLE
+
+
+@FORMS
+@pytest.mark.parametrize("size", [1, 3])
+def test_two_studies_whose_folders_alternate(given_files, form, size):
+    files = named(in_parts(indexed(WHOLE), size, **form), "{}/a/object")
+    files |= named(in_parts(indexed(OTHER), size, **form), "{}/b/object")
+    assert volumes(given_files(files)) == [WHOLE, OTHER]
+
+
+@pytest.mark.parametrize("folder", ["a", "z"])
+def test_a_partial_copy_takes_no_slices_from_the_whole(tmp_path, folder):
+    slices = in_parts(indexed(WHOLE), 1, restart=True, placed=False)
+    files = named(slices, "m/{}") | named(slices[:4] + slices[8:], folder + "/{}")
+    found = [one for one in read(write(tmp_path, files)) if not isinstance(one, Skipped)]
+    assert [(one.name, values(one.volume)) for one in found] == [("m/1", WHOLE)]
 
 
 @FORMS

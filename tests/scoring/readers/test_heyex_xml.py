@@ -1,10 +1,13 @@
+from dataclasses import replace
 from datetime import date, datetime
 
 import numpy as np
 import pytest
 
+from scoring.heyex_writer import write_export
 from scoring.readers import read
 from scoring.volume import Identity, Spacing
+from tests.scoring.eyes import phantom
 from tests.scoring.readers.build import (
     edited,
     export,
@@ -40,6 +43,13 @@ def test_reads_everything_that_an_export_says(given_files):
     assert volume.localizer.pixels.shape == (20, 20)
     assert volume.localizer.slice_lines[0] == pytest.approx((80, 550, 560, 550))
     assert not volume.non_macular
+
+
+@pytest.mark.parametrize("shown", [np.asarray, np.invert])
+def test_either_display_mode_gives_white_on_black(tmp_path, shown):
+    eye = phantom(0)[0]
+    write_export(replace(eye, pixels=shown(eye.pixels[:3]), localizer=None), tmp_path)
+    assert np.array_equal(only_volume(tmp_path).pixels, eye.pixels[:3])
 
 
 def test_an_xml_file_named_alone_finds_its_images(tmp_path):

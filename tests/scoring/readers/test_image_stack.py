@@ -46,8 +46,8 @@ def test_evenly_thinned_slices_are_a_volume(given_files):
     ("files", "cause"),
     [
         (named("1.png", "2.png", "4.png"), "Slice 3 is missing"),
-        (named("1.png", "2.png", "9.png"), "between 2 and 9 are missing"),
-        (named("IMG_1042.png", "IMG_7731.png"), "between 1042 and 7731"),
+        (named("1.png", "2.png", "9.png"), "Slices 3 to 8 are missing"),
+        (named("IMG_1042.png", "IMG_7731.png"), "Slices 1043 to 7730"),
         (named("DME-11-1.png", "DME-12-1.png"), "different patients"),
         (named("patient1.png", "patient2.png"), "patients or visits"),
         (named("OD_1.png", "OD_2.png", "OS_1.png", "OS_2.png"), "OD_1.png and OS_1.png"),

@@ -26,6 +26,10 @@ def test_a_study_is_grouped_just_as_score_groups_it(site, tmp_path, each_image):
     localizer = dicom.photograph(StudyInstanceUID="1.2")
     slices = dicom.slice_by_slice(localizer=localizer, StudyInstanceUID="1.2")
     files = dicom.named([localizer, *slices], "study/series-{}/object")
+    for study in "ab":
+        files |= dicom.named(
+            dicom.in_parts(build.indexed([ord(study)] * 2), 1), "apart/{}/" + study + "/1"
+        )
     for number, (form, write) in enumerate(FORMS.items()):
         content = write(build.indexed([number + 10, 1, 2]))
         files |= {f"{form}/{name}": data for name, data in content.items()}
