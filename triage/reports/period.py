@@ -1,8 +1,9 @@
 """The site and days that a report covers."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import date
+from typing import TypeVar
 
 from django.db.models import QuerySet
 
@@ -14,6 +15,8 @@ from triage.models import IN_USE, Action, Scan, Site
 from triage.reports import audit_search
 
 BATCH_SCANS = 200
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -48,6 +51,18 @@ def one_by_one(scans: QuerySet[Scan]) -> Iterator[Scan]:
     """Each is loaded at its turn, so a long download misses no correction or erasure."""
     for listed in in_batches(scans.select_related(None).prefetch_related(None).only("pk")):
         yield from scans.filter(pk=listed.pk)
+
+
+def unless_erased(scan: Scan, load: Callable[[Scan], T]) -> T | None:
+    """An erasure can take rows and files from under `load`, which may then raise any error."""
+    row = Scan.objects.filter(pk=scan.pk)
+    try:
+        loaded = load(scan)
+    except Exception:
+        if row.exists():
+            raise
+        return None
+    return loaded if row.exists() else None
 
 
 def in_batches(scans: QuerySet[Scan]) -> Iterator[Scan]:

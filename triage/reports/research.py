@@ -10,6 +10,7 @@ import secrets
 import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import cast
 
@@ -26,7 +27,7 @@ from triage.models import IN_USE, Action, Decision, Finding, Mark, Scan, SecondR
 from triage.reports import tables
 from triage.reports.coco import Coco
 from triage.reports.download import Download, Member, tar
-from triage.reports.period import Period, one_by_one
+from triage.reports.period import Period, one_by_one, unless_erased
 from triage.storage import images
 
 FOLDERS = {
@@ -71,17 +72,27 @@ def _members(actor: Actor, period: Period) -> Iterator[Member]:
         labels.write(tables.csv_lines([COLUMNS]))
         for scan in one_by_one(scans.select_related("review", "score__model")):
             assert scan.review
-            audit.record(actor, Action.RESEARCH_EXPORT, scan=scan)
             place = f"{FOLDERS[scan.review.decision]}/{names.of('scan', scan.pk)}"
-            drawn = list(scan.review.marks.order_by("pk"))
-            files = _export(scan, names)
+            if not (loaded := unless_erased(scan, partial(_load, place, names))):
+                continue
+            files, drawn, label = loaded
+            audit.record(actor, Action.RESEARCH_EXPORT, scan=scan)
             yield from ((f"{place}/{name}", io.BytesIO(data)) for name, data in files.items())
             if scan.review.decision == Decision.ABNORMAL:
                 yield from _masks(scan, drawn, place.replace("scans/", "masks/"))
             coco.add(scan, [f"{place}/{name}" for name in files if name.endswith(".tif")], drawn)
-            labels.write(tables.csv_lines([_label(scan, place, names, len(drawn))]))
+            labels.write(tables.csv_lines([label]))
         yield "coco.json", coco.finish()
         yield "labels.csv", labels
+
+
+def _load(
+    place: str, names: Pseudonyms, scan: Scan
+) -> tuple[dict[str, bytes], list[Mark], tables.Row]:
+    """All that is stored of a scan, read before any of it is sent."""
+    assert scan.review
+    drawn = list(scan.review.marks.order_by("pk"))
+    return _export(scan, names), drawn, _label(scan, place, names, len(drawn))
 
 
 def _export(scan: Scan, names: Pseudonyms) -> dict[str, bytes]:

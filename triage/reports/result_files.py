@@ -4,6 +4,7 @@ import io
 import json
 import tempfile
 from collections.abc import Iterator
+from functools import partial
 
 from django.conf import settings
 from django.db.models import Exists, OuterRef
@@ -13,7 +14,7 @@ from triage.errors import Conflict
 from triage.models import Action, Result, Scan
 from triage.reports import fhir, result_dicom, result_pdf, results, tables
 from triage.reports.download import Download, Member, tar
-from triage.reports.period import Period, in_batches
+from triage.reports.period import Period, in_batches, unless_erased
 
 FORMATS = ("pdf", "dcm", "json")
 
@@ -24,7 +25,7 @@ def for_scan(actor: Actor, scan: Scan, form: str, number: int | None = None) -> 
 
 
 def for_period(actor: Actor, period: Period, form: str) -> Download:
-    """Each result that holds, a stamped copy of each earlier one, and why any scan has none."""
+    """Each current result, a stamped copy of each earlier one, and why any scan has none."""
     period.record(actor, Action.RESULT_EXPORT, format=form)
     return Download(f"results-{form}.tar", tar(_members(actor, period, form)))
 
@@ -44,15 +45,24 @@ def _members(actor: Actor, period: Period, form: str) -> Iterator[Member]:
             # It may have been corrected or erased since its batch was loaded.
             if not (scan := scans.filter(pk=listed.pk).first()):
                 continue
-            history = results.history(actor.user, scan)
-            for number in (None, *(one.result.number for one in history if one.superseded)):
-                try:
-                    name, content = _file(actor, scan, form, number)
-                except Conflict as cause:
-                    missing.write(tables.csv_lines([(scan.pk, str(cause))]))
-                else:
-                    yield name, io.BytesIO(content)
+            files, cause = unless_erased(scan, partial(_files, actor, form)) or ({}, "")
+            if cause:
+                missing.write(tables.csv_lines([(scan.pk, cause)]))
+            yield from ((name, io.BytesIO(content)) for name, content in files.items())
         yield "no-result.csv", missing
+
+
+def _files(actor: Actor, form: str, scan: Scan) -> tuple[dict[str, bytes], str]:
+    """A scan's results by file name, and why it has no current one, if so."""
+    superseded = [one.result.number for one in results.history(actor.user, scan) if one.superseded]
+    files, cause = {}, ""
+    for number in (None, *superseded):
+        try:
+            name, content = _file(actor, scan, form, number)
+            files[name] = content
+        except Conflict as conflict:
+            cause = str(conflict)
+    return files, cause
 
 
 def _file(actor: Actor, scan: Scan, form: str, number: int | None) -> tuple[str, bytes]:
