@@ -39,7 +39,7 @@ class ErasureScope:
     listing: list[Upload]
     """Other uploads, which only mention them."""
     unsure: list[Upload]
-    """Unread ones whose name may be theirs, but as well another's. These stay."""
+    """Unread uploads whose name or id also fits another patient. These stay."""
     spooled: list[ReceivedObject]
 
     @classmethod
@@ -47,9 +47,11 @@ class ErasureScope:
         own = _with_aliases(patient)
         scans = list(Scan.objects.filter(patient__in=own).order_by("pk"))
         records = own + _emptied(own)
-        mentions = Mentions(own, _identifiers(own))
+        mentions = Mentions(own, {record.identifier for record in own})
         received = ReceivedObject.objects.filter(site=patient.site_id)
-        by_id = received.filter(patient_identifier__in=mentions.identifiers)
+        alike = received.filter(mentions.id_candidates("patient_identifier"))
+        sent_as = set(alike.values_list("patient_identifier", flat=True))
+        by_id = received.filter(patient_identifier__in=[*filter(mentions.is_their_id, sent_as)])
         naming = _naming(patient, mentions)
         evidence = {upload: _evidence(upload, mentions) for upload in naming}
         # The file of a scan that was first filed under them by mistake still bears their name.
@@ -120,14 +122,6 @@ def _moved_from(records: list[Patient]) -> list[Scan]:
     return list(moved.select_related("patient"))
 
 
-def _identifiers(own: list[Patient]) -> set[str]:
-    """Their ids, less any that another patient of the site also has."""
-    ids = {record.identifier for record in own} - {""}
-    others = own[0].site.patients.filter(identifier__in=ids).exclude(_among(own))
-    in_use = others.filter(Q(retired=False) | Q(merged_into__isnull=False))
-    return ids - set(in_use.values_list("identifier", flat=True))
-
-
 def _naming(patient: Patient, mentions: Mentions) -> list[Upload]:
     """The uploads that mention them anywhere."""
     uploads, identifiers = patient.site.uploads, mentions.identifiers
@@ -137,7 +131,8 @@ def _naming(patient: Patient, mentions: Mentions) -> list[Upload]:
         for upload, *texts in items.values_list("upload", *ITEM_TEXTS).iterator()
         if mentions.naming(*texts)
     }
-    alike = mentions.candidates(*UPLOAD_TEXTS, "patient_identifier", "manifest")
+    alike = mentions.candidates(*UPLOAD_TEXTS, "manifest")
+    alike |= mentions.id_candidates("patient_identifier") | mentions.id_candidates("manifest")
     for identifier in identifiers:
         # SQLite keeps JSON escaped.
         alike |= Q(manifest__icontains=json.dumps(identifier))
@@ -145,15 +140,19 @@ def _naming(patient: Patient, mentions: Mentions) -> list[Upload]:
     for pk, sent_as, manifest, *texts in uploads.filter(alike).values_list(*fields).iterator():
         listed = {sent_as, *(entry["patient_id"] for entry in manifest)}
         files = (entry["file"] for entry in manifest)
-        if any(map(mentions.is_their_id, listed)) or mentions.naming(*texts, *files):
+        if any(map(mentions.id_naming, listed)) or mentions.naming(*texts, *files):
             found.add(pk)
     return list(uploads.in_bulk(found).values())
 
 
 def _evidence(upload: Upload, mentions: Mentions) -> Naming:
     """That its file holds them, though it may have given no scan of theirs."""
-    if mentions.is_their_id(upload.patient_identifier):
-        return Naming.ALONE
+    by_id, has_scans = Naming.NONE, upload.items.exclude(scan=None).exists()
+    # Under another spelling, an upload's scans say better than its id whose it is.
+    if upload.patient_identifier in mentions.identifiers or not has_scans:
+        by_id = mentions.id_naming(upload.patient_identifier)
+    if by_id == Naming.ALONE:
+        return by_id
     unread = upload.items.filter(scan=None)
     is_read = upload.state == UploadState.DONE
     if is_read and not unread.exists():
@@ -164,9 +163,9 @@ def _evidence(upload: Upload, mentions: Mentions) -> Naming:
         return Naming.ALONE
     texts = (text for item in unread.values_list(*ITEM_TEXTS) for text in item)
     naming = mentions.naming(upload.file_name, upload.place, *texts)
-    is_anothers = upload.patient_identifier or listed or upload.items.exclude(scan=None).exists()
+    is_anothers = upload.patient_identifier or listed or has_scans
     if naming <= Naming.NUMBER and is_anothers:
-        return Naming.NONE
+        return by_id
     if naming == Naming.NUMBER and not mentions.naming(upload.file_name, upload.place):
         # One of many numbered files.
         names = unread.values_list("name", flat=True)

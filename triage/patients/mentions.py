@@ -10,7 +10,7 @@ from operator import or_
 from django.db.models import Q, QuerySet
 
 from triage.models import Patient
-from triage.models.identifiers import is_placeholder
+from triage.models.identifiers import is_placeholder, match_key
 
 ERASED = "(erased)"
 COUNTERS = {"bscan", "frame", "image", "img", "page", "scan", "slice"}
@@ -27,6 +27,7 @@ IN_PART = rf"""(?!{AFTER_EXTENSION})[^/\\'"“”]|(?<=\w)'(?=\w)"""
 LETTER = r"[^\W\d_]"
 BETWEEN = rf"[\W_]*(?:{LETTER}[\W_]+)?"
 """Two words of one name: punctuation, and perhaps an initial."""
+ID_SEPARATOR = r"[\W_]{0,3}"
 NOTHING = "(?!)"
 
 
@@ -43,32 +44,48 @@ class Naming(IntEnum):
 def any_word(records: Collection[Patient]) -> re.Pattern[str]:
     """Any of their ids, or any word of their names. For text that is known to be about them."""
     words = {word for record in records for word in _name(record) if len(word.encode()) > 2}
-    ids = {record.identifier for record in records} - {""}
+    ids = {record.identifier for record in records if not is_placeholder(record.identifier)}
     return re.compile(f"{_any_id(ids)}|{_any_name(words)}", re.IGNORECASE)
 
 
 class Mentions:
     def __init__(self, records: Collection[Patient], identifiers: set[str]) -> None:
-        """`identifiers` are those of their ids that no other patient has."""
+        """`identifiers` are the spellings of their id that are on record."""
         self.records = records
         self.identifiers = {one for one in identifiers if not is_placeholder(one)}
+        self.keys = set(map(match_key, self.identifiers))
         self.names = [name for record in records if (name := _name(record))]
         self.words = {word for name in self.names for word in name}
         self.name_pattern = re.compile(_any_name(self.words), re.IGNORECASE)
         self.run_pattern = re.compile(f"(?:{_any_name(self.words)}{BETWEEN})+", re.IGNORECASE)
         self.id_pattern = re.compile(_any_id(self.identifiers), re.IGNORECASE)
         self.has_namesake = cache(self._has_namesake)
+        self.rival_ids = cache(self._rival_ids)
 
     def candidates(self, *fields: str) -> Q:
-        """A first sieve for the database, which lets through all that `naming` would find."""
-        pieces = {piece for text in (*self.words, *self.identifiers) for piece in _sieve(text)}
+        """A database filter that keeps at least all that `naming` would find."""
+        of_ids = (max(_id_pieces(one), key=len) for one in self.identifiers)
+        pieces = {piece for text in (*self.words, *of_ids) for piece in _search_terms(text)}
         tests = (Q(**{f"{field}__icontains": piece}) for field in fields for piece in pieces)
         return reduce(or_, tests, Q(pk__in=[]))
 
+    def id_candidates(self, field: str) -> Q:
+        """As `candidates`, for a field that holds an id, and all that `id_naming` would find."""
+        characters = (re.findall("[0-9A-Za-z]", one) for one in self.identifiers)
+        tests = (Q(**{f"{field}__iregex": "[^0-9a-z]*".join(each)}) for each in characters)
+        return reduce(or_, tests, Q(pk__in=[]))
+
+    def id_naming(self, typed: str) -> Naming:
+        """However it is spelt, unless that spelling is, or may be, another patient's."""
+        if (key := match_key(typed)) not in self.keys:
+            return Naming.NONE
+        rivals = self.rival_ids(key)
+        if typed in rivals:
+            return Naming.NONE
+        return Naming.UNSURE if rivals and typed not in self.identifiers else Naming.ALONE
+
     def is_their_id(self, typed: str) -> bool:
-        """In any case, unless it is then another patient's."""
-        is_alike = self.id_pattern.fullmatch(typed)
-        return bool(is_alike) and not self._others().filter(identifier=typed).exists()
+        return self.id_naming(typed) == Naming.ALONE
 
     def naming(self, *texts: str) -> Naming:
         parts = (part for text in texts for part in self.part_pattern.findall(_composed(text)))
@@ -95,7 +112,9 @@ class Mentions:
         # Most parts need no query.
         if not self._judge(part, ids):
             return Naming.NONE
-        return self._judge(part, [found for found in ids if not self._is_anothers(found)])
+        ids = [found for found in ids if not self._is_anothers(found)]
+        sure = [found for found in ids if self.is_their_id(found[0])]
+        return self._judge(part, sure) or min(self._judge(part, ids), Naming.UNSURE)
 
     def _judge(self, part: str, ids: list[re.Match[str]]) -> Naming:
         rest = self.id_pattern.sub(" ", part) if ids else part
@@ -116,9 +135,9 @@ class Mentions:
         )
         if is_full_name or (is_alone and words - ORDINARY):
             return sure if ids or not self.has_namesake(words) else Naming.UNSURE
-        is_uncounted = any(_word_before(found) not in COUNTERS for found in ids)
+        is_not_a_count = any(_word_before(found) not in COUNTERS for found in ids)
         is_only_number = is_alone and not re.search(r"\d", rest)
-        return Naming.NUMBER if is_uncounted and is_only_number else Naming.NONE
+        return Naming.NUMBER if is_not_a_count and is_only_number else Naming.NONE
 
     def _words_in(self, run: str) -> set[str]:
         return {word for word in self.words if re.search(_spelt(word), run, re.IGNORECASE)}
@@ -132,10 +151,16 @@ class Mentions:
         around = {text[start:end] for start in starts for end in ends}
         return self._others().filter(identifier__in=around).exists()
 
+    def _rival_ids(self, key: str) -> set[str]:
+        """How other patients spell an id like theirs."""
+        return set(self._others().filter(key=key).values_list("identifier", flat=True))
+
     def _has_namesake(self, words: frozenset[str]) -> bool:
         others = self._others()
         for word in words:
-            others = others.filter(reduce(or_, (Q(name__icontains=one) for one in _sieve(word))))
+            others = others.filter(
+                reduce(or_, (Q(name__icontains=one) for one in _search_terms(word)))
+            )
         names = others.values_list("name", flat=True).iterator()
         patterns = [re.compile(_any_name([word]), re.IGNORECASE) for word in words]
         return any(all(one.search(_composed(name)) for one in patterns) for name in names)
@@ -175,8 +200,15 @@ def _is_distinctive(found: re.Match[str]) -> bool:
 
 def _any_id(identifiers: Iterable[str]) -> str:
     """Not within a longer word or number, nor within a UID."""
-    either = "|".join(map(re.escape, sorted(identifiers, key=len, reverse=True))) or NOTHING
-    return rf"(?<![^\W_])(?<!\d\.)(?:{either})(?![^\W_]|\.\d)"
+    ordered = sorted(identifiers, key=len, reverse=True)
+    either = "|".join(ID_SEPARATOR.join(map(re.escape, _id_pieces(one))) for one in ordered)
+    return rf"(?<![^\W_])(?<!\d\.)(?:{either or NOTHING})(?![^\W_]|\.\d)"
+
+
+def _id_pieces(identifier: str) -> list[str]:
+    """AB-123 is also AB123 and AB 123. A shorter id is kept whole: OD_1.png does not name OD1."""
+    pieces = re.findall(rf"\d+|{LETTER}+", identifier)
+    return pieces if len("".join(pieces)) > 3 else [identifier]
 
 
 def _any_name(words: Iterable[str]) -> str:
@@ -197,7 +229,7 @@ def _spelt(word: str) -> str:
     return f"{first}['\u2019]?{''.join(others)}" if others else first
 
 
-def _sieve(text: str) -> set[str]:
+def _search_terms(text: str) -> set[str]:
     """Every spelling holds one of these. Databases ignore the case of ASCII only."""
     run = max(re.findall(r"[0-9A-Za-z]*", text[1:] if text.isalpha() else text), key=len)
     if len(run) > 1:

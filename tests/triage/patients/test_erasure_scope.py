@@ -2,6 +2,7 @@
 
 import re
 from datetime import date
+from uuid import uuid4
 
 import pytest
 
@@ -10,8 +11,9 @@ from tests.support.factories import eye, make_scan, receive, run_jobs, signed_in
 from triage import storage
 from triage.audit import COMMAND_LINE
 from triage.intake import withdrawals
-from triage.models import Patient, Upload, UploadItem
+from triage.models import Patient, ReceivedObject, Upload, UploadItem
 from triage.patients import corrections
+from triage.patients.erasure_scope import ErasureScope
 from triage.reports import results
 
 DAY = date(2020, 1, 1)
@@ -98,13 +100,54 @@ def test_withdrawn_and_redated_scans_leave_nothing(home, site, admin):
     assert signed_in(admin).get(f"/scans/{misfiled.pk}/correct/").status_code == 200
 
 
-def test_their_id_may_be_typed_in_another_case(home, site, admin):
-    make_scan(site, patient_id="Ab1")
-    theirs, others = (
-        unread(site, f"{n}.e2e", patient_id=one) for n, one in enumerate(("ab1", "Ab1"))
+SPELLINGS = ("AB123", "ab123", "AB-123", "ab 123")
+
+
+def sent_under(site, identifier):
+    """An unread upload by each way of naming a patient, and an object that a sender left."""
+    row = {"line": 2, "file": "x.e2e", "patient_id": identifier, "eye": "", "date": "", "label": ""}
+    ReceivedObject.objects.create(
+        site=site, association=uuid4(), file=uuid4().hex, patient_identifier=identifier
     )
-    assert erase(admin, make_scan(site, patient_id="AB1").patient).status_code == 204
-    assert (Upload.objects.get(), is_stored(theirs)) == (others, False)
+    return [
+        unread(site, "scan.e2e", patient_id=identifier),
+        unread(site, "scan.e2e", manifest=[row]),
+        unread(site, f"{identifier}.e2e"),
+    ]
+
+
+@pytest.mark.parametrize("spelling", SPELLINGS)
+def test_their_id_may_be_spelt_another_way(home, site, admin, spelling):
+    others = sent_under(site, "AB1234")
+    for one in SPELLINGS:
+        sent_under(site, one)
+    assert erase(admin, make_scan(site, patient_id=spelling).patient).status_code == 204
+    assert list(Upload.objects.filter(is_erased=False).order_by("pk")) == others
+    assert ReceivedObject.objects.get().patient_identifier == "AB1234"
+
+
+def test_a_spelling_that_may_be_a_held_patients_stays(home, site, admin):
+    patient, _ = (make_scan(site, patient_id=one).patient for one in SPELLINGS[:2])
+    _, others, unsure = (sent_under(site, one) for one in SPELLINGS[:3])
+    assert set(ErasureScope.of(patient).unsure) == {unsure[0], unsure[2]}
+    assert erase(admin, patient).status_code == 204
+    assert list(Upload.objects.filter(is_erased=False).order_by("pk")) == others + unsure
+    assert ReceivedObject.objects.count() == 2
+
+
+def test_a_scan_sent_under_a_like_id_and_corrected_keeps_its_file(home, site, admin):
+    imported(site, eye(1, identity=GONE))
+    upload = imported(site, eye(2, identity=STAYS), patient_id="zq4471")
+    refile(admin, upload.items.get().scan, STAYS)
+    assert erase(admin, site.scans.earliest("pk").patient).status_code == 204
+    assert is_stored(upload)
+
+
+def test_a_placeholder_id_names_nobody(home, site, admin):
+    others = sent_under(site, "UNKNOWN")
+    patient = make_scan(site, patient_id="UNKNOWN").patient
+    assert erase(admin, patient, "Unknown person").status_code == 204
+    assert (list(Upload.objects.order_by("pk")), ReceivedObject.objects.count()) == (others, 1)
 
 
 NAMES = {
