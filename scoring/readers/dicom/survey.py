@@ -58,7 +58,7 @@ class Survey:
         # The fullest folder keeps its files, so that a partial copy leaves no holes in it.
         for header in sorted(self.headers, key=lambda one: -sizes[one.series_uid, one.file.folder]):
             frame = header.frames[0]
-            place = header.series_uid, header.instance_number, frame.number, frame.eye_marks
+            place = header.series_uid, header.instance_number or frame.number, frame.eye_marks
             original = originals.setdefault((header.uid, header.identity, place), header)
             if original is not header and _have_same_pixels(original, header):
                 reason = f"{header.file.label} is a copy of {original.file.place}."
