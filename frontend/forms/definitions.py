@@ -67,7 +67,7 @@ class ErasureForm(forms.Form):
 
 
 class FollowUpForm(forms.Form):
-    follow_ups = forms.RegexField(ROW_NUMBERS)
+    follow_ups = forms.RegexField(ROW_NUMBERS, strip=True)
     note = forms.CharField(max_length=failsafe.NOTE_LENGTH, required=False)
 
 
