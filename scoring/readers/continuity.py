@@ -90,7 +90,7 @@ def _layers(columns: Floats) -> Floats:
 def _fourier_basis() -> Floats:
     """Real and imaginary parts in turn. For so few frequencies a product beats an FFT."""
     angles = np.pi / ROWS * np.outer(np.arange(ROWS), np.arange(1, ROWS // 2))
-    return np.asarray(np.exp(1j * angles).astype(np.complex64).view(np.float32), np.float32)
+    return np.stack([np.cos(angles), np.sin(angles)], axis=2, dtype=np.float32).reshape(ROWS, -1)
 
 
 def _steps(features: Floats) -> Floats:
