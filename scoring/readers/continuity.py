@@ -111,4 +111,4 @@ def _jumps(features: Floats, least_step: float) -> Floats:
         (steps[:gap][-2 * WINDOW :], steps[gap + 1 :][: 2 * WINDOW]) for gap in range(len(steps))
     )
     typical = [max(least_step, *map(median, filter(None, both))) for both in sides]
-    return across / np.array(typical, np.float32)
+    return np.asarray(across / typical, np.float32)
