@@ -1,3 +1,4 @@
+import re
 from datetime import timedelta
 
 import pytest
@@ -108,3 +109,11 @@ def test_advice_on_a_page_names_the_tick_box(site, admin):
     page = signed_in(admin).get("/uploads/").text
     assert "--each-image" not in page
     assert page.count("Each image is a scan of its own") == 2
+
+
+def test_the_failsafe_form_is_accepted_as_the_page_renders_it(site, reader):
+    scan, client = make_scan(site, 9), signed_in(reader)
+    client.post(f"/api/v1/scans/{scan.pk}/reviews/", {"decision": "abnormal"})
+    named = re.search(r'name="follow_ups" value="(.*?)"', client.get("/failsafe/").text)[1]
+    client.post("/failsafe/act/", {"follow_ups": named, "note": "Booked"})
+    assert scan.follow_ups.get().acted_by == reader
