@@ -1,10 +1,15 @@
 """What scoring says of one scan."""
 
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    from scoring.examination import Examination
 
 
 class Band(StrEnum):
@@ -28,6 +33,36 @@ class Fault(StrEnum):
     DISCONTINUOUS = "The slices do not continue one retina, so they may be of different eyes"
 
 
+class Concern(StrEnum):
+    """Why an eye is never `low`, whatever its score. The weightiest comes first."""
+
+    URGENT = "urgent"
+    SUSPECTED = "suspected"
+    NOT_FLATTENED = "not_flattened"
+    OFF_CENTRE = "off_centre"
+
+    @property
+    def label(self) -> str:
+        return {
+            Concern.URGENT: "Sight-threatening disease is suspected",
+            Concern.SUSPECTED: "A finding is suspected",
+            Concern.NOT_FLATTENED: "The retina could not be followed in every slice",
+            Concern.OFF_CENTRE: "The scan does not show the fovea and the central 3 mm",
+        }[self]
+
+
+def concerns_of(
+    examination: "Examination | None", slice_faults: Sequence[str | None]
+) -> tuple[Concern, ...]:
+    raised = {
+        Concern.URGENT: examination and examination.urgent,
+        Concern.SUSPECTED: examination and examination.suspected,
+        Concern.NOT_FLATTENED: f"{Fault.NOT_FLATTENED}." in slice_faults,
+        Concern.OFF_CENTRE: examination and examination.shows_centre is False,
+    }
+    return tuple(concern for concern in Concern if raised[concern])
+
+
 @dataclass(frozen=True)
 class Thresholds:
     """A score at or above a threshold is in its band; `low` is what lies under both."""
@@ -41,13 +76,15 @@ class Thresholds:
         borderline = self.borderline if borderline is None else borderline
         return Thresholds(flagged, min(flagged, borderline))
 
-    def band(self, score: float, *, gradable: bool = True) -> Band:
+    def band(
+        self, score: float, *, gradable: bool = True, concerns: Collection[Concern] = ()
+    ) -> Band:
         if not gradable:
             return Band.UNGRADABLE
-        if score >= self.flagged:
+        if score >= self.flagged or Concern.URGENT in concerns:
             return Band.FLAGGED
         # Written so that NaN is never low.
-        return Band.LOW if score < self.borderline else Band.BORDERLINE
+        return Band.LOW if score < self.borderline and not concerns else Band.BORDERLINE
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,11 +96,17 @@ class Assessment:
     slice_faults: tuple[str | None, ...]
     """Why each slice could not be trusted, or None."""
     band: Band
-    """By the model's starting thresholds."""
+    """By the model's starting thresholds, and by `concerns`."""
     reason: str | None
     """Why the scan is ungradable, or None."""
     maps: NDArray[np.float16] | None
     """Shaped like the scan's pixels, to be shown on the model's `map_scale`."""
+    examination: "Examination | None" = None
+    """`Scorer.assess` always gives one."""
+
+    @property
+    def concerns(self) -> tuple[Concern, ...]:
+        return concerns_of(self.examination, self.slice_faults)
 
     @property
     def burden(self) -> float:

@@ -14,9 +14,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from scoring.volume import Spacing
+from scoring.volume import USUAL_ROW_MM, Spacing
 
-ROW_MM = 0.00387
+ROW_MM = USUAL_ROW_MM
 COLUMN_MM = 0.0187
 COLUMNS = 320
 """The width of a 6 mm scan, and of any scan whose width is not known."""
@@ -30,8 +30,6 @@ GROUP = 8
 # coarse in the vitreous, so that traction and a swollen retina fit at little cost.
 _BAND_EDGES = ((0, 16, 32, 72, 116, 128), (0, 88, 132, 204, 254, STRIP_ROWS))
 _WHITE = 215
-_DEEPEST_UNSCALED_ROWS = 640
-_USUAL_DEPTH_MM = 2.1
 
 
 @dataclass(frozen=True)
@@ -47,8 +45,7 @@ class Located:
 
 def standard_size(rows: int, columns: int, spacing: Spacing) -> tuple[int, int]:
     """Rows and columns at the scale that models are fitted on."""
-    row_mm = spacing.row_mm or (_USUAL_DEPTH_MM / rows if rows > _DEEPEST_UNSCALED_ROWS else ROW_MM)
-    scale = row_mm / ROW_MM
+    scale = (spacing.row_mm or ROW_MM) / ROW_MM
     height = rows if abs(scale - 1) < 0.05 else round(rows * scale)
     width = columns * spacing.column_mm / COLUMN_MM if spacing.column_mm else COLUMNS
     return int(np.clip(height, 64, 2048)), int(np.clip(round(width / 64) * 64, 128, 1280))
@@ -101,6 +98,10 @@ def to_band(strips: Tensor) -> Tensor:
     return bands.sub_(mean).div_(spread).clamp_(-3, 5)[:, None]
 
 
+def band_rows_at(strip_rows: np.ndarray) -> np.ndarray:
+    return np.asarray(np.interp(strip_rows, _BAND_EDGES[1], _BAND_EDGES[0]))
+
+
 @cache
 def cell_heights(cells: int, device: torch.device) -> Tensor:
     """The standard rows that each of a band's `cells` equal parts covers."""
@@ -116,12 +117,17 @@ def unflatten(maps: Tensor, epithelium: Tensor, height: int, shape: tuple[int, i
     rows, columns = shape
     strips = _strip_weights(maps.shape[1], maps.device) @ maps
     level = F.adaptive_avg_pool1d(epithelium, maps.shape[2])
-    scan_rows = (torch.arange(rows, device=maps.device) + 0.5) * (height / rows)
-    source = (scan_rows[:, None] - (level[:, None] - ABOVE - 1)).clamp_(0, STRIP_ROWS + 1)
-    narrow = strips.gather(1, source.long())
+    narrow = lay_back(strips, level, height, rows)
     if narrow.is_cuda:  # There, the one-dimensional kernel takes the rows one after another.
         return F.interpolate(narrow[:, None], shape, mode="bilinear")[:, 0]
     return F.interpolate(narrow, columns, mode="linear")
+
+
+def lay_back(strips: Tensor, level: Tensor, height: int, rows: int) -> Tensor:
+    """Strips with a row of zeros above and below -> (N, rows, columns), each at its level."""
+    scan_rows = (torch.arange(rows, device=strips.device) + 0.5) * (height / rows)
+    source = (scan_rows[:, None] - (level[:, None] - ABOVE - 1)).clamp_(0, strips.shape[1] - 1)
+    return strips.gather(1, source.long())
 
 
 def running_median(values: Tensor, width: int) -> Tensor:
@@ -211,7 +217,7 @@ def _zone_weights(device: torch.device) -> list[Tensor]:
 @cache
 def _strip_weights(cells: int, device: torch.device) -> Tensor:
     """Interpolates a map's rows to strip rows, with a row of zeros above and below."""
-    band_rows = np.interp(np.arange(STRIP_ROWS) + 0.5, _BAND_EDGES[1], _BAND_EDGES[0])
+    band_rows = band_rows_at(np.arange(STRIP_ROWS) + 0.5)
     centres = np.clip(band_rows * cells / BAND_ROWS - 0.5, 0, cells - 1)[:, None]
     weights = np.clip(1 - np.abs(centres - np.arange(cells)), 0, None)
     return _tensor(np.pad(weights, ((1, 1), (0, 0))), device)

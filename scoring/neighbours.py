@@ -30,13 +30,17 @@ def slice_gap_mm(slices: int, stated_mm: float | None) -> float:
     return stated_mm or USUAL_EXTENT_MM / max(1, slices - 1)
 
 
+def closeness(gap_mm: float) -> float:
+    """1 where a real lesion must show in the next slice too, and 0 where it need not."""
+    return float(np.clip((SPARSE_MM - gap_mm) / (SPARSE_MM - DENSE_MM), 0, 1))
+
+
 def discounts(
     profiles: Floats, trusted: NDArray[np.bool_], repeated: NDArray[np.bool_], gap_mm: float
 ) -> Floats:
     """What to take off each slice's score because no neighbour shows its strongest finding."""
     own, trusted = profiles[~repeated], trusted[~repeated]
     gap_mm *= len(profiles) / len(own)
-    closeness = np.clip((SPARSE_MM - gap_mm) / (SPARSE_MM - DENSE_MM), 0, 1)
     # A neighbour that is missing or cannot be read might have shown it.
     shown = np.full((len(own) + 2, own.shape[1]), np.inf, np.float32)
     shown[1:-1][trusted] = own[trusted]
@@ -45,5 +49,5 @@ def discounts(
         support[:, 1:] = np.maximum(support[:, 1:], support[:, :-1])
         support[:, :-1] = np.maximum(support[:, :-1], support[:, 1:])
     unsupported = own.max(1) - np.minimum(own, support).max(1)
-    discount = closeness * np.minimum(unsupported / 2, MAX_DISCOUNT)
+    discount = closeness(gap_mm) * np.minimum(unsupported / 2, MAX_DISCOUNT)
     return np.asarray(discount[np.cumsum(~repeated) - 1], np.float32)

@@ -1,4 +1,4 @@
-"""Scores eyes with a model bundle."""
+"""Scores eyes with a model bundle, and examines them."""
 
 from collections.abc import Callable
 from functools import partial
@@ -6,19 +6,21 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from torch import nn
 
 from scoring import neighbours, quality
-from scoring.assessment import Assessment, Fault
+from scoring.assessment import Assessment, Fault, concerns_of
 from scoring.detectors.bundle import INT8_FILE, load_network, method_of
-from scoring.detectors.fallback import FallingBack
+from scoring.detectors.fallback import runtime_on
 from scoring.detectors.manifest import STARTER, open_bundle
 from scoring.detectors.metric import METRIC_INT8_FILE, MetricMethod, Outliers
-from scoring.detectors.outputs import Method
-from scoring.detectors.runtime import CpuRuntime, CudaRuntime, Runtime
+from scoring.detectors.outputs import Network
+from scoring.detectors.runtime import Runtime
 from scoring.errors import InputError
-from scoring.flatten import standard_size
-from scoring.volume import Volume
+from scoring.examination import Examination
+from scoring.examiner.examiner import Examiner
+from scoring.examiner.loading import shares_trunk
+from scoring.framing import frame_of
+from scoring.volume import Pixels, Volume
 
 
 class Scorer:
@@ -31,29 +33,38 @@ class Scorer:
     def __init__(
         self, bundle: Path = STARTER, device: str | None = None, *, exact: bool = False
     ) -> None:
-        bundle, chosen = Path(bundle), choose_device("cpu" if exact else device)
-        runtime = _runtime if device else _runtime_with_reserve
+        bundle = Path(bundle)
+        runtime = partial(runtime_on, choose_device("cpu" if exact else device), not device, exact)
         self.manifest = open_bundle(bundle)
-        self.runtime = runtime(
-            method_of(self.manifest),
-            partial(load_network, bundle, self.manifest),
-            None if exact else bundle / INT8_FILE,
-            chosen,
-        )
+        self.runtime: Runtime | None = None
+        """None where the examiner's pass gives this model's outputs too."""
+        if shares_trunk(bundle, self.manifest):
+            self.examiner = Examiner(runtime, bundle, self.manifest)
+        else:
+            self.examiner = Examiner(runtime, STARTER, open_bundle(STARTER))
+            network = partial(load_network, bundle, self.manifest)
+            self.runtime = runtime(method_of(self.manifest), network, _int8(bundle / INT8_FILE))
         settings = self.manifest.network.get("metric")
         self.metric = MetricMethod(**settings) if settings else None
         if self.metric:
-            int8 = None if exact else bundle / METRIC_INT8_FILE
-            self.embedder = runtime(self.metric, partial(self.metric.load, bundle), int8, chosen)
+            int8 = _int8(bundle / METRIC_INT8_FILE)
+            self.embedder = runtime(self.metric, partial(self.metric.load, bundle), int8)
             self.outliers = Outliers.load(bundle, self.metric.neighbours)
 
-    def assess(self, volume: Volume, maps: bool = True) -> Assessment:
-        pixels = volume.pixels
-        if pixels.ndim != 3 or pixels.dtype != np.uint8 or pixels.size == 0:
-            raise InputError("A volume's pixels must be uint8, shaped slices x rows x columns.")
-        size = standard_size(pixels.shape[1], pixels.shape[2], volume.spacing)
-        findings, heat = self.runtime.run(pixels, size, maps)
-        lesion, novelty, burden, profiles, measures, status = (part.numpy() for part in findings)
+    def examine(self, volume: Volume | Pixels) -> Examination:
+        """Names and measures without scoring, as for a scan that has its score already."""
+        volume = _checked(volume)
+        return self.examiner.examine(volume, frame_of(volume.pixels, volume.spacing), False)[0]
+
+    def assess(self, volume: Volume | Pixels, maps: bool = True) -> Assessment:
+        """A bare array is one B-scan or a stack of them, without spacing."""
+        volume = _checked(volume)
+        frame = frame_of(volume.pixels, volume.spacing)
+        pixels, size = frame.pixels, frame.size
+        examination, found, heat = self.examiner.examine(volume, frame, maps and not self.runtime)
+        if self.runtime:
+            found, heat = self.runtime.run(pixels, size, maps)
+        lesion, novelty, burden, profiles, measures, status = (part.numpy() for part in found)
 
         faults = quality.slice_faults(measures, status, lesion)
         gap_mm = neighbours.slice_gap_mm(len(pixels), volume.spacing.slice_mm)
@@ -82,14 +93,17 @@ class Scorer:
         if not np.isfinite(scores).all():
             raise ArithmeticError("The model gave a score that is not a number.")
         score = float(scores.max())
+        slice_faults = tuple(fault and f"{fault}." for fault in faults)
+        concerns = concerns_of(examination, slice_faults)
         return Assessment(
             score=score,
             slice_scores=tuple(scores.tolist()),
             slice_burdens=tuple(burden.tolist()),
-            slice_faults=tuple(fault and f"{fault}." for fault in faults),
-            band=thresholds.band(score, gradable=reason is None),
+            slice_faults=slice_faults,
+            band=thresholds.band(score, gradable=reason is None, concerns=concerns),
             reason=reason,
-            maps=heat,
+            maps=None if heat is None else frame.restored(heat),
+            examination=examination,
         )
 
 
@@ -102,22 +116,18 @@ def choose_device(name: str | None) -> torch.device:
     return torch.device(name)
 
 
-def _runtime_with_reserve(
-    method: Method, network: Callable[[], nn.Module], int8: Path | None, device: torch.device
-) -> Runtime:
-    on = partial(_runtime, method, network, int8)
-    if device.type == "cpu":
-        return on(device)
-    return FallingBack(partial(on, device), partial(on, torch.device("cpu")))
+def _checked(scan: Volume | Pixels) -> Volume:
+    if isinstance(scan, np.ndarray):
+        scan = Volume(scan[None] if scan.ndim == 2 else scan)
+    if scan.pixels.ndim != 3 or scan.pixels.dtype != np.uint8 or scan.pixels.size == 0:
+        raise InputError("A volume's pixels must be uint8, shaped slices x rows x columns.")
+    return scan
 
 
-def _runtime(
-    method: Method, network: Callable[[], nn.Module], int8: Path | None, device: torch.device
-) -> Runtime:
-    if device.type == "cuda":
-        return CudaRuntime(method, network(), device)
-    if int8 is None or not int8.exists():
-        return CpuRuntime(method, network())
-    from scoring.detectors.int8 import load_int8
+def _int8(path: Path) -> Callable[[], Network] | None:
+    def load() -> Network:
+        from scoring.detectors.int8 import load_int8
 
-    return CpuRuntime(method, load_int8(int8))
+        return load_int8(path)
+
+    return load if path.exists() else None

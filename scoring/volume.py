@@ -11,6 +11,8 @@ Eye = Literal["R", "L"]
 Pixels = NDArray[np.uint8]
 
 UNCOUNTED = "Nothing in the files says how many slices there should be. Check the count."
+USUAL_ROW_MM = 0.00387
+"""Of a Spectralis scan, and of the scale that models are fitted on."""
 
 
 @dataclass(frozen=True)

@@ -2,9 +2,9 @@
 
 import itertools
 import json
+import os
 import sys
 from argparse import ArgumentParser, Namespace
-from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,20 +12,25 @@ from scoring.commands.model_options import add_model_arguments, load_scorer
 from scoring.errors import InputError
 
 if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
     from scoring.assessment import Assessment
+    from scoring.examination import Examination
     from scoring.readers import Refusal, Series, Skipped
     from scoring.scorer import Scorer
 
 Record = dict[str, Any]
 ROW = "{:<10}  {:>7}  {:>9}  {:>6}  {:>5}  {:<3}  {:<14}  {}"
 HEADINGS = ("Band", "Score", "Burden", "Slices", "Worst", "Eye", "Patient", "Scan")
-NOTES = ("error", "reason", "warning", "map")
+NOTES = ("error", "reason", "warning", "map", "layers", "labels")
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("paths", nargs="+", metavar="PATH", help="an export, image, zip or folder")
     parser.add_argument("--json", action="store_true", help="print a line of JSON for each scan")
-    parser.add_argument("--maps", type=Path, metavar="DIR", help="save each heatmap here as .npy")
+    parser.add_argument(
+        "--maps", type=Path, metavar="DIR", help="save heatmaps, lines and outlines here as .npy"
+    )
     parser.add_argument(
         "--each-image",
         action="store_true",
@@ -75,22 +80,34 @@ class _MapFolder:
             folder.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise InputError(f"Maps cannot be saved in {folder}: {error.strerror}.") from error
-        self.paths: Iterator[Path] = (folder / f"map-{n:05d}.npy" for n in itertools.count(1))
+        self.folder, self.numbers = folder, itertools.count(1)
 
-    def save(self, assessment: "Assessment") -> Path:
-        import numpy as np
-
-        assert assessment.maps is not None
+    def save(self, assessment: "Assessment") -> dict[str, str]:
+        maps, examination = assessment.maps, assessment.examination
+        assert maps is not None
+        assert examination is not None
+        arrays: dict[str, NDArray[Any]]
+        arrays = {"map": maps, "layers": examination.layers, "labels": examination.labels}
         while True:
-            path = next(self.paths)
-            try:
-                with path.open("xb") as file:
-                    np.save(file, assessment.maps)
-                return path
-            except FileExistsError:
-                continue
-            except OSError as error:
-                raise InputError(f"{path} cannot be saved: {error.strerror or error}.") from error
+            number = next(self.numbers)
+            paths = {name: self.folder / f"{name}-{number:05d}.npy" for name in arrays}
+            if not any(map(os.path.lexists, paths.values())) and all(
+                _save_new(paths[name], array) for name, array in arrays.items()
+            ):
+                return {name: str(path) for name, path in paths.items()}
+
+
+def _save_new(path: Path, array: "NDArray[Any]") -> bool:
+    import numpy as np
+
+    try:
+        with path.open("xb") as file:
+            np.save(file, array)
+    except FileExistsError:
+        return False
+    except OSError as error:
+        raise InputError(f"{path} cannot be saved: {error.strerror or error}.") from error
+    return True
 
 
 def _outcome(result: "Series | Refusal", scorer: "Scorer", maps: _MapFolder | None) -> Record:
@@ -112,14 +129,40 @@ def _outcome(result: "Series | Refusal", scorer: "Scorer", maps: _MapFolder | No
         "worst_slice": assessment.worst_slice,
         "burden": assessment.burden,
         "band": assessment.band,
+        "concerns": assessment.concerns,
     }
+    if assessment.examination:
+        record |= _examined(assessment.examination)
     if assessment.reason:
         record["reason"] = assessment.reason
     if result.volume.uncounted:
         record["warning"] = UNCOUNTED
     if maps:
-        record["map"] = str(maps.save(assessment))
+        record |= maps.save(assessment)
     return record
+
+
+def _examined(examination: "Examination") -> Record:
+    names = ("findings", "suspected", "urgency", "urgent", "fovea", "thickness", "volumes_nl")
+    return {name: getattr(examination, name) for name in names}
+
+
+def _remarks(record: Record) -> list[str]:
+    """Findings and figures, as lines under a scan's row."""
+    from scoring.assessment import Band, Concern
+
+    named = [finding.label.lower() for finding in record["suspected"]]
+    lines = [c.label + "." for c in record["concerns"] if c is not Concern.SUSPECTED]
+    if named:
+        lines.append(f"Suspected: {', '.join(named)}.")
+    elif record["band"] == Band.FLAGGED:
+        lines.append("Unclassified: no named finding is suspected.")
+    if central := (record["thickness"] or {}).get("C0"):
+        lines.append(f"Central thickness: {central:.0f} um.")
+    volumes = (record["volumes_nl"] or {}).items()
+    if outlined := [f"{finding.label.lower()} {nl:,.0f} nl" for finding, nl in volumes if nl >= 1]:
+        lines.append(f"Outlined: {', '.join(outlined)}.")
+    return lines
 
 
 def _as_text(record: Record) -> str:
@@ -140,5 +183,6 @@ def _as_text(record: Record) -> str:
             record["patient_id"] or "-",
             scan,
         ]
-    notes = [f"{'':12}{record[key]}" for key in NOTES if key in record]
+    remarks = _remarks(record) if "findings" in record else []
+    notes = [f"{'':12}{note}" for note in remarks + [record[key] for key in NOTES if key in record]]
     return "\n".join(map(terminal_text, [ROW.format(*cells), *notes]))

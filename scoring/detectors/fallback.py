@@ -7,14 +7,37 @@ from functools import cache
 from threading import Lock
 
 import torch
+from torch import nn
 
-from scoring.detectors.runtime import Found, Maps, Runtime
+from scoring.detectors.outputs import Method, Network
+from scoring.detectors.runtime import CpuRuntime, CudaRuntime, Found, Maps, Runtime
 from scoring.volume import Pixels
 
 LONGEST_REST = 63
 """In eyes."""
 
 logger = logging.getLogger(__name__)
+
+
+def runtime_on(
+    device: torch.device,
+    reserve: bool,
+    exact: bool,
+    method: Method,
+    network: Callable[[], nn.Module],
+    int8: Callable[[], Network] | None,
+) -> Runtime:
+    """The CPU runs `int8` if there is one, unless `exact`. With `reserve`, it backs up a GPU."""
+
+    def cpu() -> Runtime:
+        return CpuRuntime(method, network() if exact or int8 is None else int8())
+
+    def gpu() -> Runtime:
+        return CudaRuntime(method, network(), device)
+
+    if device.type == "cpu":
+        return cpu()
+    return FallingBack(gpu, cpu) if reserve else gpu()
 
 
 class FallingBack:

@@ -29,7 +29,18 @@ class FlattenedMethod:
     ) -> tuple[SliceOutputs, Tensor | None]:
         located = flatten.locate(pixels, size)
         bands = flatten.to_band(flatten.cut_strip(located))
-        logits, novelty, status = network(bands)
+        return self.weigh(located, bands, network(bands), (pixels.shape[1], pixels.shape[2]), maps)
+
+    def weigh(
+        self,
+        located: flatten.Located,
+        bands: Tensor,
+        outputs: tuple[Tensor, ...],
+        shape: tuple[int, int],
+        maps: bool,
+    ) -> tuple[SliceOutputs, Tensor | None]:
+        """`outputs` are the network's, and `shape` is the scan's own rows and columns."""
+        logits, novelty, status = outputs
         status = status.softmax(1)
 
         # The disc is unlike any macula, and a band's outermost cells see the network's padding.
@@ -38,15 +49,17 @@ class FlattenedMethod:
         novelty = F.pad(novelty[:, 1:-1, 1:-1], (1, 1, 1, 1))
 
         spread = F.avg_pool2d(novelty[:, None], 3, 1, 1)
-        fused = logits + self._weigh(F.interpolate(spread, scale_factor=2.0, mode="bilinear")[:, 0])
-        rows, columns = pixels.shape[1:]
-        cell_areas = flatten.cell_heights(logits.shape[1], pixels.device)[:, None] * (
-            rows / size[0] * columns / logits.shape[2]
+        fused = logits + self._weighted(
+            F.interpolate(spread, scale_factor=2.0, mode="bilinear")[:, 0]
+        )
+        (rows, columns), height = shape, located.images.shape[1]
+        cell_areas = flatten.cell_heights(logits.shape[1], bands.device)[:, None] * (
+            rows / height * columns / logits.shape[2]
         )
         abnormal = F.threshold((fused - 2).sigmoid(), 0.05, 0)
         findings = SliceOutputs(
             lesion=_top_mean(logits, self.lesion_cells) + self.offset,
-            novelty=self._weigh(_top_mean(novelty, self.novelty_cells)),
+            novelty=self._weighted(_top_mean(novelty, self.novelty_cells)),
             burden=(abnormal * cell_areas).sum((1, 2)),
             profile=logits.amax(1),
             measures=quality.measure(located, bands),
@@ -55,9 +68,9 @@ class FlattenedMethod:
         if not maps:
             return findings, None
         heat = F.softplus(fused + self.offset)
-        return findings, flatten.unflatten(heat, located.epithelium, size[0], (rows, columns))
+        return findings, flatten.unflatten(heat, located.epithelium, height, shape)
 
-    def _weigh(self, novelty: Tensor) -> Tensor:
+    def _weighted(self, novelty: Tensor) -> Tensor:
         beyond = (novelty - self.novelty_knee).clamp_min(0)
         return self.novelty_weight * novelty + self.novelty_slope * beyond
 

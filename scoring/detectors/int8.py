@@ -3,7 +3,7 @@
 import logging
 import os
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -11,47 +11,74 @@ import torch
 from torch import Tensor, nn
 
 from scoring.detectors.outputs import Network
-from scoring.flatten import BAND_ROWS, COLUMNS
 
 # ONNX Runtime reports to its makers unless this is set before it loads.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 import onnxruntime
 
-_INPUT = "bands"
+_TRUNK_READERS = ("teacher.layer3.0.conv1.", "context.0.")
+"""A convolution that reads each of the trunk's levels."""
 _QUANTISED = ["Conv", "Add", "Relu", "MaxPool", "AveragePool", "Concat", "Resize"]
 
 
-def load_int8(path: Path) -> Network:
+def load_int8(path: Path, *, with_trunk: bool = False) -> Network:
+    """`with_trunk` adds the trunk's two levels to a default bundle's outputs."""
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1  # The runtime gives each core its own slices.
-    session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
-    return lambda bands: tuple(map(torch.from_numpy, session.run(None, {_INPUT: bands.numpy()})))
+    model = _with_trunk_outputs(path) if with_trunk else path
+    session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+    names = [one.name for one in session.get_inputs()]
+
+    def network(*inputs: Tensor) -> tuple[Tensor, ...]:
+        feed = {name: tensor.numpy() for name, tensor in zip(names, inputs, strict=True)}
+        return tuple(map(torch.from_numpy, session.run(None, feed)))
+
+    return network
 
 
-def compile_int8(network: nn.Module, examples: Iterable[Tensor], path: Path) -> None:
-    """`examples` set the range of each activation, so they must include lesions and faults."""
+def _with_trunk_outputs(path: Path) -> bytes:
+    import onnx
+
+    model = onnx.load(path)
+    convolutions = [node for node in model.graph.node if node.op_type == "Conv"]
+    for reader in _TRUNK_READERS:
+        level = next(node.input[0] for node in convolutions if node.input[1].startswith(reader))
+        model.graph.output.add().name = level
+    return bytes(model.SerializeToString())
+
+
+def compile_int8(network: nn.Module, examples: Iterable[Sequence[Tensor]], path: Path) -> None:
+    """Each example is a batch of the network's inputs.
+
+    They set the range of each activation, so they must include lesions and faults.
+    """
     import onnx
     from onnxruntime import quantization
 
+    batches = [[part.cpu().contiguous() for part in inputs] for inputs in examples]
+    names = [f"input_{index}" for index in range(len(batches[0]))]
+
     class Examples(quantization.CalibrationDataReader):  # type: ignore[misc]
-        feeds = ({_INPUT: bands.cpu().numpy()} for bands in examples)
+        feeds = (dict(zip(names, map(Tensor.numpy, inputs), strict=True)) for inputs in batches)
 
         def get_next(self) -> object:
             return next(self.feeds, None)
 
-    shape = {0: torch.export.Dim("slices"), 3: 32 * torch.export.Dim("width", min=2, max=64)}
+    # The examples are of the usual width, and any multiple of a tenth of that will do.
+    slices, tenths = torch.export.Dim("slices"), torch.export.Dim("width", min=2, max=64)
+    shapes = tuple({0: slices, 3: part.shape[3] // 10 * tenths} for part in batches[0])
     logging.disable(logging.WARNING)
     try:
         with TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
             exported = Path(folder, "float.onnx")
             torch.onnx.export(
                 network,
-                (torch.zeros(2, 1, BAND_ROWS, COLUMNS),),
+                tuple(torch.zeros(2, *part.shape[1:]) for part in batches[0]),
                 exported,
-                input_names=[_INPUT],
-                dynamic_shapes=(shape,),
+                input_names=names,
+                dynamic_shapes=shapes,
                 external_data=False,
                 verbose=False,
             )

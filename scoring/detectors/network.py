@@ -45,8 +45,11 @@ class Distillation(nn.Module):
             for taught, rebuilt in zip(levels, self.student(levels), strict=True)
         ]
 
+    def outputs(self, levels: list[Tensor]) -> tuple[Tensor, ...]:
+        return tuple(self.distances(levels))
+
     def forward(self, images: Tensor) -> tuple[Tensor, ...]:
-        return tuple(self.distances(self.teacher(images)))
+        return self.outputs(self.teacher(images))
 
 
 class RetinaNetwork(Distillation):
@@ -87,8 +90,7 @@ class RetinaNetwork(Distillation):
     def distance_map(self, levels: list[Tensor]) -> Tensor:
         return summed_map(self.distances(levels), levels[0].shape[2:])
 
-    def forward(self, images: Tensor) -> tuple[Tensor, ...]:
-        levels = self.teacher(images)
+    def outputs(self, levels: list[Tensor]) -> tuple[Tensor, ...]:
         lesion, status = self.heads(levels)
         return (
             lesion,

@@ -5,7 +5,7 @@ from typing import NamedTuple, Protocol
 
 from torch import Tensor
 
-Network = Callable[[Tensor], tuple[Tensor, ...]]
+Network = Callable[..., tuple[Tensor, ...]]
 
 
 class SliceOutputs(NamedTuple):

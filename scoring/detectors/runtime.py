@@ -89,8 +89,8 @@ class CudaRuntime:
     ) -> tuple[torch.cuda.CUDAGraph, Tensor, Found, Tensor | None]:
         inputs = torch.zeros(shape, dtype=torch.uint8, device=self.device)
 
-        def network(images: Tensor) -> tuple[Tensor, ...]:
-            return tuple(output.float() for output in self.network(images.half()))
+        def network(*images: Tensor) -> tuple[Tensor, ...]:
+            return tuple(output.float() for output in self.network(*map(Tensor.half, images)))
 
         def analyse() -> tuple[Found, Tensor | None]:
             findings, drawn = self.method.analyse(inputs, size, network, maps)

@@ -22,6 +22,7 @@ from scoring.detectors.manifest import STARTER, Manifest, open_bundle
 from scoring.detectors.network import Distillation, RetinaNetwork
 from scoring.detectors.paper import PaperMethod
 from scoring.errors import InputError
+from scoring.framing import frame_of
 from scoring.scorer import Scorer, choose_device
 from scoring.training import loops
 from scoring.training.starting_thresholds import with_starting_thresholds
@@ -138,11 +139,10 @@ def _training_slices(
     """Some slices of each volume, and their standard size."""
     count = 0
     for volume in volumes:
-        slices, rows, columns = volume.pixels.shape
-        chosen = spread_slices(range(slices))
+        frame = frame_of(volume.pixels, volume.spacing)
+        chosen = spread_slices(range(len(frame.pixels)))
         count += len(chosen)
-        pixels = torch.from_numpy(volume.pixels[chosen]).to(device)
-        yield pixels, flatten.standard_size(rows, columns, volume.spacing)
+        yield torch.from_numpy(frame.pixels[chosen]).to(device), frame.size
     if count < MIN_SLICES:
         raise InputError(f"Fitting needs {MIN_SLICES} normal B-scans or more, and has {count}.")
 
@@ -175,7 +175,7 @@ def _fit_flattened(
         loops.standardise_novelty(network, islice(healthy, 12))
 
     advance = stage("Compiling", 1)
-    examples = [bands.cpu() for bands, *_ in islice(loops.drawn_batches(normals, 8, LESIONS), 12)]
+    examples = [batch[:1] for batch in islice(loops.drawn_batches(normals, 8, LESIONS), 12)]
     network.to("cpu", memory_format=torch.contiguous_format)  # type: ignore[call-overload]
     compile_int8(network, examples, folder / bundle.INT8_FILE)
     advance()

@@ -11,6 +11,7 @@ from torch.nn.utils import parametrize
 
 from scoring.detectors.distillation import distillation_loss
 from scoring.detectors.network import Distillation, RetinaNetwork
+from scoring.detectors.outputs import Network
 from scoring.flatten import COLUMNS, STRIP_ROWS, resize, to_band, to_band_rows
 from scoring.training.synthesis.batches import draw_batch
 from scoring.training.synthesis.canvas import Canvas
@@ -85,7 +86,7 @@ def lesion_loss(logits: Tensor, target: Tensor) -> Tensor:
 
 
 @torch.no_grad()
-def without_suspects(network: RetinaNetwork, normals: Normals) -> Normals:
+def without_suspects(network: Network, normals: Normals) -> Normals:
     """Drops the scans that look most diseased: a few in a hundred filed as normal are not."""
     peaks = []
     for strips in normals.strips.split(64):

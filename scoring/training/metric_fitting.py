@@ -24,6 +24,7 @@ from scoring.detectors.metric import (
     MetricMethod,
 )
 from scoring.errors import InputError
+from scoring.framing import frame_of
 from scoring.scorer import Scorer, choose_device
 from scoring.training.fitting import MIN_SLICES, Stage, no_progress, spread_slices
 from scoring.training.metric_loops import BATCH, steps_in_epoch, train_embedder
@@ -135,9 +136,9 @@ def _views(
     labels: list[tuple[bool, str]] = []
     patients: list[str] = []
     for scan in taught:
-        pixels = torch.from_numpy(scan.volume.pixels[_telling_slices(scan, host)]).to(device)
-        rows, _ = flatten.standard_size(pixels.shape[1], pixels.shape[2], scan.volume.spacing)
-        views.append(method.view(pixels, (rows, flatten.COLUMNS)).half())
+        frame = frame_of(scan.volume.pixels, scan.volume.spacing)
+        pixels = torch.from_numpy(frame.pixels[_telling_slices(scan, host)]).to(device)
+        views.append(method.view(pixels, (frame.size[0], flatten.COLUMNS)).half())
         labels += [(scan.disease is None, scan.disease or scan.site)] * len(pixels)
         patients += [scan.patient] * len(pixels)
     normals = Counter(site for normal, site in labels if normal)
@@ -185,7 +186,7 @@ def _write_detector(
     embed = network
     if not method.whole_scan:
         sample = examples[torch.randperm(len(examples))[: 6 * BATCH]].float().split(BATCH)
-        compile_int8(network.cpu(), sample, folder / METRIC_INT8_FILE)
+        compile_int8(network.cpu(), zip(sample), folder / METRIC_INT8_FILE)
         embed = load_int8(folder / METRIC_INT8_FILE)  # type: ignore[assignment]
         groups = [group.cpu() for group in groups]
     tensors = bundle.storable(network.state_dict())

@@ -65,7 +65,6 @@ def test_a_white_wedge_is_blanked_but_saturated_retina_at_the_side_is_not():
         ((1024, 512), Spacing(0.00195, 0.0117), (516, 320)),
         ((885, 512), Spacing(0.0026, 0.0117), (595, 320)),
         ((291, 768), Spacing(), (291, 320)),
-        ((1024, 512), Spacing(), (543, 320)),
     ],
 )
 def test_scans_are_brought_to_one_physical_scale(shape, spacing, size):

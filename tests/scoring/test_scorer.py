@@ -101,6 +101,12 @@ def test_other_arrays_are_refused(pixels):
         starter().assess(Volume(pixels))
 
 
+def test_a_bare_array_is_a_scan_without_spacing():
+    pixels = phantom(3, Finding.DRUSEN)[0].pixels[11:13]
+    assert starter().assess(pixels).slice_scores == starter().assess(Volume(pixels)).slice_scores
+    assert starter().assess(pixels[0]).maps.shape == (1, *pixels[0].shape)
+
+
 def test_an_unknown_device_is_named():
     with pytest.raises(InputError, match="no device tpu"):
         Scorer(device="tpu")
@@ -131,3 +137,6 @@ def test_the_gpu_agrees_with_the_cpu(finding, slices):
     assert found.band == expected.band
     assert found.slice_scores == pytest.approx(expected.slice_scores, abs=1.2)
     assert np.abs(found.maps.astype(float) - expected.maps).mean() < 0.03
+    assert found.examination.suspected[:1] == expected.examination.suspected[:1]
+    assert np.nanmean(np.abs(found.examination.layers - expected.examination.layers)) < 0.3
+    assert (found.examination.labels != expected.examination.labels).mean() < 0.001

@@ -14,6 +14,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from scoring.findings import Finding
 from scoring.flatten import ABOVE
 
 DEPTH = 96
@@ -30,10 +31,16 @@ class Canvas:
     speckle: Tensor
     """The scan's own noise without its layers, to give drawn tissue the same grain."""
     lesion: Tensor
+    outlines: Tensor
+    """The `Outline` of each pixel, or 0."""
+    findings: Tensor
+    """How plainly each column shows each finding, from 0 to 1: (N, len(Finding), columns)."""
     status: Tensor
     floor: Tensor
     """The row of Bruch's membrane."""
     thickness: Tensor
+    raised: Tensor
+    """How far the pigment epithelium is lifted off Bruch's membrane."""
     sound: Tensor
     """1 in columns whose layers were found, where a lesion can be drawn."""
     fovea: Tensor
@@ -47,8 +54,9 @@ class Canvas:
     def __len__(self) -> int:
         return len(self.image)
 
-    def apply(self, draw: Callable[["Canvas"], None], chosen: Tensor) -> None:
-        """Draws on the images whose indices are `chosen`."""
+    def apply(self, draw: Callable[["Canvas"], None], where: Tensor) -> None:
+        """Draws on the images for which `where` (N,) is true."""
+        chosen = where.nonzero()[:, 0].to(self.image.device)
         if len(chosen) == 0:
             return
         names = [field.name for field in fields(self)]
@@ -125,6 +133,13 @@ class Canvas:
         level = self.dark + self.uniform(-0.15, 0.6) * (self.dim - self.dark)
         return level + self.grain(110)
 
+    def vitreous(self) -> Tensor:
+        """The scan's own, from just above the retina, so that a gap filled with it has no seam."""
+        above = (self.floor - self.thickness).amin(2, keepdim=True) - 4
+        rows = (above - reflect(self.y, 24)).clamp(0, ROWS - 1).long()
+        own = self.image.gather(1, rows.expand_as(self.image))
+        return torch.where(own.mean(2, keepdim=True) > self.dark / 2, own, self.fluid())
+
     def between(self, low: Value, high: Value, softness: Value = 1.5) -> Tensor:
         height = self.height
         inside = (torch.minimum(height - low, high - height) / softness + 0.5).clamp(0, 1)
@@ -140,6 +155,13 @@ class Canvas:
     def mark(self, where: Tensor) -> None:
         self.lesion = torch.maximum(self.lesion, where)
 
+    def outline(self, where: Tensor, outline: int) -> None:
+        self.outlines = self.outlines.masked_fill(where > 0.5, outline)
+
+    def name(self, finding: Finding, plainness: Tensor) -> None:
+        shown = self.findings[:, list(Finding).index(finding), None]
+        shown.copy_(torch.maximum(shown, plainness.clamp(0, 1)))
+
     def label(self, where: Tensor, status: int) -> None:
         self.status = self.status.masked_fill(where, status)
 
@@ -152,6 +174,7 @@ class Canvas:
         # Bilinear sampling would blur just what moved, and the network would look for the blur.
         moved = F.grid_sample(layers, grid, "bicubic", "border", align_corners=True)
         self.image, self.lesion = moved[:, 0], moved[:, 1].clamp(0, 1)
+        self.outlines = self.outlines.gather(1, down.round().long())
 
     def lift(self, level: Value, gap: Tensor, absorbed: Value = 0.0) -> Tensor:
         """Raises what lies above `level` by `gap`, and returns the space that opens.
@@ -164,7 +187,9 @@ class Canvas:
         squeeze = given * ((above_gap - 12) / (44 - given)).clamp(0, 1)
         moved = torch.minimum(gap, (height - level).clamp_min(0)) - squeeze
         self.warp(self.y + moved)
-        self.thickness = self.thickness + gap - given
+        self.thickness = (
+            self.thickness + gap - given * ((self.thickness - level - 12) / 44).clamp(0, 1)
+        )
         return self.between(level, level + gap)
 
     def swell(self, low: Value, high: Value, extra: Tensor) -> None:
@@ -172,7 +197,7 @@ class Canvas:
         span = torch.as_tensor(high - low).clamp_min(4)
         extra = torch.maximum(extra, -0.9 * span)
         self.warp(self.y + extra * ((self.height - low) / (span + extra)).clamp(0, 1))
-        self.thickness = self.thickness + extra
+        self.thickness = self.thickness + extra * ((self.thickness - low) / span).clamp(0, 1)
 
     def _noise(self, knots: int, wavelength: float, rows: int) -> Tensor:
         shape = (len(self), 1, knots, math.ceil(self.width / wavelength) + 1)

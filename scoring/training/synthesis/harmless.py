@@ -86,17 +86,17 @@ def optic_disc(c: Canvas, centre: torch.Tensor, radius: torch.Tensor) -> None:
     c.sound = c.sound * (outside > 20)
 
 
-def posture(c: Canvas) -> None:
+def posture(c: Canvas, scales: tuple[float, float] = (0.86, 1.18)) -> None:
     """Eyes differ in size, and flattening leaves waves, jitter and a drift at the sides."""
     waves = c.log_uniform(0.3, 6) * c.wobble(90) + c.log_uniform(0.05, 1.1) * c.wobble(32)
     jitter = c.chance(0.25) * c.uniform(0, 0.7) * c.wobble(2.5)
     edge = c.width * (0.5 + 0.5 * c.sign())
     drift = c.chance(0.2) * c.uniform(-45, 45) * (-(c.x - edge).abs() / c.uniform(10, 35)).exp()
     shift = waves + jitter + drift + c.uniform(-5, 5)
-    scale = c.log_uniform(0.86, 1.18)
+    scale = c.log_uniform(*scales)
     c.warp(ABOVE + (c.y - ABOVE + shift) * scale)
     c.floor = ABOVE - shift + (c.floor - ABOVE) / scale
-    c.thickness = c.thickness / scale
+    c.thickness, c.raised = c.thickness / scale, c.raised / scale
 
 
 def flattened_again(c: Canvas) -> None:
@@ -152,7 +152,7 @@ def margins(c: Canvas) -> None:
     side = c.sign() * (c.x - c.width / 2) + c.uniform(-0.06, 0.06) * (c.y - ABOVE)
     in_view = side < c.width / 2 - c.chance(0.4) * c.log_uniform(1, 30)
     kept = (c.y > top) & (c.y < bottom) & in_view
-    c.image, c.lesion = c.image * kept, c.lesion * kept
+    c.image, c.lesion, c.outlines = c.image * kept, c.lesion * kept, c.outlines * kept
     c.label(~in_view[:, ABOVE, None], UNKNOWN)
 
 

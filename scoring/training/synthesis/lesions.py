@@ -5,6 +5,7 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
+from scoring.findings import Finding, Outline
 from scoring.training.synthesis.canvas import Canvas
 
 
@@ -33,9 +34,11 @@ def drusen(c: Canvas) -> None:
     c.paint(torch.maximum(space * c.uniform(0.3, 1.5).clamp_max(1), cap * c.chance(0.3)), deposit)
     c.paint(space * c.between(-2, 2.5) * c.uniform(0, 0.8), before)  # Bruch's membrane stays.
     raised = (gap / 4).clamp(0, 1)
-    _fade_photoreceptors(c, gap, raised * c.chance(0.6) * c.uniform(0, 1))
+    fade_photoreceptors(c, gap, raised * c.chance(0.6) * c.uniform(0, 1))
     c.shade(raised * c.between(-999, 0) * c.uniform(-0.25, 0.15))
     c.mark(c.between(-1, level + gap + 6) * (gap > 2))
+    c.raised = c.raised + gap * (1 - above_epithelium)
+    c.name(Finding.DRUSEN, gap / 4)
 
 
 def mottling(c: Canvas) -> None:
@@ -43,10 +46,13 @@ def mottling(c: Canvas) -> None:
     patch = (3 * c.dome(c.place(0.4), c.log_uniform(14, 130))).clamp_max(1) * c.sound
     bumps = torch.lerp(c.wobble(4), c.wobble(11), c.uniform(0, 1)) + 0.5
     gap = bumps.clamp_min(0) * c.uniform(2.5, 5.5) * patch
-    space = c.lift(c.uniform(-1, 9), gap, absorbed=1.0)
+    level = c.uniform(-1, 9)
+    space = c.lift(level, gap, absorbed=1.0)
     c.paint(space * c.uniform(0, 1), c.tissue(c.uniform(0.45, 0.95)))
-    _fade_photoreceptors(c, gap, patch * (c.uniform(0, 0.6) + 0.35 * c.wobble(5)).clamp(0, 1))
+    fade_photoreceptors(c, gap, patch * (c.uniform(0, 0.6) + 0.35 * c.wobble(5)).clamp(0, 1))
     c.mark(c.between(0, 12 + gap) * (gap > 2))
+    c.raised = c.raised + gap * (1 - level / 6).clamp(0, 1)
+    c.name(Finding.DRUSEN, gap / 5)
 
 
 def detachment(c: Canvas) -> None:
@@ -64,8 +70,12 @@ def detachment(c: Canvas) -> None:
     c.paint(c.between(-c.uniform(0, 1) * gap / 2, gap, c.log_uniform(1.5, 12)), fill)
     c.paint(space * c.between(-2, 2) * c.uniform(-0.5, 0.8).relu(), before)
     c.shade((gap / 50).clamp(0, 1) * c.between(-999, 1) * c.uniform(0, 0.9))
-    _fade_photoreceptors(c, gap, (gap / 6).clamp(0, 1) * c.uniform(0, 1))
+    fade_photoreceptors(c, gap, (gap / 6).clamp(0, 1) * c.uniform(0, 1))
     c.mark(c.between(-1, gap + 4) * (gap > 2))
+    c.outline(space, Outline.UNDER_EPITHELIUM)
+    c.raised = c.raised + gap
+    c.name(Finding.PIGMENT_EPITHELIAL_DETACHMENT, (gap / 5).clamp_max(size / 16))
+    c.name(Finding.DRUSEN, (gap / 5).clamp_max(0.5) * (size < 28))
 
 
 def subretinal(c: Canvas) -> None:
@@ -81,14 +91,19 @@ def subretinal(c: Canvas) -> None:
     c.paint(space, torch.lerp(c.fluid(), material, solid))
     shaggy = gap.clamp_max(1) * (c.uniform(0, 7) + 2 * c.wobble(2.5)).clamp_max(gap / 3)
     c.paint(c.between(level + gap - shaggy, level + gap + 3) * c.uniform(0, 1), c.tissue(0.65))
-    _fade_photoreceptors(c, gap, (gap / 6).clamp(0, 1) * c.uniform(0, 0.8))
+    fade_photoreceptors(c, gap, (gap / 6).clamp(0, 1) * c.uniform(0, 0.8))
     c.mark(space * (gap > 2))
+    fluid = (space - c.between(level + gap - shaggy / 2, 999)) * (solid < 0.5)
+    c.outline(fluid, Outline.SUBRETINAL_FLUID)
+    c.outline(space * (solid >= 0.5), Outline.SUBRETINAL_MATERIAL)
+    c.name(Finding.SUBRETINAL_FLUID, fluid.relu().sum(1, keepdim=True) / 4)
+    c.name(Finding.SUBRETINAL_MATERIAL, (space * (solid >= 0.5)).sum(1, keepdim=True) / 8)
 
 
-def cysts(c: Canvas) -> None:
+def cysts(c: Canvas, centre: Tensor | None = None) -> None:
     """Dark spaces in the nuclear layers, from a few small ones to a honeycomb that swells them."""
     count = 10
-    centre = c.place(0.6)
+    centre = c.place(0.6) if centre is None else centre
     size = c.size(5, 70)
     half_width = (size * c.log_uniform(1, 4)).clamp(14, 150)
     envelope = c.dome(centre, half_width * 1.3, 2) * c.sound
@@ -123,6 +138,8 @@ def cysts(c: Canvas) -> None:
     c.paint(rim * c.uniform(-0.5, 1.2).relu(), c.tissue(c.uniform(0.3, 0.6)))
     c.paint(inside * (1 - walls) * c.uniform(0.6, 1.2).clamp_max(1), c.fluid())
     c.mark(inside)
+    c.outline(inside * (1 - walls), Outline.INTRARETINAL_FLUID)
+    c.name(Finding.INTRARETINAL_FLUID, inside.sum(1, keepdim=True) / 5)
 
 
 def swelling(c: Canvas) -> None:
@@ -131,10 +148,11 @@ def swelling(c: Canvas) -> None:
     extra = extra * (1 + c.uniform(0, 0.2) * c.wobble(25))
     c.swell(26, torch.lerp(torch.full_like(extra, 52), c.thickness - 10, c.uniform(0, 1)), extra)
     spongy = c.between(27, 45 + extra, 6) * ((extra - 8) / 12).clamp(0, 1)
-    blurred = _blurred(c.image.mT, 15).mT + c.grain(20)
-    c.paint(c.between(24, c.thickness - 8, 8) * (extra / 20).clamp(0, 1) * c.uniform(0, 1), blurred)
+    smeared = blurred(c.image.mT, 15).mT + c.grain(20)
+    c.paint(c.between(24, c.thickness - 8, 8) * (extra / 20).clamp(0, 1) * c.uniform(0, 1), smeared)
     c.shade(spongy * (c.uniform(0, 0.5) + c.uniform(0, 0.35) * c.mottle(9, 2.5)).clamp(-0.3, 1))
     c.mark(spongy * 0.4)
+    c.name(Finding.INTRARETINAL_FLUID, (extra / 60).clamp_max(0.5))
 
 
 def atrophy(c: Canvas) -> None:
@@ -147,8 +165,9 @@ def atrophy(c: Canvas) -> None:
     flood = c.between(-999, 0) * (c.height / c.uniform(60, 200)).clamp_max(0).exp()
     glare = c.uniform(0.1, 0.4) * (1 + 0.3 * c.wobble(3)) * (c.bright - c.dark)
     c.image = c.image + patch * complete * flood * glare
-    c.swell(6, 46, -_blurred(patch, 17) * (c.uniform(3, 14) + complete * c.uniform(0, 18)))
+    c.swell(6, 46, -blurred(patch, 17) * (c.uniform(3, 14) + complete * c.uniform(0, 18)))
     c.mark(c.between(-2, 20) * (patch > 0.5))
+    c.name(Finding.ATROPHY, patch * (0.6 + 0.8 * complete))
 
 
 def exudates(c: Canvas) -> None:
@@ -169,10 +188,10 @@ def membrane(c: Canvas) -> None:
     """A taut bright sheet on the surface, which wrinkles and thickens the retina beneath."""
     centre = c.place(0.7)
     extent = c.dome(centre, c.uniform(40, 170)) * c.sound
-    taut = _blurred(c.thickness, 61)
+    taut = blurred(c.thickness, 61)
     pit = (taut - c.thickness).clamp_min(0) * c.uniform(0.3, 1.6)
     c.swell(30, c.thickness, (pit + c.uniform(4, 45) * extent) * (3 * extent).clamp_max(1))
-    sheet = _blurred(c.thickness, 15) + 1
+    sheet = blurred(c.thickness, 15) + 1
     present = (6 * extent).clamp_max(1)
     wrinkles = (c.wobble(4) + 0.6 * c.wobble(14) + 0.4).clamp_min(0) * c.uniform(2.5, 9) * present
     c.swell(c.thickness - 35, c.thickness, -wrinkles)
@@ -180,6 +199,7 @@ def membrane(c: Canvas) -> None:
     c.paint(line * c.uniform(0.7, 1), c.tissue(c.uniform(0.65, 1.15)))
     c.mark(c.between(sheet - 8, sheet + 3) * (present > 0.9))
     c.thickness = torch.lerp(c.thickness, sheet, present)
+    c.name(Finding.EPIRETINAL_MEMBRANE, present)
 
 
 def hole(c: Canvas) -> None:
@@ -194,6 +214,16 @@ def hole(c: Canvas) -> None:
     c.paint(inside * c.between(bottom, c.thickness + 12), c.dark + c.grain(130))
     c.shade(-c.dome(centre, radius * 1.2, 0.5) * full * c.between(-999, 0) * c.uniform(0, 0.5))
     c.mark(inside * c.between(bottom, c.thickness - 4))
+    opened(c, inside * c.between(bottom, 999), full)
+
+
+def opened(c: Canvas, gap: Tensor, full: Tensor | float) -> None:
+    """Notes a gap that is open to the vitreous: the surface follows its floor."""
+    c.outline(gap, 0)
+    tissue = c.between(-1, c.thickness) * (gap < 0.5) > 0.5
+    top = (c.height * tissue).amax(1, keepdim=True) + 0.5
+    c.thickness = torch.where(top < c.thickness - 2, top, c.thickness)
+    c.name(Finding.MACULAR_HOLE, (gap.sum(1, keepdim=True) / 20).clamp_max(1) * full)
 
 
 def traction(c: Canvas) -> None:
@@ -209,7 +239,11 @@ def traction(c: Canvas) -> None:
     c.paint(line.clamp(0, 1) * c.uniform(0.5, 1), c.tissue(c.uniform(0.35, 0.8)))
     cavity = c.dome(centre, grip + c.uniform(2, 10), 0.5) * pull * c.uniform(0.2, 0.45)
     middle = peak - 10 - pull * 0.45
-    c.paint(c.between(middle - cavity, middle + cavity) * c.chance(0.7), c.fluid())
+    cyst = c.between(middle - cavity, middle + cavity) * c.chance(0.7)
+    c.paint(cyst, c.fluid())
+    c.outline(cyst, Outline.INTRARETINAL_FLUID)
+    c.name(Finding.INTRARETINAL_FLUID, cyst.sum(1, keepdim=True) / 5)
+    c.name(Finding.VITREOMACULAR_TRACTION, tent / 16)
     c.mark(c.between(c.thickness - tent, c.thickness + 3) * (tent > 12))
 
 
@@ -218,11 +252,12 @@ def scar(c: Canvas) -> None:
     middle = c.uniform(0, 1) ** 2 * 50 + 5
     reach = c.uniform(14, 40) * c.dome(c.place(), c.size(10, 140), 0.5) * c.sound
     patch = c.between(middle - reach, torch.minimum(middle + reach, c.thickness), 6)
-    c.swell(0, c.thickness, _blurred(reach, 41) * c.uniform(-1, 2).relu())
+    c.swell(0, c.thickness, blurred(reach, 41) * c.uniform(-1, 2).relu())
     c.warp(c.y + patch * c.uniform(4, 11) * c.mottle(20, 8), c.x + patch * 4 * c.mottle(8, 12))
     fill = c.tissue(c.uniform(0.3, 1) + c.uniform(0.05, 0.25) * c.mottle(7, 8))
     c.paint(patch * c.uniform(0.3, 1.1).clamp_max(1), fill)
     c.mark(patch * c.between(-4, 999))
+    c.name(Finding.SUBRETINAL_MATERIAL, (reach / 20).clamp_max(0.5))
 
 
 def fibrosis(c: Canvas) -> None:
@@ -238,13 +273,15 @@ def fibrosis(c: Canvas) -> None:
     streaks = c.uniform(-0.7, 0.5) + c.uniform(0.1, 0.35) * (c.wobble(4) + c.wobble(20))
     c.shade(extent * c.between(-999, -1) * streaks.clamp(-1, 0.9))
     c.mark(mass)
+    c.outline(mass * c.between(5, 999) * (slab > 2), Outline.SUBRETINAL_MATERIAL)
+    c.name(Finding.SUBRETINAL_MATERIAL, slab / 8)
 
 
-def _fade_photoreceptors(c: Canvas, gap: Tensor, strength: Tensor) -> None:
+def fade_photoreceptors(c: Canvas, gap: Tensor, strength: Tensor) -> None:
     c.paint(c.between(gap + 9, gap + 26, 3) * strength, c.tissue(c.uniform(0.25, 0.55)))
 
 
-def _blurred(values: Tensor, width: int) -> Tensor:
+def blurred(values: Tensor, width: int) -> Tensor:
     return torch.nn.functional.avg_pool1d(values, width, 1, width // 2, count_include_pad=False)
 
 

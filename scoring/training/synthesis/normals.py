@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from scoring.findings import Finding
 from scoring.flatten import ABOVE, COLUMNS, cut_strip, locate, running_median
 from scoring.quality import Status
 from scoring.training.synthesis.canvas import DEPTH, ROWS, UNKNOWN, Canvas, reflect
@@ -50,7 +51,7 @@ def prepare_normals(pixels: Tensor, rows: int) -> Normals:
 
     floor = _smoothed(_strongest_edge(smooth, ABOVE - 6, ABOVE + 12, above=4, below=4, sign=-1), 41)
     surface = _strongest_edge(smooth, ABOVE - 150, ABOVE - 36, above=24, below=8, sign=1)
-    thickness = floor - _smoothed(surface, 21)
+    thickness = floor - _smoothed(_sharpened(strips / 255, _smoothed(surface, 21)), 7, 5)
 
     height = floor[:, None] - torch.arange(ROWS, device=pixels.device)[:, None]
 
@@ -98,11 +99,14 @@ def cut_canvases(normals: Normals, off_centre: Tensor, width: int = COLUMNS) -> 
     dark, dim, bright = normals.levels.T[..., None, None].clone()
     return Canvas(
         image=image,
-        speckle=_speckle(image),
+        speckle=speckle_of(image),
         lesion=torch.zeros_like(image),
+        outlines=torch.zeros_like(image, dtype=torch.int8),
+        findings=image.new_zeros(count, len(Finding), width),
         status=torch.where(sound, Status.RETINA, UNKNOWN),
         floor=_sample(normals.floor[:, None], source),
         thickness=_sample(normals.thickness[:, None], source),
+        raised=image.new_zeros(count, 1, width),
         sound=sound.float(),
         fovea=torch.where(distance.values < 4, distance.indices, -1000).float(),
         focus=torch.full_like(dark, -1),
@@ -112,7 +116,7 @@ def cut_canvases(normals: Normals, off_centre: Tensor, width: int = COLUMNS) -> 
     )
 
 
-def _speckle(image: Tensor) -> Tensor:
+def speckle_of(image: Tensor) -> Tensor:
     """Layers run along the rows, so what varies along a row is noise, bar a few strong edges."""
     detail = image - F.avg_pool1d(image, 5, 1, 2, count_include_pad=False)
     limit = 3 * detail.abs().mean(2, keepdim=True)
@@ -140,5 +144,14 @@ def _strongest_edge(
     return (sign * (after - 1.3**sign * before) - 9 * ~usable).argmax(1).float() + start + 0.5
 
 
-def _smoothed(rows: Tensor, width: int) -> Tensor:
-    return F.avg_pool1d(running_median(rows, width), 9, 1, 4, count_include_pad=False)
+def _sharpened(strips: Tensor, surface: Tensor) -> Tensor:
+    """The steepest rise within a few rows of a smooth surface, which misses pits and vessels."""
+    smooth = F.avg_pool1d(strips, 5, 1, 2, count_include_pad=False)
+    rows = surface.floor()[:, None] + torch.arange(-7, 9, device=strips.device)[:, None]
+    near = smooth.gather(1, rows.long()).unfold(1, 6, 1)
+    rise = near[..., 3:].mean(3) - 1.2 * near[..., :3].mean(3)
+    return ((60 * rise).softmax(1) * (rows[:, 2:-3] + 0.5)).sum(1)
+
+
+def _smoothed(rows: Tensor, median: int, mean: int = 9) -> Tensor:
+    return F.avg_pool1d(running_median(rows, median), mean, 1, mean // 2, count_include_pad=False)

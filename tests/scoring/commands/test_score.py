@@ -10,6 +10,7 @@ import pytest
 
 from scoring.commands import score
 from scoring.errors import InputError
+from scoring.measurements import ZONES
 from scoring.phantom import Finding, generate_eye, write_export
 from scoring.volume import Identity
 from tests.scoring.readers.build import image_bytes, write
@@ -43,7 +44,13 @@ def test_a_line_for_each_scan_and_refusal(run, eye):
     assert (scan["patient_id"], scan["eye"], scan["slices"]) == ("SYNTHETIC-0001", eye.eye, 5)
     assert (scan["band"], scan["worst_slice"], len(scan["slice_scores"])) == ("flagged", 2, 5)
     assert scan["burden"] > 0
-    assert not {"map", "reason"} & set(scan)
+    assert not {"map", "layers", "labels", "reason"} & set(scan)
+    assert (len(scan["findings"]), scan["suspected"][0]) == (9, "subretinal_fluid")
+    assert scan["urgent"] is True
+    assert scan["urgency"] > 0.9
+    assert (scan["concerns"], scan["fovea"][0]) == (["urgent", "suspected"], 2)
+    assert scan["thickness"] == dict.fromkeys(ZONES)  # Five slices are too far apart.
+    assert scan["volumes_nl"]["subretinal_fluid"] > 50
 
 
 def test_maps_never_collide_and_name_no_patient(run, eye):
@@ -53,6 +60,13 @@ def test_maps_never_collide_and_name_no_patient(run, eye):
     )
     assert [scan["map"] for scan in scans] == [f"maps/map-0000{n}.npy" for n in (1, 2, 3)]
     assert np.load(scans[0]["map"]).shape == eye.pixels.shape
+    assert [scans[2][name] for name in ("layers", "labels")] == [
+        "maps/layers-00003.npy",
+        "maps/labels-00003.npy",
+    ]
+    layers, labels = np.load(scans[0]["layers"]), np.load(scans[0]["labels"])
+    assert (layers.shape, layers.dtype) == ((5, 3, 512), np.float32)
+    assert (labels.shape, labels.dtype, labels[2].max()) == (eye.pixels.shape, np.uint8, 2)
 
 
 def test_each_image_and_an_ungradable_scan(run, eye):
@@ -69,15 +83,19 @@ def test_each_image_and_an_ungradable_scan(run, eye):
         1,
     )
     assert blank["reason"]
+    assert (blank["suspected"], blank["urgent"], blank["fovea"]) == ([], False, None)
+    assert (retina["thickness"], retina["volumes_nl"]) == (None, None)
     assert np.isfinite(blank["score"])
 
 
 def test_the_table_passes_on_no_control_codes(run, eye):
     write_export(replace(eye, identity=Identity("A\nlow\x9b")), Path("eye"))
-    _, (headings, scan, refusal, reason) = run("eye", "absent")
+    _, (headings, scan, *remarks, refusal, reason) = run("eye", "absent")
     assert headings.split()[:2] == ["Band", "Score"]
     assert scan.split()[0] == "flagged"
     assert scan.split()[-2:] == ["A?low?", "eye/export.xml"]
+    assert remarks[0].strip() == "Sight-threatening disease is suspected."
+    assert remarks[1].strip().startswith("Suspected: subretinal fluid")
     assert refusal.startswith("refused")
     assert "No such file" in reason
 

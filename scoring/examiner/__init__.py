@@ -1,0 +1,1 @@
+"""The examiner: names findings, traces layers and outlines fluid, whichever model scores."""
