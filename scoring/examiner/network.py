@@ -26,7 +26,7 @@ def to_cells(strips: Tensor) -> Tensor:
     retina = strips[:, 132:288:2, ::4]
     mean = retina.mean((1, 2), keepdim=True)
     spread = (retina - mean).square().mean((1, 2), keepdim=True).sqrt().clamp_min(10)
-    cells = strips.unflatten(2, (-1, CELL_COLUMNS)).unflatten(1, (-1, CELL_ROWS))
+    cells: Tensor = strips.unflatten(2, (-1, CELL_COLUMNS)).unflatten(1, (-1, CELL_ROWS))
     cells = cells.permute(0, 2, 4, 1, 3).flatten(1, 2)
     return (cells - mean[..., None]).div_(spread[..., None]).clamp_(-3, 5)
 

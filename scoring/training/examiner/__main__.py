@@ -25,7 +25,7 @@ from scoring.training.examiner.loop import inputs_of, teach
 
 
 def write_network(network: ExaminerNetwork, curriculum: Curriculum, out: Path) -> None:
-    network.eval().to(memory_format=torch.contiguous_format)  # type: ignore[call-overload]
+    network.eval().to(memory_format=torch.contiguous_format)
     save_file(storable(network.state_dict()), out / NETWORK_FILE)
     drawn, real = curriculum.drawn(0), curriculum.real(0)
     batches = torch.arange(160).split(16)

@@ -35,7 +35,7 @@ def teach(
     report: Callable[[int, list[float]], None],
 ) -> None:
     """Goes on from `checkpoint` if it exists."""
-    network.train().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    network.train().to(memory_format=torch.channels_last)
     optimiser = torch.optim.AdamW(network.parameters(), betas=(0.9, 0.98), weight_decay=0.03)
     done = 0
     if checkpoint.exists():
