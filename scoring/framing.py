@@ -14,7 +14,9 @@ Grid = TypeVar("Grid", bound=np.generic)
 
 FLAT_LEVELS = 2
 """Padding that was saved as JPEG varies by this much."""
-SMALLEST_SIDE = 64
+LEAST_ROWS = 64
+LEAST_COLUMNS, LEAST_SHARE = 384, 0.75
+"""Where blank sides leave less than both, they are lost signal and not padding."""
 DEEPEST_UNSCALED_ROWS = 640
 USUAL_DEPTH_MM = 2.1
 USUAL_THICKNESS_MM = 0.3
@@ -50,11 +52,12 @@ class Frame:
 
 def frame_of(pixels: Pixels, spacing: Spacing) -> Frame:
     inner, top, left = pixels, 0, 0
+    least_columns = min(LEAST_COLUMNS, LEAST_SHARE * pixels.shape[2])
     # A margin of one shade may lie inside one of another.
     while True:
         shape = inner.shape
-        inner, above = _trimmed(inner)
-        turned, beside = _trimmed(inner.swapaxes(1, 2))
+        inner, above = _trimmed(inner, LEAST_ROWS)
+        turned, beside = _trimmed(inner.swapaxes(1, 2), least_columns)
         inner, top, left = turned.swapaxes(1, 2), top + above, left + beside
         if inner.shape == shape:
             break
@@ -63,11 +66,11 @@ def frame_of(pixels: Pixels, spacing: Spacing) -> Frame:
     return Frame(inner, size, top, left, (pixels.shape[1], pixels.shape[2]))
 
 
-def _trimmed(pixels: Pixels) -> tuple[Pixels, int]:
+def _trimmed(pixels: Pixels, least: float) -> tuple[Pixels, int]:
     """Without the rows at either end that are padding in every slice, and the first row kept."""
     first, rows = _padded_rows(pixels), pixels.shape[1]
     last = rows - _padded_rows(pixels[:, ::-1])
-    return (pixels[:, first:last], first) if last - first >= SMALLEST_SIDE else (pixels, 0)
+    return (pixels[:, first:last], first) if last - first >= least else (pixels, 0)
 
 
 def _padded_rows(pixels: Pixels) -> int:

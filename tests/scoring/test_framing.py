@@ -9,7 +9,7 @@ from scoring.phantom import Finding
 from scoring.volume import Spacing
 from tests.scoring.eyes import starter, worst_bscan
 
-NOISE = np.random.default_rng(0).integers(0, 200, (2, 80, 90), np.uint8)
+NOISE = np.random.default_rng(0).integers(0, 200, (2, 80, 400), np.uint8)
 margins = st.tuples(st.integers(0, 30), st.integers(0, 30))
 
 

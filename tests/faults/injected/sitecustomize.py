@@ -31,7 +31,8 @@ def die(event, name="-"):
 
 def patch_scorer(module):
     torch, scorer = module.torch, module.Scorer
-    load, assess, runtime = scorer.__init__, scorer.assess, module._runtime
+    load, assess = scorer.__init__, scorer.assess
+    runtimes = sys.modules[module.runtime_on.__module__]
 
     def faulty_load(self, *arguments, **options):
         if is_on("loading-kills"):
@@ -54,8 +55,8 @@ def patch_scorer(module):
         return result
 
     class Gpu:
-        def __init__(self, method, network, int8):
-            self.real = runtime(method, network, int8, torch.device("cpu"))
+        def __init__(self, method, network, device):
+            self.real = runtimes.CpuRuntime(method, network)
 
         def run(self, *arguments):
             if error := (SWITCHES / "gpu").read_text():
@@ -67,9 +68,7 @@ def patch_scorer(module):
     scorer.__init__, scorer.assess = faulty_load, faulty_assess
     if is_on("gpu"):
         module.choose_device = lambda _: torch.device("cuda")
-        module._runtime = lambda *parts: (
-            Gpu(*parts[:3]) if parts[3].type == "cuda" else runtime(*parts)
-        )
+        runtimes.CudaRuntime = Gpu
 
 
 def patch_reader(module):

@@ -59,7 +59,11 @@ def test_a_site_fit_goes_on_from_the_starter_and_uses_only_normals(command, scan
     before, after = (load_file(folder / "weights.safetensors") for folder in (STARTER, out))
     for part in ("student.outputs.0.weight", "lesion_head.2.bias"):
         assert not torch.equal(before[part], after[part])
-    assert Scorer(out).assess(worst_bscan(0, Finding.CYSTS)).band == Band.FLAGGED
+    wet = worst_bscan(0, Finding.CYSTS)
+    found = Scorer(out).assess(wet)
+    assert found.band == Band.FLAGGED
+    # Its trunk has moved, and the examiner keeps to the starter's.
+    assert found.examination.findings == starter().examine(wet).findings
 
 
 def test_the_paper_preset_stores_its_student_and_not_its_teacher(command, scans, teacher, tmp_path):

@@ -75,6 +75,8 @@ def test_learning_adds_to_the_score_and_keeps_the_heat(tmp_path):
     eye, mask = phantom(3, Finding.SUBRETINAL_FLUID)
     found, exact = Scorer(bundle, "cpu").assess(eye), Scorer(bundle, exact=True).assess(eye)
     assert found.band == Band.FLAGGED
+    assert Scorer(bundle, "cpu").runtime is None  # The examiner shares its pass.
+    assert found.examination.suspected[:1] == starter().examine(eye).suspected[:1]
     assert found.score > starter().assess(eye).score + 1
     assert found.score == pytest.approx(exact.score, rel=0.15)
     assert (found.maps[mask] > manifest.map_scale[0]).mean() > 0.8
