@@ -8,8 +8,14 @@ from numpy.typing import NDArray
 
 from scoring.errors import InputError
 from triage.models import Draft, Finding, Mark, Review, Scan, Tool
+from triage.models.marks import FormerFinding
 
 MOST_MARKS = 1000
+FORMER_NAMES = {
+    "detachment": {"finding": Finding.PIGMENT_EPITHELIAL_DETACHMENT.value},
+    "membrane": {"finding": Finding.OTHER.value, "former_finding": FormerFinding.MEMBRANE.value},
+}
+"""API clients may still send these."""
 
 Posted = Mapping[str, Any]
 """`slice`, `finding`, `tool`, and `box` for a box or else `runs`."""
@@ -29,8 +35,10 @@ def checked(scan: Scan, marks: Sequence[Posted]) -> list[dict[str, Any]]:
 
 def as_data(review: Review) -> list[dict[str, Any]]:
     """In the shape that `save` takes."""
-    rows = review.marks.order_by("pk").values("slice", "finding", "tool", "box", "runs")
-    return [dict(row) for row in rows]
+    rows = review.marks.order_by("pk").values(
+        "slice", "finding", "tool", "box", "runs", "former_finding"
+    )
+    return [{key: value for key, value in row.items() if value != ""} for row in rows]
 
 
 def diseased_slices(review_id: int | None) -> tuple[int, ...]:
@@ -65,7 +73,13 @@ def _checked(scan: Scan, mark: Posted, name: str) -> dict[str, Any]:
     if not (0 <= x < x + width <= scan.columns and 0 <= y < y + height <= scan.rows):
         size = f"{scan.columns} columns and {scan.rows} rows"
         raise InputError(f"{name} is empty or leaves the slice, which has {size}.")
-    return {key: mark[key] for key in ("slice", "finding", "tool")} | {"box": box, "runs": runs}
+    return {"slice": mark["slice"], "tool": mark["tool"], "box": box, "runs": runs} | _finding(mark)
+
+
+def _finding(mark: Posted) -> dict[str, str]:
+    """A former name stays only until the reader names the finding."""
+    former = mark.get("former_finding") if mark["finding"] == Finding.OTHER else None
+    return FORMER_NAMES.get(former or mark["finding"], {"finding": mark["finding"]})
 
 
 def _bounds(runs: list[list[int]]) -> list[int]:

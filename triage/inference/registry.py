@@ -7,9 +7,19 @@ from django.db import transaction
 from django.db.models import Q
 
 from scoring.detectors.manifest import STARTER, Manifest
+from scoring.examiner.release import examiner_digest
 from triage import audit
 from triage.core.locks import lock_site
-from triage.models import Action, Activation, Scan, ScanKind, ScoringModel, Stream, Threshold
+from triage.models import (
+    Action,
+    Activation,
+    RefittedHeads,
+    Scan,
+    ScanKind,
+    ScoringModel,
+    Stream,
+    Threshold,
+)
 from triage.storage import bundles
 
 
@@ -30,6 +40,12 @@ def active_model(site_id: int) -> ScoringModel:
         site.activations.create(model=first)
         audit.record(audit.WORKER, Action.MODEL_ACTIVATE, site=site, model=first)
     return first
+
+
+def heads_for(site_id: int, model: ScoringModel) -> RefittedHeads | None:
+    """None stands for the examiner's own."""
+    suited = RefittedHeads.objects.filter(site=site_id, model=model, examiner=examiner_digest())
+    return suited.order_by("pk").last()
 
 
 def starter() -> ScoringModel:

@@ -2,6 +2,7 @@ from triage.models.accounts import ApiToken, Role, Site, User
 from triage.models.audit import Action, AuditEntry, Erasure
 from triage.models.corrections import Correction, Resolution, Withdrawal
 from triage.models.dicom import ReceivedObject
+from triage.models.examinations import Examination, MeasurementEdit, RefittedHeads
 from triage.models.exports import Export, ExportedEye
 from triage.models.health import Heartbeat, Measurement
 from triage.models.jobs import Job, JobKind, Priority
@@ -10,7 +11,7 @@ from triage.models.marks import Draft, Finding, Mark, Tool
 from triage.models.patients import Patient
 from triage.models.results import Result
 from triage.models.reviews import Decision, Outcome, Reason, Review, SecondReading, Stage
-from triage.models.scans import IN_USE, Completeness, Scan, Tier
+from triage.models.scans import IN_USE, Completeness, ExaminationState, Scan, Tier
 from triage.models.scores import ScanKind, Score, ScoringModel, Threshold
 from triage.models.sightings import Sighting
 from triage.models.streams import Day, Proposal, Stream
@@ -30,6 +31,8 @@ __all__ = [
     "Decision",
     "Draft",
     "Erasure",
+    "Examination",
+    "ExaminationState",
     "Export",
     "ExportedEye",
     "Finding",
@@ -41,6 +44,7 @@ __all__ = [
     "LearningRun",
     "Mark",
     "Measurement",
+    "MeasurementEdit",
     "Need",
     "Outcome",
     "Patient",
@@ -49,6 +53,7 @@ __all__ = [
     "Proposal",
     "Reason",
     "ReceivedObject",
+    "RefittedHeads",
     "Resolution",
     "Result",
     "Review",

@@ -37,6 +37,8 @@ class Action(models.TextChoices):
     SCAN_SUPERSEDE = "scan.supersede"
     SCAN_IMPORT = "scan.import"
     SCAN_SCORE = "scan.score"
+    SCAN_EXAMINE = "scan.examine"
+    SCAN_EDIT = "scan.edit_measurements"
     SCAN_FAIL = "scan.fail"
     SCAN_RESERVE = "scan.reserve"
     SCAN_VIEW = "scan.view"

@@ -32,6 +32,7 @@ class JobKind(models.TextChoices):
 
     DECODE = "decode"
     SCORE = "score"
+    EXAMINE = "examine"
 
 
 class Job(Leased):

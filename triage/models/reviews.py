@@ -1,5 +1,6 @@
 from django.db import models
 
+from scoring.findings import Finding
 from triage.models.base import BAND_CHOICES, Record
 
 
@@ -16,10 +17,18 @@ class Outcome(models.TextChoices):
 
 
 class Reason(models.TextChoices):
+    INTRARETINAL_FLUID = "intraretinal_fluid", "Intraretinal fluid"
+    SUBRETINAL_FLUID = "subretinal_fluid", "Subretinal fluid"
+    SUBRETINAL_MATERIAL = "subretinal_material", "Subretinal material"
+    PIGMENT_EPITHELIAL_DETACHMENT = "pigment_epithelial_detachment", "Pigment epithelial detachment"
     DRUSEN = "drusen", "Drusen or dry AMD"
+    ATROPHY = "atrophy"
+    EPIRETINAL_MEMBRANE = "epiretinal_membrane", "Epiretinal membrane"
+    MACULAR_HOLE = "macular_hole", "Macular hole"
+    VITREOMACULAR_TRACTION = "vitreomacular_traction", "Vitreomacular traction"
+    # Earlier decisions have these three broader reasons, and API clients may still send them.
     FLUID = "fluid", "Fluid or oedema"
     DETACHMENT = "detachment"
-    ATROPHY = "atrophy"
     MEMBRANE = "membrane", "Membrane, traction or hole"
     NORMAL_VARIANT = "normal_variant", "Normal variant"
     ARTEFACT = "artefact"
@@ -32,7 +41,7 @@ class Reason(models.TextChoices):
 REASONS = {
     decision: [Reason(value) for value in (*values, "other")]
     for decision, values in {
-        Decision.ABNORMAL: ("drusen", "fluid", "detachment", "atrophy", "membrane"),
+        Decision.ABNORMAL: tuple(Finding),
         Decision.NORMAL: ("normal_variant", "artefact"),
         Decision.UNGRADABLE: ("poor_signal", "movement", "off_centre", "artefact"),
     }.items()
@@ -61,7 +70,7 @@ class Review(Record):
     stage = models.CharField(max_length=16, choices=Stage, default=Stage.FIRST)
     decision = models.CharField(max_length=16, choices=Decision)
     outcome = models.CharField(max_length=24, blank=True, choices=Outcome)
-    reason = models.CharField(max_length=24, blank=True, choices=Reason)
+    reason = models.CharField(max_length=32, blank=True, choices=Reason)
     seconds = models.FloatField(null=True, blank=True)
     """Reading time, as the reader's client measured it."""
     note = models.TextField(blank=True, max_length=4000)
@@ -70,6 +79,7 @@ class Review(Record):
     # What the reader saw. The score names its model; there is none if the scan was unscored.
     score = models.ForeignKey("Score", models.PROTECT, null=True, related_name="reviews")
     threshold = models.ForeignKey("Threshold", models.PROTECT, null=True, related_name="reviews")
+    examination = models.ForeignKey("Examination", models.PROTECT, null=True, related_name="+")
     band = models.CharField(max_length=16, blank=True, choices=BAND_CHOICES)
     saw_model = models.BooleanField(default=True)
     """False if the score and band were hidden from the reader."""

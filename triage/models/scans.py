@@ -11,6 +11,7 @@ from triage.models.scores import ScanKind
 class Tier(models.IntegerChoices):
     """The parts of the worklist. `worklist.ordering` puts them in order."""
 
+    URGENT = 3
     DISPUTED = 5, "Readers disagree"
     SECOND = 7, "Second reading"
     FLAGGED = 10
@@ -26,6 +27,13 @@ class Completeness(models.TextChoices):
     UNCOUNTED = "uncounted", volume.UNCOUNTED
     DISCONTINUOUS = "discontinuous", f"{Fault.DISCONTINUOUS}. Send each eye in a folder of its own."
     INTERRUPTED = "interrupted", "The transfer broke off, so slices may be missing. Send it again."
+
+
+class ExaminationState(models.TextChoices):
+    """Of a scan that was stored before scans were examined. Others are examined as they score."""
+
+    DUE = "due", "Not yet measured"
+    FAILED = "failed", "Could not be measured"
 
 
 IN_USE = models.Q(superseded_by=None, withdrawn_at=None)
@@ -54,6 +62,8 @@ class Scan(Row):
     pixels_checksum = models.CharField(max_length=64)
     localizer_checksum = models.CharField(max_length=64, blank=True)
     slice_lines = models.JSONField(default=list)
+    device_thickness = models.JSONField(null=True)
+    """The device's own micrometres by ETDRS zone, if the file has them."""
     study_uid = models.TextField(blank=True)
     series_uid = models.TextField(blank=True)
     known_label = models.TextField(blank=True)
@@ -81,9 +91,19 @@ class Scan(Row):
     )
     """No threshold gives it a lower band than this."""
     failure = models.TextField(blank=True)
+    examination = models.ForeignKey("Examination", models.PROTECT, null=True, related_name="+")
+    examination_state = models.CharField(
+        max_length=8,
+        blank=True,
+        choices=ExaminationState,
+        default="",
+        db_default=ExaminationState.DUE.value,
+    )
     tier = models.PositiveSmallIntegerField(choices=Tier, default=Tier.UNSCORED)
     rank = models.FloatField(default=0)
     """The score, negated: the lowest is read first within a tier."""
+    urgent_rank = models.FloatField(null=True)
+    """Set if it was banded as urgent: the lowest of these is read first."""
     read_probability = models.FloatField(default=1)
     """The chance that a person reads it, by which figures drawn from reviews are weighted."""
     is_open = models.BooleanField(default=True)
@@ -129,6 +149,26 @@ class Scan(Row):
                 name="scan_device_deadline_order",
             ),
             models.Index(
+                fields=["site", "tier", "urgent_rank", "id"],
+                condition=models.Q(is_open=True, urgent_rank__isnull=False),
+                name="scan_urgent_order",
+            ),
+            models.Index(
+                fields=["stream", "tier", "urgent_rank", "id"],
+                condition=models.Q(is_open=True, urgent_rank__isnull=False),
+                name="scan_device_urgent_order",
+            ),
+            models.Index(
+                fields=["-is_open", "-id"],
+                condition=models.Q(examination_state=ExaminationState.DUE),
+                name="scan_unexamined",
+            ),
+            models.Index(
+                fields=["-is_open", "-id"],
+                condition=models.Q(examination_state=ExaminationState.DUE, review=None),
+                name="scan_unexamined_unread",
+            ),
+            models.Index(
                 fields=["site", "id"],
                 condition=models.Q(closed_unread_at__isnull=False, is_open=False, review=None),
                 name="scan_closed_unread",
@@ -169,6 +209,10 @@ class Scan(Row):
     @property
     def kind(self) -> ScanKind:
         return ScanKind.BSCAN if self.slices == 1 else ScanKind.VOLUME
+
+    @property
+    def spacing(self) -> volume.Spacing:
+        return volume.Spacing(self.row_mm, self.column_mm, self.slice_mm)
 
     @property
     def reason(self) -> str:

@@ -30,6 +30,7 @@ class Workflow(Row):
     hide_model = models.BooleanField(default=False)
     low_sample_percent = models.PositiveSmallIntegerField(default=10, validators=PERCENT)
 
+    urgent_hours = models.PositiveSmallIntegerField(default=4, validators=HOURS)
     flagged_hours = models.PositiveSmallIntegerField(default=24, validators=HOURS)
     borderline_hours = models.PositiveSmallIntegerField(default=72, validators=HOURS)
     low_hours = models.PositiveSmallIntegerField(default=168, validators=HOURS)
@@ -56,6 +57,8 @@ class Workflow(Row):
 
     def deadline(self, tier: int) -> timedelta:
         """From arrival. An eye that the model could not judge may be as sick as a flagged one."""
+        if tier == Tier.URGENT:
+            return timedelta(hours=self.urgent_hours)
         if tier == Tier.BORDERLINE:
             return timedelta(hours=self.borderline_hours)
         is_pressing = tier in (Tier.FLAGGED, Tier.UNGRADABLE, Tier.UNSCORED)

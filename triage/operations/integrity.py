@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
+from django.db import connection
 from django.db.models import QuerySet
 
 from triage import storage
@@ -50,7 +51,9 @@ class StoredFile(NamedTuple):
 
 
 def stored_files() -> Iterator[StoredFile]:
-    for kind in KINDS:
+    # The backup before an upgrade is of a database that lacks the newer tables.
+    tables = connection.introspection.table_names()
+    for kind in (one for one in KINDS if one.rows.model._meta.db_table in tables):
         for is_listed, _, number, *values in _each(
             kind.rows, kind.number, *kind.fields, *kind.facts
         ):

@@ -169,7 +169,7 @@ def pixels_checksum(pixels: Pixels) -> str:
 def save_pixels(pixels: Pixels) -> str:
     checksum = pixels_checksum(pixels)
     file_locks.protect(pixels_name(checksum))
-    _save_stack(map(_compressed, pixels), pixels_name(checksum))
+    _save_stack(map(compressed, pixels), pixels_name(checksum))
     return checksum
 
 
@@ -181,7 +181,7 @@ def save_maps(score: Score, maps: NDArray[np.float16]) -> None:
         is_cold = _is_below(one, cold)
         if is_cold.all():
             return _compressed_cold(one.shape)
-        return _compressed(np.where(is_cold, COLD, one))
+        return compressed(np.where(is_cold, COLD, one))
 
     _save_stack(map(packed, maps), maps_name(score))
 
@@ -201,7 +201,7 @@ def load_slice(name: str, index: int) -> NDArray[Any]:
 
 
 def load_slices(name: str, indexes: Sequence[int]) -> list[NDArray[Any]]:
-    with open_zip(name, [_member(index) for index in indexes]) as stack:
+    with open_zip(name, [member_name(index) for index in indexes]) as stack:
         return [_read(stack, index) for index in indexes]
 
 
@@ -225,11 +225,15 @@ def remove_stale_temp_files() -> None:
 
 
 def _read(stack: ZipFile, index: int) -> NDArray[Any]:
-    array: NDArray[Any] = np.load(io.BytesIO(zstandard.decompress(stack.read(_member(index)))))
+    return decompressed(stack.read(member_name(index)))
+
+
+def decompressed(stored: bytes) -> NDArray[Any]:
+    array: NDArray[Any] = np.load(io.BytesIO(zstandard.decompress(stored)))
     return array
 
 
-def _compressed(array: NDArray[Any]) -> bytes:
+def compressed(array: NDArray[Any]) -> bytes:
     plain = io.BytesIO()
     np.save(plain, np.ascontiguousarray(array))
     return zstandard.ZstdCompressor(compression_params=COMPRESSION).compress(plain.getbuffer())
@@ -238,14 +242,14 @@ def _compressed(array: NDArray[Any]) -> bytes:
 @lru_cache(maxsize=16)
 def _compressed_cold(shape: tuple[int, ...]) -> bytes:
     """Cached, since most heatmap slices have no heat at all."""
-    return _compressed(np.full(shape, COLD))
+    return compressed(np.full(shape, COLD))
 
 
 def _save_stack(members: Iterable[bytes], name: str) -> None:
     with writing(name) as draft, ZipFile(draft, "w") as stack:
         for index, member in enumerate(members):
-            stack.writestr(_member(index), member)
+            stack.writestr(member_name(index), member)
 
 
-def _member(index: int) -> str:
-    return f"{index}.npy.zst"
+def member_name(part: int | str) -> str:
+    return f"{part}.npy.zst"

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 from django.db.models import QuerySet
 
 from triage import storage
-from triage.models import ReceivedObject, Scan, Score, ScoringModel, Upload
-from triage.storage import bundles
+from triage.models import Examination, ReceivedObject, Scan, Score, ScoringModel, Upload
+from triage.storage import bundles, examinations
 from triage.storage.backends.base import CHUNK_BYTES
 
 
@@ -87,6 +87,16 @@ KINDS = (
         facts=("scan__slices",),
         number="scan",
         prefix=storage.maps_prefix,
+    ),
+    FileKind(
+        "The examination of scan {}",
+        Examination.objects.all(),
+        ("scan", "examiner"),
+        examinations.name_for,
+        examinations.is_whole,
+        facts=("scan__slices",),
+        number="scan",
+        prefix=examinations.prefix,
     ),
     FileKind("Model {}", ScoringModel.objects.all(), ("digest",), bundles.name, _matches_digest),
 )

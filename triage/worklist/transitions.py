@@ -22,6 +22,7 @@ STATE_FIELDS = (
     *("score_id", "threshold_id", "failure", "is_outdated", "lowest_band", "band", "tier", "rank"),
     *("stream_id", "first_score_id", "first_band", "review_id", "second_reading", "second_chance"),
     *("is_open", "closed_at", "closed_unread_at", "read_probability"),
+    *("examination_id", "examination_state", "urgent_rank"),
     *("withdrawn_at", "superseded_by_id"),
 )
 ALL_FIELDS = {field.attname for field in Scan._meta.concrete_fields} - {"id", "version"}

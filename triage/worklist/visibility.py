@@ -8,7 +8,18 @@ from django.db.models import Q
 
 from triage.accounts import permissions
 from triage.accounts.permissions import Permission
-from triage.models import Action, AuditEntry, Review, Scan, SecondReading, Stage, User, Workflow
+from triage.models import (
+    Action,
+    AuditEntry,
+    Examination,
+    MeasurementEdit,
+    Review,
+    Scan,
+    SecondReading,
+    Stage,
+    User,
+    Workflow,
+)
 from triage.worklist import policy
 
 READER_DETAILS = {"decision", "outcome", "reason", "marks", "seconds"}
@@ -58,6 +69,21 @@ def latest_reviews(scans: Iterable[Scan]) -> dict[int, list[Review]]:
     for review in unamended.select_related("reader").order_by("pk"):
         found[review.scan_id].append(review)
     return found
+
+
+def edit_for(user: User, scan: Scan, seen: Visibility) -> MeasurementEdit | None:
+    """The newest edit that the user may see, which is hidden with the model's lines."""
+    if not (seen.sees_model and scan.examination_id):
+        return None
+    edits = scan.edits.filter(grader=user) if seen.is_blind else scan.edits.all()
+    return edits.select_related("grader").order_by("pk").last()
+
+
+def examination_for(scan: Scan, seen: Visibility) -> Examination | None:
+    if not seen.sees_model or scan.examination is None:
+        return None
+    scan.examination.scan = scan  # Its thickness asks for the eye, which needs no query this way.
+    return scan.examination
 
 
 def blind_to(user: User, path: str = "") -> Q:

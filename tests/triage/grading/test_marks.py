@@ -8,7 +8,7 @@ from triage.grading import marks
 from triage.models import Mark, Review, Scan
 
 BOX = {"slice": 0, "finding": "drusen", "tool": "box", "box": [2, 1, 10, 7]}
-BRUSH = {"slice": 2, "finding": "membrane", "tool": "brush", "runs": [[3, 4, 2], [5, 1, 3]]}
+BRUSH = {"slice": 2, "finding": "macular_hole", "tool": "brush", "runs": [[3, 4, 2], [5, 1, 3]]}
 
 
 def decide(reader, scan, *marked):

@@ -17,7 +17,7 @@ from triage.storage.backends import ownership
 
 MAX_ROWS = {Site: 1, User: 0, Upload: 0, Patient: 0, ReceivedObject: 0}
 """The most that an unused installation has. All other data depends on one of these."""
-PATIENTS_FOLDERS = ("originals", "pixels", "maps", "spool")
+PATIENTS_FOLDERS = ("originals", "pixels", "maps", "examinations", "spool")
 KEY_SETTING = "OCT_TRIAGE_SECRET_KEY"
 
 
