@@ -24,7 +24,7 @@ from triage.models import LearningRun, RunState, Site
 from triage.operations import upkeep
 from triage.reports import export_queue
 from triage.storage import bundles
-from triage.worklist import rebanding, scoring
+from triage.worklist import backfill, rebanding, scoring
 
 TURN_SECONDS = 2
 NICENESS = 10
@@ -48,7 +48,7 @@ def work() -> None:
         jobs.limit_idle_locks()
         jobs.free_abandoned()
         # Side by side, so that neither waits out the other's backlog.
-        while any([rebanding.carry_on(), pipeline.run_next()]) or scoring.queue_rescoring():
+        while any([rebanding.carry_on(), pipeline.run_next()]) or _queue_idle_work():
             if time.monotonic() > ends:
                 queue.wake()
                 return
@@ -96,6 +96,10 @@ def load_model() -> None:
         with stop_on_outage():
             storage.check_once()
             bundles.scorer((registry.chosen_model(site.pk) or registry.starter()).digest)
+
+
+def _queue_idle_work() -> bool:
+    return any([scoring.queue_rescoring(), backfill.queue_some()])
 
 
 def lower_priority() -> None:

@@ -7,7 +7,7 @@ from triage import audit
 from triage.accounts.permissions import Permission, patient_of, requires, user_of
 from triage.models import Action
 from triage.patients import history
-from triage.worklist.visibility import visibility_by_scan
+from triage.worklist.visibility import examination_for, visibility_by_scan
 
 NEWEST_SCANS = 200
 
@@ -21,11 +21,15 @@ def show(request: HttpRequest, record_id: int) -> HttpResponse:
         return redirect("patient", patient.merged_into_id)
     audit.record(audit.actor_of(request), Action.PATIENT_VIEW, patient=patient)
     every = history.scans_of(patient).select_related("score__model", "threshold", "reserved_by")
+    every = every.select_related("examination").defer("examination__slice_findings")
     scans = list(every[:NEWEST_SCANS])
     seen = visibility_by_scan(user, scans)
     context = {
         "patient": patient,
-        "rows": [(scan, seen[scan.pk], history.burden_mm2(scan)) for scan in scans],
+        "rows": [
+            (scan, seen[scan.pk], history.burden_mm2(scan), examination_for(scan, seen[scan.pk]))
+            for scan in scans
+        ],
         "is_cut": len(scans) == NEWEST_SCANS,
         "charts": over_time([s for s in scans if seen[s.pk].sees_model]),
     }

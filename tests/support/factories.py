@@ -13,13 +13,14 @@ from django.test import Client
 
 from scoring.assessment import Thresholds
 from scoring.detectors.manifest import Manifest
+from scoring.findings import Finding
 from scoring.phantom import generate_eye, write_export
 from triage import storage
 from triage.accounts import users
 from triage.audit import COMMAND_LINE
 from triage.inference import registry
 from triage.intake import pipeline, uploads
-from triage.models import Patient, Scan, Score
+from triage.models import Examination, Patient, Scan, Score
 from triage.worklist import scoring
 
 PIXELS = np.random.default_rng(0).integers(0, 256, (3, 8, 12), dtype=np.uint8)
@@ -51,8 +52,13 @@ def with_token(user):
     return Client(headers={"Authorization": f"Bearer {token}"}, enforce_csrf_checks=True)
 
 
-def make_scan(site, score=None, *, reason="", patient_id="", name="", images=False, **fields):
-    """A scan with the score that the test dictates: flagged from 8, borderline from 4."""
+def make_scan(
+    site, score=None, *, reason="", patient_id="", name="", images=False, found=None, **fields
+):
+    """A scan with the score that the test dictates: flagged from 8, borderline from 4.
+
+    With `found`, it has an examination: see `make_examination`.
+    """
     checksum = storage.save_pixels(PIXELS) if images else ""
     scan = Scan.objects.create(
         site=site,
@@ -62,14 +68,14 @@ def make_scan(site, score=None, *, reason="", patient_id="", name="", images=Fal
         **{"slices": 3, "rows": 8, "columns": 12, **fields},
     )
     if score is not None:
-        scan = give_score(scan, score, reason=reason)
+        scan = give_score(scan, score, reason=reason, found=found)
         if images:
             storage.save_maps(scan.score, (PIXELS / 20).astype(np.float16))
     return scan
 
 
 @transaction.atomic
-def give_score(scan, value, *, reason="", manifest=MANIFEST, fault=None):
+def give_score(scan, value, *, reason="", manifest=MANIFEST, fault=None, found=None):
     score = Score.objects.create(
         scan=scan,
         model=registry.register(manifest),
@@ -81,7 +87,24 @@ def give_score(scan, value, *, reason="", manifest=MANIFEST, fault=None):
         slice_burdens=[0] * scan.slices,
         slice_faults=[fault] + [None] * (scan.slices - 1),
     )
-    return scoring.place(scan.site_id, [score])[0]
+    examinations = [] if found is None else [make_examination(scan, **found)]
+    return scoring.place(scan.site_id, [score], examinations)[0]
+
+
+def make_examination(scan, suspected=(), urgency=0.0, **fields):
+    """A row with no file, which is not yet in force."""
+    findings = {one.value: 0.9 if one in suspected else 0.0 for one in Finding}
+    return Examination.objects.create(
+        scan=scan,
+        examiner="e" * 64,
+        findings=findings,
+        suspected=list(suspected),
+        urgency=urgency,
+        urgent=urgency >= 0.5,
+        slice_findings=[list(findings.values())] * scan.slices,
+        slice_urgencies=[urgency] * scan.slices,
+        **{"shows_centre": True, **fields},
+    )
 
 
 @cache

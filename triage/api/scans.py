@@ -11,11 +11,36 @@ from triage.api.base import TextOrNull
 from triage.api.reviews import ReviewSerializer
 from triage.audit import actor_of
 from triage.grading import reviews
-from triage.models import Scan
+from triage.models import MeasurementEdit, Scan
 from triage.worklist import visibility
 from triage.worklist.visibility import Visibility
 
 OPINION = {"score", "band", "reason", "burden", "worst_slice", "slice_scores", "read_probability"}
+EXAMINATION = ("findings", "suspected", "urgency", "urgent", "fovea", "thickness", "volumes_nl")
+
+
+def _micrometres(**options: Any) -> serializers.DictField:
+    zone = serializers.FloatField(allow_null=True)
+    return serializers.DictField(child=zone, allow_null=True, **options)
+
+
+def _fovea(**options: Any) -> serializers.ListField:
+    number = serializers.IntegerField()
+    return serializers.ListField(
+        child=number, allow_null=True, help_text="Slice, column", **options
+    )
+
+
+def _by_finding(**options: Any) -> serializers.DictField:
+    return serializers.DictField(child=serializers.FloatField(), allow_null=True, **options)
+
+
+class EditSerializer(serializers.Serializer[MeasurementEdit]):
+    grader = serializers.CharField(source="grader.username")
+    created_at = serializers.DateTimeField()
+    fovea = _fovea()
+    thickness = _micrometres()
+    volumes_nl = _by_finding()
 
 
 class ScanSerializer(serializers.ModelSerializer[Scan]):
@@ -29,6 +54,16 @@ class ScanSerializer(serializers.ModelSerializer[Scan]):
     score = serializers.FloatField(source="score.value", allow_null=True)
     band = TextOrNull(help_text="flagged, borderline, low, ungradable, or null until scored")
     reason = TextOrNull(help_text="Why it is ungradable, or why scoring failed")
+    findings = _by_finding(source="examination.findings", help_text="Confidences from 0 to 1")
+    suspected = serializers.ListField(
+        source="examination.suspected", child=serializers.CharField(), allow_null=True
+    )
+    urgency = serializers.FloatField(source="examination.urgency", allow_null=True)
+    urgent = serializers.BooleanField(source="examination.urgent", allow_null=True)
+    fovea = _fovea(source="examination.fovea")
+    thickness = _micrometres(source="examination.thickness", help_text="By ETDRS zone")
+    volumes_nl = _by_finding(source="examination.volumes_nl")
+    device_thickness = _micrometres(help_text="The device's own, where its file has them")
     reserved_until = serializers.DateTimeField(allow_null=True)
     stage = serializers.SerializerMethodField(help_text="first, second or arbitration, for you")
     model_hidden = serializers.SerializerMethodField(help_text="Until you have decided")
@@ -48,6 +83,8 @@ class ScanSerializer(serializers.ModelSerializer[Scan]):
             "score",
             "band",
             "reason",
+            *EXAMINATION,
+            "device_thickness",
             "version",
             "reserved_until",
             "stage",
@@ -55,7 +92,10 @@ class ScanSerializer(serializers.ModelSerializer[Scan]):
         )
 
     def to_representation(self, scan: Scan) -> dict[str, Any]:
+        examination = visibility.examination_for(scan, self._visibility(scan))
         fields = super().to_representation(scan)
+        if examination is None:
+            fields |= dict.fromkeys(EXAMINATION)
         if fields["model_hidden"] and scan.score_id:
             fields |= dict.fromkeys(OPINION & fields.keys())
         return fields
@@ -86,6 +126,7 @@ class ScanDetailSerializer(ScanSerializer):
     second_reading = TextOrNull(help_text="wanted, agreed, disputed, arbitrated or null")
     review = serializers.SerializerMethodField(help_text="Null for a blind second reader")
     readings = serializers.SerializerMethodField(help_text="Each reader's last decision")
+    edit = serializers.SerializerMethodField(help_text="A grader's newest measurements")
 
     class Meta(ScanSerializer.Meta):
         fields = (
@@ -107,7 +148,13 @@ class ScanDetailSerializer(ScanSerializer):
             "second_reading",
             "review",
             "readings",
+            "edit",
         )
+
+    @extend_schema_field(EditSerializer(allow_null=True))
+    def get_edit(self, scan: Scan) -> object:
+        edit = visibility.edit_for(self.context["user"], scan, self._visibility(scan))
+        return EditSerializer(edit).data if edit else None
 
     def get_known_label(self, scan: Scan) -> str | None:
         seen = self._visibility(scan)
@@ -130,7 +177,8 @@ class ScanDetailSerializer(ScanSerializer):
 def scan_response(request: Request, scan: Scan | None) -> Response:
     if scan is None:
         return Response(status=204)
-    context = {"visibilities": visibility.visibility_by_scan(user_of(request), [scan])}
+    user = user_of(request)
+    context = {"user": user, "visibilities": visibility.visibility_by_scan(user, [scan])}
     return Response(ScanDetailSerializer(scan, context=context).data)
 
 

@@ -31,8 +31,16 @@ ADD = """
         value = triage_measurement.value + excluded.value, changed_at = excluded.changed_at
 """
 
-KIND_LABELS: dict[str, str] = {JobKind.DECODE: "upload", JobKind.SCORE: "scan"}
-DONE: dict[str, str] = {JobKind.DECODE: "Read an upload.", JobKind.SCORE: "Scored."}
+KIND_LABELS: dict[str, str] = {
+    JobKind.DECODE: "upload",
+    JobKind.SCORE: "scan",
+    JobKind.EXAMINE: "scan",
+}
+DONE: dict[str, str] = {
+    JobKind.DECODE: "Read an upload.",
+    JobKind.SCORE: "Scored.",
+    JobKind.EXAMINE: "Examined.",
+}
 
 logger = logging.getLogger(__name__)
 

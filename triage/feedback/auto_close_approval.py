@@ -70,7 +70,7 @@ def suspended(user: User) -> QuerySet[Workflow]:
 
 def closed_unread(actor: Actor, site: Site, before: str | None) -> tuple[list[Scan], int | None]:
     audit.record_view_once(actor, Action.CLOSING_VIEW)
-    related = ("patient", "site", "score")
+    related = ("patient", "site", "score", "examination")
     return paging.newest(site.scans.filter(CLOSED_UNREAD).prefetch_related(*related), before)
 
 

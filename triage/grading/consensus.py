@@ -2,7 +2,6 @@
 
 from django.utils import timezone
 
-from scoring.assessment import Band
 from triage.models import Decision, Need, Outcome, Review, Scan, SecondReading, Stage, Workflow
 from triage.worklist import policy, transitions, visibility
 
@@ -45,7 +44,7 @@ def _second_chance(scan: Scan, first: Review, workflow: Workflow) -> float | Non
     if not workflow.double_reading:
         return None
     is_plainly_normal = first.decision == Decision.NORMAL and first.outcome in ("", Outcome.RECALL)
-    if scan.score_band is Band.FLAGGED or not is_plainly_normal:
+    if scan.is_flagged or not is_plainly_normal:
         return 1
     percent = workflow.normal_sample_percent
     is_drawn = policy.is_drawn(scan, "second reading", percent)

@@ -14,7 +14,7 @@ from triage.grading import consensus
 from triage.models import Action, Site, Tier, Workflow
 from triage.worklist import policy, streams
 
-DEADLINES = ("flagged_hours", "borderline_hours", "low_hours")
+DEADLINES = ("urgent_hours", "flagged_hours", "borderline_hours", "low_hours")
 SETTINGS = (
     *("double_reading", "normal_sample_percent", "hide_model", "low_sample_percent"),
     *DEADLINES,
@@ -41,8 +41,11 @@ def change(actor: Actor, site: Site, version: str | None = None, **settings: Any
     time_zone = settings.pop("time_zone", None)
     changed = {name: value for name, value in settings.items() if getattr(workflow, name) != value}
     vars(workflow).update(changed)
-    if not workflow.flagged_hours <= workflow.borderline_hours <= workflow.low_hours:
-        raise InputError("Deadlines must not shorten from flagged to borderline to low.")
+    if "urgent_hours" not in changed and workflow.urgent_hours > workflow.flagged_hours:
+        workflow.urgent_hours = changed["urgent_hours"] = workflow.flagged_hours
+    hours = [getattr(workflow, name) for name in DEADLINES]
+    if hours != sorted(hours):
+        raise InputError("Deadlines must not shorten from urgent to flagged to borderline to low.")
     if workflow.urgent_referral_days > workflow.routine_referral_days:
         raise InputError("An urgent referral must not be due later than a routine one.")
     workflow.save()

@@ -21,7 +21,9 @@ from triage.worklist.visibility import visibility_for
 
 def view(reader: User, actor: Actor, scan_id: int) -> Scan:
     related = ("patient", "site", "score__model", "threshold", "review__reader", "reserved_by")
-    scan = get_object_or_404(permissions.scans(reader).select_related(*related), pk=scan_id)
+    scan = get_object_or_404(
+        permissions.scans(reader).select_related(*related, "examination"), pk=scan_id
+    )
     audit.record(actor, Action.SCAN_VIEW, scan=scan)
     return scan
 
@@ -70,6 +72,7 @@ def decide(
         amends=mine.own,
         score=scan.score,
         threshold=scan.threshold,
+        examination_id=scan.examination_id,
         band=scan.band,
         read_probability=scan.read_probability,
     )

@@ -18,7 +18,7 @@ from triage.intake import decoding
 from triage.intake.sandbox import OverLimitError
 from triage.models import ItemResult, Job, JobKind, Priority, UploadItem
 from triage.storage import deletion
-from triage.worklist import scoring
+from triage.worklist import backfill, scoring
 
 CLINIC_SCANS = 20
 """An upload with more series than this is a bulk study."""
@@ -65,7 +65,7 @@ def _hand_back() -> None:
 def _runnable_here() -> list[Q]:
     """A worker that lacks a site's model still reads its uploads, so that the scans are listed."""
     sites = model_loading.sites_without_model()
-    return [~Q(kind=JobKind.SCORE, scan__site=site_id) for site_id in sites]
+    return [~Q(kind__in=(JobKind.SCORE, JobKind.EXAMINE), scan__site=site_id) for site_id in sites]
 
 
 def _attempt(job: Job, *companions: Job, gives_way: bool) -> None:
@@ -151,4 +151,5 @@ class Handler(NamedTuple):
 HANDLERS: dict[str, Handler] = {
     JobKind.DECODE: Handler(_decode, decoding.fail),
     JobKind.SCORE: Handler(lambda group, _: scoring.assess(*group), scoring.fail),
+    JobKind.EXAMINE: Handler(lambda group, _: backfill.examine(*group), backfill.fail),
 }

@@ -258,16 +258,8 @@ class Migration(migrations.Migration):
             model_name="scan",
             index=models.Index(
                 condition=models.Q(("examination_state", "due")),
-                fields=["-is_open", "-id"],
+                fields=["review", "is_open", "id"],
                 name="scan_unexamined",
-            ),
-        ),
-        migrations.AddIndex(
-            model_name="scan",
-            index=models.Index(
-                condition=models.Q(("examination_state", "due"), ("review", None)),
-                fields=["-is_open", "-id"],
-                name="scan_unexamined_unread",
             ),
         ),
         migrations.AddField(

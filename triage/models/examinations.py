@@ -16,7 +16,7 @@ OTHER_SIDE = str.maketrans("NT", "TN")
 
 def mirrored(zones: "Thickness") -> "Thickness":
     """The same measurements, had they been of the other eye."""
-    return {name: zones.get(name.translate(OTHER_SIDE)) for name in zones}
+    return dict.fromkeys(zones) | {name.translate(OTHER_SIDE): um for name, um in zones.items()}
 
 
 class RefittedHeads(Record):

@@ -2,7 +2,8 @@ from django.db import models
 from django.utils import timezone
 
 from scoring import volume
-from scoring.assessment import Band, Fault
+from scoring.assessment import Band, Concern, Fault
+from scoring.findings import Finding
 from triage.models.base import BAND_CHOICES, Row
 from triage.models.reviews import Decision, SecondReading
 from triage.models.scores import ScanKind
@@ -159,14 +160,9 @@ class Scan(Row):
                 name="scan_device_urgent_order",
             ),
             models.Index(
-                fields=["-is_open", "-id"],
+                fields=["review", "is_open", "id"],
                 condition=models.Q(examination_state=ExaminationState.DUE),
                 name="scan_unexamined",
-            ),
-            models.Index(
-                fields=["-is_open", "-id"],
-                condition=models.Q(examination_state=ExaminationState.DUE, review=None),
-                name="scan_unexamined_unread",
             ),
             models.Index(
                 fields=["site", "id"],
@@ -225,9 +221,31 @@ class Scan(Row):
         return self.threshold.cutoffs.band(-self.rank) if self.threshold else None
 
     @property
+    def is_urgent(self) -> bool:
+        """As it was banded. A scan that was examined after its decision never is."""
+        return self.urgent_rank is not None
+
+    @property
+    def is_flagged(self) -> bool:
+        """By its score or its urgency, even if it is ungradable."""
+        return self.is_urgent or self.score_band is Band.FLAGGED
+
+    @property
+    def opinion(self) -> str:
+        """What the examination adds to the band, in words."""
+        if self.examination is None:
+            return f"{self.get_examination_state_display()}." if self.examination_state else ""
+        named = ", ".join(Finding(name).label for name in self.examination.suspected).capitalize()
+        if not named and (self.examination.urgent or self.band == Band.FLAGGED):
+            named = "Unclassified"
+        is_off_centre = self.examination.shows_centre is False and self.band != Band.UNGRADABLE
+        sentences = (named, Concern.OFF_CENTRE.label if is_off_centre else "")
+        return " ".join(f"{one}." for one in sentences if one)
+
+    @property
     def is_rejected_flag(self) -> bool:
         is_normal = self.review is not None and self.review.decision == Decision.NORMAL
-        return is_normal and self.score_band is Band.FLAGGED
+        return is_normal and self.is_flagged
 
     @property
     def interruption(self) -> str:

@@ -11,6 +11,7 @@ from triage.audit import Actor
 from triage.core.locks import lock_scan
 from triage.errors import Conflict
 from triage.models import Action, Patient, Scan, User
+from triage.models.examinations import mirrored
 from triage.models.identifiers import is_placeholder
 from triage.patients import matching
 from triage.worklist import transitions
@@ -51,6 +52,7 @@ def correct(
         raise InputError("That is the patient, eye and date that the scan already has.")
     for one in reversed(family):
         scan = lock_scan(one.pk)
+        _follow_eye(scan, eye)
         correction = scan.corrections.create(
             made_by=user,
             reason=reason,
@@ -73,6 +75,15 @@ def correct(
             date_changed=day != correction.former_date,
         )
     return scan
+
+
+def _follow_eye(scan: Scan, eye: str) -> None:
+    """The device named its nasal and temporal zones for the eye that it was told."""
+    if scan.device_thickness and eye:
+        known = scan.corrections.exclude(former_eye="").order_by("pk")
+        former = scan.eye or known.values_list("former_eye", flat=True).last()
+        if former and former != eye:
+            scan.device_thickness = mirrored(scan.device_thickness)
 
 
 def _details(patient: Patient) -> tuple[str, str, date | None]:

@@ -19,7 +19,7 @@ from triage.models.patients import Folded
 MOST_PATIENTS = 50
 LONGEST_SEARCH = 200
 LAST_CHARACTER = "\U0010ffff"
-BANDED = (Tier.FLAGGED, Tier.UNGRADABLE, Tier.BORDERLINE, Tier.LOW)
+BANDED = (Tier.URGENT, Tier.FLAGGED, Tier.UNGRADABLE, Tier.BORDERLINE, Tier.LOW)
 """The tiers that reveal the model's opinion."""
 HIDDEN = "hidden"
 TIER_NAMES = [*(tier.name.lower() for tier in Tier), HIDDEN]
@@ -59,10 +59,15 @@ class WorklistFilter:
     def admits(self, tier: Tier, *, hide_model: bool) -> bool:
         if hide_model and tier in BANDED:
             return self.tier in ("", HIDDEN) and not self.overdue
-        return self.tier in ("", tier.name.lower())
+        return not self.tier or self.tier in names_of(tier)
 
 
 EVERYTHING = WorklistFilter()
+
+
+def names_of(tier: Tier) -> tuple[str, ...]:
+    """The filters and counts that include it. An urgent eye is flagged too."""
+    return ("urgent", "flagged") if tier == Tier.URGENT else (tier.name.lower(),)
 
 
 def search(user: User, actor: Actor, text: str) -> list[Patient]:

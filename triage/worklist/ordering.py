@@ -16,7 +16,7 @@ from triage.accounts import permissions
 from triage.models import Scan, Tier, User, Workflow
 from triage.worklist import policy
 from triage.worklist.cursor import Cursor, microseconds, moment
-from triage.worklist.filters import BANDED, EVERYTHING, HIDDEN, WorklistFilter
+from triage.worklist.filters import BANDED, EVERYTHING, HIDDEN, WorklistFilter, names_of
 from triage.worklist.ordering_sql import IndexRange, OpenScans, as_time
 from triage.worklist.ranking import COUNT_LIMIT
 from triage.worklist.visibility import Visibility, visibility_by_scan
@@ -30,6 +30,8 @@ class Age(Enum):
 
 UNFLAGGED = (Tier.UNGRADABLE, Tier.BORDERLINE, Tier.LOW, Tier.UNSCORED)
 SECTIONS = (
+    (Age.OVERDUE, (Tier.URGENT,)),
+    (Age.IN_TIME, (Tier.URGENT,)),
     (Age.ANY, (Tier.DISPUTED,)),
     (Age.OVERDUE, (Tier.FLAGGED,)),
     (Age.IN_TIME, (Tier.FLAGGED,)),
@@ -39,7 +41,7 @@ SECTIONS = (
     (Age.OVERDUE, UNFLAGGED),
     *((Age.IN_TIME, (tier,)) for tier in UNFLAGGED),
 )
-"""In order. IN_TIME sections are sorted by score, and the others by deadline."""
+"""In order. IN_TIME sections are sorted by urgency or score, and the others by deadline."""
 TIERS = tuple(dict.fromkeys(tier for _, tiers in SECTIONS for tier in tiers))
 CANDIDATES = 8
 LISTED = (
@@ -47,7 +49,10 @@ LISTED = (
     *("band", "failure", "tier", "threshold", "is_open", "closed_unread_at", "is_outdated"),
     *("review", "second_reading", "superseded_by", "withdrawn_at", "version", "reserved_until"),
     *("patient__identifier", "patient__name", "patient__held", "score__value", "score__reason"),
-    "reserved_by__username",
+    *("reserved_by__username", "urgent_rank", "examination_state"),
+    *(f"examination__{name}" for name in ("findings", "suspected", "urgency", "urgent", "fovea")),
+    *(f"examination__{name}" for name in ("right_eye_thickness", "volumes_nl", "shows_centre")),
+    *("examination__scan", "device_thickness"),
 )
 """The columns that the list shows. Loading the others would only cost time."""
 
@@ -100,16 +105,17 @@ def _counts(user: User, filters: WorklistFilter, scope: _Scope) -> dict[str, int
             alike[tier, is_hidden, workflow.deadline(tier)].append(workflow.site_id)
     names, ranges = [], []
     for (tier, is_hidden, deadline), sites in alike.items():
-        names.append(HIDDEN if is_hidden else tier.name.lower())
+        names.append((HIDDEN,) if is_hidden else names_of(tier))
         ranges.append(whole := _index_range(user, filters, sites, tier))
         if not is_hidden:
-            names.append("overdue")
+            names.append(("overdue",))
             ranges.append(whole.where("received_at <= %s", now - deadline))
     source = "site_id" if filters.stream is None else "stream_id"
     found = dict.fromkeys([*(tier.name.lower() for tier in Tier), HIDDEN, "overdue"], 0)
     each = OpenScans(scope.narrowed).counts(ranges, source, COUNT_LIMIT)
-    for name, count in zip(names, each, strict=True):
-        found[name] = min(found[name] + count, COUNT_LIMIT)
+    for counted_under, count in zip(names, each, strict=True):
+        for name in counted_under:
+            found[name] = min(found[name] + count, COUNT_LIMIT)
     return found
 
 
@@ -156,7 +162,7 @@ def _in_order(
         parts = []
         # One range for each site and tier, because the index is sorted only within those.
         for workflow in scope.by_site.values():
-            for tier in tiers:
+            for tier in _at_site(tiers, workflow):
                 if not filters.admits(tier, hide_model=workflow.hide_model):
                     continue
                 span = _index_range(user, filters, [workflow.site_id], tier)
@@ -166,17 +172,30 @@ def _in_order(
                 elif age is Age.OVERDUE or filters.overdue:
                     span = span.where("received_at <= %s", now - deadline)
                 parts.append((span, deadline))
-        ordered = _by_score if age is Age.IN_TIME else _by_deadline
-        for key, pk in ordered(scans, parts, count, start):
+        if age is Age.IN_TIME:
+            column = "urgent_rank" if tiers == (Tier.URGENT,) else "rank"
+            ordered = _by_rank(scans, [span for span, _ in parts], column, count, start)
+        else:
+            ordered = _by_deadline(scans, parts, count, start)
+        for key, pk in ordered:
             yield Cursor(section, key, pk, microseconds(now))
 
 
-def _by_score(
-    scans: OpenScans, parts: list[tuple[IndexRange, timedelta]], count: int, after: Cursor | None
+def _at_site(tiers: tuple[Tier, ...], workflow: Workflow) -> tuple[Tier, ...]:
+    """Where the model is hidden, urgent eyes go among the flagged, or their place would tell."""
+    if workflow.hide_model and Tier.FLAGGED in tiers:
+        return (Tier.URGENT, *tiers)
+    return () if workflow.hide_model and Tier.URGENT in tiers else tiers
+
+
+def _by_rank(
+    scans: OpenScans, spans: list[IndexRange], column: str, count: int, after: Cursor | None
 ) -> Iterable[tuple[float, int]]:
     start = (after.key, after.id) if after else None
-    ranges = [one for span, _ in parts for one in _past(span, "rank", start)]
-    return heapq.merge(*scans.first_rows(ranges, "rank", count))
+    if column == "urgent_rank":
+        spans = [span.where("urgent_rank IS NOT NULL") for span in spans]  # As its index has it.
+    ranges = [one for span in spans for one in _past(span, column, start)]
+    return heapq.merge(*scans.first_rows(ranges, column, count))
 
 
 def _by_deadline(
@@ -204,7 +223,9 @@ def _past(span: IndexRange, column: str, start: tuple[object, int] | None) -> li
 
 def _load(user: User, cursors: list[Cursor]) -> list[Scan]:
     ids = list(dict.fromkeys(cursor.id for cursor in cursors))
-    listed = Scan.objects.select_related("patient", "score", "reserved_by").only(*LISTED)
+    listed = Scan.objects.select_related("patient", "score", "examination", "reserved_by").only(
+        *LISTED
+    )
     scans, sites = listed.in_bulk(ids), {site.pk: site for site in user.sites.all()}
     for scan in scans.values():
         scan.site = sites[scan.site_id]

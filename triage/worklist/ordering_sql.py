@@ -18,7 +18,7 @@ from triage.models import Review, Scan
 
 AT_ONCE = 400
 """SQLite joins at most 500 queries."""
-COLUMNS = ("id", "site_id", "stream_id", "tier", "rank", "received_at", "review_id")
+COLUMNS = ("id", "site_id", "stream_id", "tier", "rank", "urgent_rank", "received_at", "review_id")
 
 
 @dataclass(frozen=True)

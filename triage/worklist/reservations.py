@@ -81,9 +81,8 @@ def _reserve(user: User, actor: Actor, pk: int, wanted: Q, keep: int | None = No
         still_wanted = Scan.objects.filter(wanted, pk=pk)
         if not still_wanted.update(reserved_by=user, reserved_until=timezone.now() + RESERVATION):
             return None
-        scan = Scan.objects.select_related("patient", "site", "score__model", "threshold").get(
-            pk=pk
-        )
+        related = ("patient", "site", "score__model", "threshold", "examination")
+        scan = Scan.objects.select_related(*related).get(pk=pk)
         audit.record(actor, Action.SCAN_RESERVE, scan=scan)
     release(user, but=(pk, keep or 0))
     return scan

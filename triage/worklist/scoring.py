@@ -1,22 +1,29 @@
-"""From a stored scan to a score, its maps and a place in the worklist."""
+"""From a stored scan to a score, its maps, an examination and a place in the worklist."""
 
 import math
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
-from functools import partial
+from typing import TYPE_CHECKING
 
+import numpy as np
 from django.db import transaction
 
-from scoring.volume import Eye, Spacing, Volume
+from scoring.assessment import Assessment
+from scoring.volume import Eye, Localizer, Volume
 from triage import audit, storage
 from triage.audit import WORKER
 from triage.core import jobs
 from triage.core.locks import lock_scan, lock_site
 from triage.inference import model_loading, registry
-from triage.models import Action, Job, Priority, Scan, Score, ScoringModel
+from triage.models import Action, Examination, Job, Priority, Scan, Score, ScoringModel
 from triage.models.scores import FAULT_SENTENCES
 from triage.storage import bundles, deletion
 from triage.worklist import auto_close, transitions
+from triage.worklist.examinations import Examining
+
+if TYPE_CHECKING:
+    from scoring import examination as found
 
 EYES: dict[str, Eye] = {"R": "R", "L": "L"}
 RESCORED_AT_ONCE = 2
@@ -31,11 +38,20 @@ def assess(*group: Job) -> None:
     stored = model.scores.filter(scan__in=scans.values())
     scored = set(stored.values_list("scan", flat=True))
     model_loading.load(model, site_id, *group)
+    examining = Examining(site_id, model, scans.values())
+
+    def results_of(scan: Scan) -> tuple[Score | None, Examination]:
+        if scan.pk in scored:
+            return None, examining.examination_of(scan, lambda: examine(scan, model))
+        score, assessment = _score(scan, model)
+        result = assessment.examination or examine(scan, model)
+        return score, examining.examination_of(scan, lambda: result)
+
     # One scan's files are read and written while another is in the model.
-    unscored = [scan for scan in scans.values() if scan.pk not in scored]
-    with deletion.deriving(unscored), ThreadPoolExecutor(2) as pool:
-        each = pool.map if len(unscored) > 1 else map
-        new = list(each(partial(_score, model=model), unscored))
+    with deletion.deriving(scans.values()), ThreadPoolExecutor(2) as pool:
+        each = pool.map if len(scans) > 1 else map
+        results = list(each(results_of, scans.values()))
+    new = [score for score, _ in results if score]
     for score in new:
         score.is_catch_up = score.scan.score_id is not None
     with transaction.atomic():
@@ -45,17 +61,28 @@ def assess(*group: Job) -> None:
             [one for one in new if one.scan_id in ours], ignore_conflicts=True
         )
         scores = list(stored.filter(scan__in=ours))
-        for score, scan in zip(scores, place(site_id, scores), strict=True):
-            audit.record(WORKER, Action.SCAN_SCORE, scan=scan, score=score.value, band=scan.band)
+        examinations = [one for _, one in results if one.scan_id in ours]
+        Examination.objects.bulk_create([one for one in examinations if not one.pk])
+        for score, scan in zip(scores, place(site_id, scores, examinations), strict=True):
+            audit.record(
+                WORKER,
+                Action.SCAN_SCORE,
+                scan=scan,
+                score=score.value,
+                band=scan.band,
+                urgent=scan.is_urgent,
+            )
 
 
-def place(site_id: int, scores: list[Score]) -> list[Scan]:
-    """Band and rank one site's scans by these scores. Call in a transaction."""
+def place(
+    site_id: int, scores: list[Score], examinations: Iterable[Examination] = ()
+) -> list[Scan]:
+    """Band and rank one site's scans by these results. Call in a transaction."""
     site = lock_site(site_id)
     locked = Scan.objects.select_for_update(no_key=True).in_bulk([one.scan_id for one in scores])
     scans = [locked[score.scan_id] for score in scores]
     arrivals = [scan for scan in scans if scan.first_score_id is None]
-    transitions.scored(site, zip(scans, scores, strict=True))
+    transitions.scored(site, zip(scans, scores, strict=True), examinations)
     auto_close.close_unsampled(site_id, arrivals)
     return scans
 
@@ -74,7 +101,7 @@ def score_by(model: ScoringModel, scan: Scan) -> Score:
     if stored := scan.scores.filter(model=model).first():
         return stored
     with deletion.deriving([scan]):
-        return _score(scan, model)
+        return _score(scan, model)[0]
 
 
 def keep(score: Score) -> Score:
@@ -91,19 +118,26 @@ def fail(scan: Scan, cause: str) -> Scan:
 
 
 def load_volume(scan: Scan) -> Volume:
-    """What a model may use of a scan, which leaves out who it is of."""
+    """What a model may use of a scan, which leaves out who it is of and the fundus image."""
     date, time = scan.acquired_date, scan.acquired_time
+    lines = tuple(map(tuple, scan.slice_lines))
     return Volume(
         pixels=storage.load_stack(storage.pixels_name(scan.pixels_checksum)),
-        spacing=Spacing(scan.row_mm, scan.column_mm, scan.slice_mm),
+        spacing=scan.spacing,
         eye=EYES.get(scan.eye),
         acquired_at=datetime.combine(date, time) if date and time else None,
         device=scan.device or None,
+        localizer=Localizer(np.zeros((0, 0), np.uint8), lines) if lines else None,
         non_macular=scan.non_macular,
     )
 
 
-def _score(scan: Scan, model: ScoringModel) -> Score:
+def examine(scan: Scan, model: ScoringModel) -> "found.Examination":
+    """Without scoring it."""
+    return bundles.scorer(model.digest).examine(load_volume(scan))
+
+
+def _score(scan: Scan, model: ScoringModel) -> tuple[Score, Assessment]:
     """Runs outside any transaction. The maps are on disk before a row can point to them."""
     assessment = bundles.scorer(model.digest).assess(load_volume(scan))
     if assessment.maps is None or not math.isfinite(assessment.score):
@@ -120,4 +154,4 @@ def _score(scan: Scan, model: ScoringModel) -> Score:
         slice_faults=[fault and FAULT_CODES[fault] for fault in assessment.slice_faults],
     )
     storage.save_maps(score, assessment.maps)
-    return score
+    return score, assessment

@@ -11,11 +11,23 @@ from django.db.models import F, QuerySet
 from django.shortcuts import get_object_or_404
 from django.utils import timezone
 
+from scoring.assessment import Band
 from triage.accounts import permissions
 from triage.core.locks import lock_site
 from triage.errors import Conflict
 from triage.inference import registry
-from triage.models import Job, Review, Scan, Score, SecondReading, Site, Threshold, User
+from triage.models import (
+    Examination,
+    ExaminationState,
+    Job,
+    Review,
+    Scan,
+    Score,
+    SecondReading,
+    Site,
+    Threshold,
+    User,
+)
 from triage.worklist import policy, ranking, streams
 
 STATE_FIELDS = (
@@ -41,9 +53,12 @@ def check_version(scan: Scan, version: int | None) -> None:
         raise Conflict("This scan has changed since you opened it. Look at it again.")
 
 
-def scored(site: Site, results: Iterable[tuple[Scan, Score]]) -> None:
+def scored(
+    site: Site, results: Iterable[tuple[Scan, Score]], examinations: Iterable[Examination] = ()
+) -> None:
     """For the first time or again. A closed scan keeps the score that its reader saw."""
     chosen = registry.chosen_model(site.pk)
+    examined = {one.scan_id: one for one in examinations}
     # Scans of one device, kind, model and day share their look-ups.
     shared: dict[object, Scan] = {}
     for scan, score in results:
@@ -56,8 +71,9 @@ def scored(site: Site, results: Iterable[tuple[Scan, Score]]) -> None:
             registry.threshold_for(scan, score.model) if like is scan else like.threshold
         )
         scan.score, scan.rank, scan.failure = score, -score.value, ""
-        scan.lowest_band = ranking.lowest_band_for(score)
-        scan.band = ranking.band_for(scan)
+        if scan.pk in examined:
+            scan.examination, scan.examination_state = examined[scan.pk], ""
+        _band_afresh(scan)
         scan.is_outdated = scan.is_open and (chosen or score.model) != score.model
         if scan.is_rejected_flag and not scan.second_reading:
             # It was read before it was scored, and double reading covers every rejected flag.
@@ -83,12 +99,30 @@ def failed(scan: Scan, failure: str) -> None:
     _save(scan)
 
 
+def examined(scan: Scan, examination: Examination | None) -> None:
+    """For a scan stored without an examination. None means that examining it failed.
+
+    A scan that closed unread reopens unless it is still low: reband it next. One that a reader
+    closed keeps its band.
+    """
+    state = "" if examination else ExaminationState.FAILED
+    scan.examination, scan.examination_state = examination, state
+    if scan.set_aside or not scan.band or (scan.review_id and not scan.is_open):
+        scan.save(update_fields=("examination", "examination_state"))
+        return
+    _band_afresh(scan)
+    if scan.band != Band.LOW:
+        scan.is_open, scan.closed_at = True, None
+    _save(scan)
+    streams.note_change(scan)
+
+
 def rebanded(scans: QuerySet[Scan], threshold: Threshold) -> None:
     """Apply the threshold in force to a batch of one stream's scans. This locks them."""
     waiting = scans.filter(is_open=True, threshold__isnull=False)
     same_model = list(threshold.model.thresholds.values_list("pk", flat=True))
     behind = waiting.filter(threshold__in=same_model).exclude(threshold=threshold)
-    needed = ("stream", "rank", "lowest_band", "second_reading", "is_open")
+    needed = ("stream", "rank", "urgent_rank", "lowest_band", "second_reading", "is_open")
     places = defaultdict(list)
     for scan in behind.select_for_update(no_key=True).only(*needed):
         scan.threshold = threshold
@@ -153,6 +187,13 @@ def restored(scan: Scan, second_reading: str) -> None:
         scan.is_open, scan.closed_at = True, None
     _save(scan, ALL_FIELDS)
     streams.note_change(scan)
+
+
+def _band_afresh(scan: Scan) -> None:
+    """After a new score or examination."""
+    scan.lowest_band = ranking.lowest_band_for(scan)
+    scan.urgent_rank = ranking.urgent_rank_for(scan)
+    scan.band = ranking.band_for(scan)
 
 
 def _set_aside(scan: Scan) -> None:

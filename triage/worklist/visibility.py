@@ -23,7 +23,7 @@ from triage.models import (
 from triage.worklist import policy
 
 READER_DETAILS = {"decision", "outcome", "reason", "marks", "seconds"}
-MODEL_DETAILS = {"score", "band"}
+MODEL_DETAILS = {"score", "band", "urgent", "reopened"}
 
 
 @dataclass(frozen=True)
@@ -80,10 +80,9 @@ def edit_for(user: User, scan: Scan, seen: Visibility) -> MeasurementEdit | None
 
 
 def examination_for(scan: Scan, seen: Visibility) -> Examination | None:
-    if not seen.sees_model or scan.examination is None:
-        return None
-    scan.examination.scan = scan  # Its thickness asks for the eye, which needs no query this way.
-    return scan.examination
+    if scan.examination:
+        scan.examination.scan = scan  # Its thickness asks for the eye, and so needs no query.
+    return scan.examination if seen.sees_model else None
 
 
 def blind_to(user: User, path: str = "") -> Q:

@@ -3,9 +3,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from scoring import findings
 from tests.support.factories import make_scan, with_token
 from triage.grading import marks
-from triage.models import Mark, Review, Scan
+from triage.models import Finding, Mark, Review, Scan
+from triage.models.reviews import REASONS
 
 BOX = {"slice": 0, "finding": "drusen", "tool": "box", "box": [2, 1, 10, 7]}
 BRUSH = {"slice": 2, "finding": "macular_hole", "tool": "brush", "runs": [[3, 4, 2], [5, 1, 3]]}
@@ -58,3 +60,23 @@ def test_a_mask_has_the_marked_pixels_and_the_box_just_holds_them(pixels):
     box = marks.rasterise([Mark(tool="box", box=brush["box"])], 8, 12)
     assert (box >= mask).all()
     assert np.array_equal(np.ptp(np.argwhere(box), 0), np.ptp(np.argwhere(mask), 0))
+
+
+def test_former_names_are_accepted_and_claim_no_more_than_they_said(site, reader):
+    scan = make_scan(site, 9)
+    sent = [BOX | {"finding": name} for name in ("detachment", "membrane")]
+    given = decide(reader, scan, *sent).json()["marks"]
+    assert [(one["finding"], one.get("former_finding")) for one in given] == [
+        ("pigment_epithelial_detachment", None),
+        ("other", "membrane"),
+    ]
+    assert Mark.objects.latest("pk").label == "Membrane, traction or hole"
+    assert decide(reader, scan, *given).json()["marks"] == given
+    named = decide(reader, scan, given[1] | {"finding": "macular_hole"}).json()["marks"]
+    assert named == [BOX | {"finding": "macular_hole", "runs": []}]
+
+
+def test_marks_and_reasons_use_the_models_vocabulary():
+    nine = {finding.value: finding.label for finding in findings.Finding}
+    assert dict(Finding.choices) == nine | {"artefact": "Artefact", "other": "Other"}
+    assert REASONS["abnormal"] == [*nine, "other"]

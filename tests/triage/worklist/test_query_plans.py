@@ -16,7 +16,7 @@ MOST_QUERIES = {
     "/programme/1/": 35,
     "/audit/": 31,
     "search": 13,
-    "next": 18,
+    "next": 19,
     "decision": 29,
 }
 

@@ -91,7 +91,7 @@ def test_the_order_comes_from_the_index(site, reader):
         assert len(ordered) > 1
         for sql in ordered:
             cursor.execute(f"{connection.ops.explain_prefix} {sql}")
-            assert re.search("scan_(reading|deadline)_order", str(cursor.fetchall()))
+            assert re.search("scan_(urgent|reading|deadline)_order", str(cursor.fetchall()))
     assert ordering.counts(reader)["low"] == ranking.COUNT_LIMIT
 
 

@@ -18,7 +18,7 @@ from hypothesis.stateful import (
 )
 
 import triage
-from tests.support.factories import MANIFEST, give_score, make_scan, make_user
+from tests.support.factories import MANIFEST, give_score, make_examination, make_scan, make_user
 from tests.support.feedback import OTHER, decide, use_model
 from tests.support.programme import configure, prove, start_closing
 from triage.audit import COMMAND_LINE
@@ -29,7 +29,7 @@ from triage.inference import registry
 from triage.intake import withdrawals
 from triage.models import Need, Scan, Tier
 from triage.patients import corrections
-from triage.worklist import ordering, policy, reservations, scoring, transitions
+from triage.worklist import backfill, ordering, policy, reservations, scoring, transitions
 
 NEEDS = {
     ("abnormal", "urgent_referral"): Need.URGENT_REFERRAL,
@@ -41,6 +41,10 @@ WORDS = st.sampled_from([("normal", ""), *NEEDS])
 RESULTS = st.sampled_from([(1, "", None), (1, "", "NOT_FLATTENED"), (1, "Dark.", None)]) | (
     st.sampled_from([(5, "", None), (9, "", None), (9, "Dark.", None)])
 )
+FOUND = st.sampled_from(
+    [{}, {"urgency": 0.9}, {"suspected": ["drusen"]}, {"shows_centre": False}, None]
+)
+"""None is no examination: it came before there were any, or it failed."""
 PEOPLE = ("reader", "colleague", "senior", "admin")
 
 
@@ -53,6 +57,8 @@ class Story:
     is_withdrawn: bool = False
     is_superseded: bool = False
     is_read_twice: bool = False
+    is_examined_too_late: bool = False
+    """After a reader closed it, so its band need not follow."""
     done: set = field(default_factory=set)
 
     @property
@@ -77,7 +83,7 @@ class OneEye(RuleBasedStateMachine):
         super().__init__()
         self.site, self.stream, self.people = site, stream, people
         self.savepoint = transaction.savepoint()
-        self.story, self.scan, self.seen = Story(), make_scan(site), None
+        self.story, self.scan, self.seen = Story(), make_scan(site, examination_state="due"), None
 
     def teardown(self):
         transaction.savepoint_rollback(self.savepoint)
@@ -95,15 +101,25 @@ class OneEye(RuleBasedStateMachine):
             self.scan.refresh_from_db()
             self.read(who, word)
 
-    @rule(result=RESULTS)
-    def score(self, result):
+    @rule(result=RESULTS, found=FOUND)
+    def score(self, result, found):
         model, (value, reason, fault) = registry.active_model(self.site.pk), result
         if stored := self.scan.scores.filter(model=model).first():
             scoring.place(self.site.pk, [stored])
         else:
             manifest = MANIFEST if model.digest == MANIFEST.digest else OTHER
             value *= manifest.volume_thresholds.flagged / 8
-            give_score(self.scan, value, reason=reason, fault=fault, manifest=manifest)
+            give_score(self.scan, value, reason=reason, fault=fault, manifest=manifest, found=found)
+
+    @precondition(lambda self: self.scan.examination_state == "due")
+    @rule(found=FOUND)
+    def examine_late(self, found):
+        before = self.scan
+        backfill.record(before.pk, None if found is None else make_examination(before, **found))
+        if before.review_id and not before.is_open:
+            after = Scan.objects.get(pk=before.pk)
+            assert (after.band, after.review, after.is_open) == (before.band, before.review, False)
+            self.story.is_examined_too_late = bool(before.score_id)
 
     @precondition(in_use)
     @rule()
@@ -222,8 +238,14 @@ class OneEye(RuleBasedStateMachine):
         if score is None:
             assert scan.band == ("ungradable" if scan.failure else "")
             return
-        band = scan.threshold.cutoffs.band(score.value, gradable=not score.reason)
-        assert scan.band == ("borderline" if band == "low" and any(score.slice_faults) else band)
+        concerns = scan.examination.concerns if scan.examination else []
+        band = scan.threshold.cutoffs.band(
+            score.value, gradable=not score.reason, concerns=concerns
+        )
+        is_doubted = any(score.slice_faults) or scan.examination_state == "failed"
+        if not self.story.is_examined_too_late:
+            assert scan.band == ("borderline" if band == "low" and is_doubted else band)
+            assert scan.is_urgent == ("urgent" in concerns)
         if scan.is_open and not scan.review_id:
             in_force = registry.threshold_in_force(self.stream)
             assert scan.threshold == in_force or scan.is_outdated or scan.failure
@@ -231,10 +253,10 @@ class OneEye(RuleBasedStateMachine):
     def check_readers(self):
         scan, story = self.scan, self.story
         readers = {who for who, _ in story.words.values()}
-        is_high = scan.score and scan.score.value >= scan.threshold.flagged
+        is_high = scan.is_urgent or (scan.score and scan.score.value >= scan.threshold.flagged)
         if not readers:
             assert scan.is_open or (scan.closed_unread_at and scan.band == "low")
-            assert not is_high or scan.tier == Tier.FLAGGED
+            assert not is_high or scan.tier == (Tier.URGENT if scan.is_urgent else Tier.FLAGGED)
             wanted = set(PEOPLE) if scan.is_open else set()
         elif story.is_disputed:
             assert (scan.is_open, scan.tier) == (True, Tier.DISPUTED)
@@ -272,7 +294,7 @@ def test_an_eye_reaches_the_right_people_whatever_the_order(site, reader, collea
     run_state_machine_as_test(
         lambda: OneEye(site, stream, dict(zip(PEOPLE, people, strict=True))),
         settings=settings(
-            max_examples=25,
+            max_examples=35,
             stateful_step_count=10,
             phases=[Phase.generate],
             suppress_health_check=list(HealthCheck),
