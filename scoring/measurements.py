@@ -15,6 +15,7 @@ from scipy import ndimage
 from scoring.findings import OUTLINE_FINDINGS, Finding, Outline
 from scoring.neighbours import USUAL_EXTENT_MM, slice_gap_mm
 from scoring.volume import USUAL_ROW_MM, Eye, Spacing
+from scoring.volume import ZONES as ZONES
 
 Floats = NDArray[np.float32]
 Labels = NDArray[np.uint8]
@@ -23,7 +24,6 @@ Fovea = tuple[int, int]
 SliceLines = Sequence[Sequence[float]]
 Thickness = dict[str, float | None]
 
-ZONES = ("C0", "N1", "N2", "S1", "S2", "T1", "T2", "I1", "I2")
 RING_RADII_MM = (0.5, 1.5, 3.0)
 MIN_COVERED = 0.7
 """Of a zone's area. The usual 20 degree scan stops just short of the outer ring's rim."""

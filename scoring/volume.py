@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 Eye = Literal["R", "L"]
 Pixels = NDArray[np.uint8]
 
+ZONES = ("C0", "N1", "N2", "S1", "S2", "T1", "T2", "I1", "I2")
+"""Of the ETDRS grid: centre, nasal, superior, temporal and inferior, with the ring's number."""
 UNCOUNTED = "Nothing in the files says how many slices there should be. Check the count."
 USUAL_ROW_MM = 0.00387
 """Of a Spectralis scan, and of the scale that models are fitted on."""
@@ -61,3 +63,5 @@ class Volume:
     study_uid: str | None = None
     series_uid: str | None = None
     """DICOM's identifiers, where the file has them. Several scans may share one series."""
+    device_thickness: dict[str, float | None] | None = None
+    """The device's own micrometres by ETDRS zone. Its grid need not be centred on the fovea."""

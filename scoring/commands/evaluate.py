@@ -31,7 +31,10 @@ def add_arguments(parser: ArgumentParser) -> None:
         help=f"where to write {RESULTS_FILE} and {REPORT_FILE} (default: %(default)s)",
     )
     parser.add_argument(
-        "--masks", type=Path, metavar="DIR", help="lesion masks, laid out and named like the scans"
+        "--masks",
+        type=Path,
+        metavar="DIR",
+        help="lesion masks or label maps, laid out and named like the scans",
     )
     parser.add_argument("--json", action="store_true", help="print the JSON instead of tables")
     add_model_arguments(parser)
@@ -44,6 +47,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> int:
+    from scoring.evaluation.examiner_tables import examiner_tables
     from scoring.evaluation.report import render_report
     from scoring.evaluation.summary import summarise
     from scoring.evaluation.tables import tables
@@ -59,7 +63,8 @@ def run(options: Namespace) -> int:
     with _writing(options.out):
         (options.out / RESULTS_FILE).write_text(as_json + "\n", "utf-8")
         (options.out / REPORT_FILE).write_text(render_report(results, collection), "utf-8")
-    print(as_json if options.json else "\n\n".join(map(_as_text, tables(results))))
+    shown = map(_as_text, tables(results) + examiner_tables(results))
+    print(as_json if options.json else "\n\n".join(shown))
     print(f"\nWrote {options.out / RESULTS_FILE} and {options.out / REPORT_FILE}", file=sys.stderr)
     return int(bool(collection.refused or collection.refused_masks))
 

@@ -1,15 +1,16 @@
 """Score each labelled scan, keeping its figures and dropping its pixels."""
 
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from scoring.assessment import Assessment
+from scoring.assessment import Assessment, Band
 from scoring.batch import assess_or_refuse
 from scoring.errors import InputError
-from scoring.evaluation.masks import HeatFit, MaskFolder, heat_fit
+from scoring.evaluation.masks import HeatFit, MaskFolder, confusion, heat_fit
+from scoring.examination import Examination
 from scoring.labelled import Example, Source, is_normal
 from scoring.readers import Refusal
 from scoring.volume import Pixels
@@ -26,10 +27,15 @@ class Scored:
     label: str
     patient: int
     assessment: Assessment
-    """Without its maps."""
+    """Without its maps and examination."""
+    band_by_score: Band
+    """What the band would be if findings did not raise it."""
+    examined: dict[str, Any]
+    """The examination's figures, and the device's."""
     lesion_areas: tuple[int, ...] | None = None
     """Pixels in each slice, if the scan has a mask."""
     heat_fits: tuple[HeatFit | None, ...] = ()
+    confusion: NDArray[np.intp] | None = None
 
     @property
     def normal(self) -> bool:
@@ -70,9 +76,18 @@ class Collection:
             self.refused.append((source.label, assessment))
             return
         assert assessment.maps is not None
+        assert assessment.examination
         patient = self._patients.setdefault(found.patient, len(self._patients))
-        scan = Scored(found.name, source.label, patient, replace(assessment, maps=None))
-        scan = self._with_lesions(scan, assessment.maps)
+        thresholds = self.scorer.manifest.thresholds_for(len(assessment.slice_scores))
+        scan = Scored(
+            found.name,
+            source.label,
+            patient,
+            replace(assessment, maps=None, examination=None),
+            thresholds.band(assessment.score, gradable=not assessment.reason),
+            _figures(assessment.examination) | {"device_thickness": found.volume.device_thickness},
+        )
+        scan = self._with_lesions(scan, assessment.maps, assessment.examination.labels)
         self.scans.append(scan)
 
         index = assessment.worst_slice
@@ -83,7 +98,7 @@ class Collection:
         worst.sort(key=lambda pictured: -pictured.scan.wrongness)
         del worst[WORST_SHOWN:]
 
-    def _with_lesions(self, scan: Scored, maps: NDArray[np.float16]) -> Scored:
+    def _with_lesions(self, scan: Scored, maps: NDArray[np.float16], labels: Pixels) -> Scored:
         try:
             mask = self.masks.find(scan.name, maps.shape) if self.masks else None
             if mask is not None and scan.normal and mask.any():
@@ -93,9 +108,17 @@ class Collection:
             return scan
         if mask is None:
             return scan
-        visible_from = self.scorer.manifest.map_scale[0]
+        visible_from, lesion = self.scorer.manifest.map_scale[0], mask != 0
         return replace(
             scan,
-            lesion_areas=tuple(mask.sum(axis=(1, 2)).tolist()),
-            heat_fits=tuple(heat_fit(*pair, visible_from) for pair in zip(maps, mask, strict=True)),
+            lesion_areas=tuple(lesion.sum(axis=(1, 2)).tolist()),
+            heat_fits=tuple(
+                heat_fit(*pair, visible_from) for pair in zip(maps, lesion, strict=True)
+            ),
+            confusion=confusion(mask, labels),
         )
+
+
+def _figures(examination: Examination) -> dict[str, Any]:
+    names = ("findings", "suspected", "urgency", "urgent", "fovea", "thickness", "volumes_nl")
+    return {name: getattr(examination, name) for name in names}

@@ -46,7 +46,7 @@ def _whole(scan: Scored) -> _Unit:
         Point(assessment.score, scan.patient),
         assessment.burden,
         sum(scan.lesion_areas or ()),
-        assessment.band == Band.FLAGGED,
+        scan.band_by_score == Band.FLAGGED,
         scan.heat_fits,
     )
 

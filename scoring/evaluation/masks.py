@@ -10,10 +10,12 @@ from numpy.typing import NDArray
 
 from scoring import metrics
 from scoring.errors import InputError
+from scoring.findings import Outline
 from scoring.readers import Refusal, read, without_skipped
 from scoring.readers.images import SUFFIXES
 
 Mask = NDArray[np.bool_]
+UNNAMED = len(Outline) + 1
 
 
 class MaskFolder:
@@ -23,8 +25,11 @@ class MaskFolder:
         self.root = root
         self._by_stem = cache(_by_stem)
 
-    def find(self, name: str, shape: tuple[int, ...]) -> Mask | None:
-        """The mask at the scan's own place, under any extension. Non-zero pixels are lesion."""
+    def find(self, name: str, shape: tuple[int, ...]) -> NDArray[np.uint8] | None:
+        """The mask at the scan's own place, under any extension. Non-zero pixels are lesion.
+
+        Values that are an `Outline` are kept, and all others become `UNNAMED`.
+        """
         place = self.root / name
         # An export that has a folder to itself goes by that folder's name.
         in_own_folder = place.suffix.lower() == ".xml" and len(Path(name).parts) > 2
@@ -50,13 +55,14 @@ def _by_stem(folder: Path) -> dict[str, list[Path]]:
     return paths
 
 
-def _load(path: Path, shape: tuple[int, ...]) -> Mask:
+def _load(path: Path, shape: tuple[int, ...]) -> NDArray[np.uint8]:
     if any(file.suffix.lower() in (".jpg", ".jpeg") for file in (path, *path.glob("*"))):
         raise InputError("JPEG blurs a mask's zeros. Save it as PNG.")
     values = _array(path) if path.suffix == ".npy" else _images(path)
     if values.shape != shape and (1, *values.shape) != shape:
         raise InputError(f"The mask is shaped {values.shape}, but the scan is {shape}.")
-    return np.asarray(values != 0).reshape(shape)
+    named = np.isin(values, (0, *Outline))
+    return np.where(named, values, UNNAMED).astype(np.uint8).reshape(shape)
 
 
 def _array(path: Path) -> NDArray[Any]:
@@ -74,6 +80,13 @@ def _images(path: Path) -> NDArray[Any]:
     if next(results, None):
         raise InputError(f"{path.name} holds more than one mask.")
     return result.volume.pixels
+
+
+def confusion(mask: NDArray[np.uint8], labels: NDArray[np.uint8]) -> NDArray[np.intp]:
+    """Pixels with each value in the mask (rows) and in the model's label map (columns)."""
+    side = UNNAMED + 1
+    pairs = (np.ravel(drawn * side + found) for drawn, found in zip(mask, labels, strict=True))
+    return np.reshape(sum(np.bincount(each, minlength=side**2) for each in pairs), (side, side))
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from PIL import Image
 from plotly.offline import get_plotlyjs  # type: ignore[import-untyped]
 
 from scoring.evaluation.collect import Collection, Pictured
+from scoring.evaluation.examiner_tables import examiner_tables
 from scoring.evaluation.figures import figures
 from scoring.evaluation.separation import Json
 from scoring.evaluation.tables import tables
@@ -24,6 +25,7 @@ def render_report(results: Json, collection: Collection) -> str:
     return environment.get_template("report.html").render(
         results=results,
         tables=tables(results),
+        examiner_tables=examiner_tables(results),
         figures=figures(results),
         worst={
             "Diseased scans with the lowest scores": collection.lowest_diseased,

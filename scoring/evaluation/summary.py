@@ -5,6 +5,7 @@ from dataclasses import asdict
 from scoring import metrics
 from scoring.assessment import Band
 from scoring.evaluation.collect import Collection, Scored
+from scoring.evaluation.examiner import examiner_results
 from scoring.evaluation.lesions import lesion_results
 from scoring.evaluation.separation import Json, Point, separation
 
@@ -41,6 +42,7 @@ def summarise(collection: Collection) -> Json:
             label: profile for label, members in by_label.items() if (profile := _profile(members))
         },
         "lesions": lesion_results(scans, manifest) if collection.masks else None,
+        "examiner": examiner_results(scans),
         "worst": {
             "lowest_diseased": [each.scan.name for each in collection.lowest_diseased],
             "highest_normal": [each.scan.name for each in collection.highest_normal],
@@ -62,6 +64,9 @@ def _counts(scans: list[Scored], refused: int) -> Json:
         "volumes": sum(len(scan.assessment.slice_scores) > 1 for scan in scans),
         "patients": len({scan.patient for scan in scans}),
         "bands": bands,
+        "bands_by_score": {
+            band.value: sum(scan.band_by_score == band for scan in scans) for band in Band
+        },
         "gated": bands[Band.UNGRADABLE] / len(scans) if scans else None,
         "refused": refused,
     }
@@ -82,6 +87,8 @@ def _scan(scan: Scored) -> Json:
         "slice_scores": assessment.slice_scores,
         "burden": assessment.burden,
         "band": assessment.band.value,
+        "band_by_score": scan.band_by_score.value,
         "reason": assessment.reason,
         "lesion_area": sum(scan.lesion_areas) if scan.lesion_areas else None,
+        **scan.examined,
     }

@@ -25,6 +25,7 @@ class Table:
 
 
 def tables(results: Json) -> list[Table]:
+    """Of the anomaly score."""
     found = [_separation(results), _bands(results)]
     if lesions := results["lesions"]:
         found += [_sizes(lesions, level) for level in lesion_levels(results)] or [
@@ -56,8 +57,8 @@ def _separation(results: Json) -> Table:
         [
             label,
             f"{each['diseased']:,}",
-            _estimate(each, "auc"),
-            _estimate(each, "ap"),
+            estimate(each, "auc"),
+            estimate(each, "ap"),
             *(f"{point['count']:,} ({point['rate']:.1%})" for point in each["false_positives"]),
         ]
         for label, each in comparisons(results)
@@ -76,14 +77,14 @@ def _bands(results: Json) -> Table:
         [
             label,
             *(f"{each[key]:,}" for key in ("scans", "patients")),
-            *(f"{each['bands'][band]:,}" for band in Band),
-            _figure(each["gated"], ".1%"),
+            *(f"{each['bands_by_score'][band]:,}" for band in Band),
+            cell(each["gated"], ".1%"),
             f"{each['refused']:,}",
         ]
         for label, each in [*results["classes"].items(), ("Total", results["total"])]
     ]
     headings = ["Class", "Scans", "Patients", *(band.title() for band in Band), "Gated", "Refused"]
-    return Table("Bands at the model's starting thresholds", headings, rows)
+    return Table("Bands by the score alone, at the model's starting thresholds", headings, rows)
 
 
 def _sizes(lesions: Json, level: str) -> Table:
@@ -93,9 +94,9 @@ def _sizes(lesions: Json, level: str) -> Table:
             size.title(),
             f"{each['count']:,}",
             "{:,} to {:,}".format(*each["area_range"]),
-            _estimate(each["separation"], "auc"),
+            estimate(each["separation"], "auc"),
             f"{each['flagged']:.1%}",
-            *(_figure(each["heat"][name], ".2f") for name in HEAT_HEADINGS),
+            *(cell(each["heat"][name], ".2f") for name in HEAT_HEADINGS),
         ]
         for size, each in results["sizes"].items()
     ]
@@ -104,8 +105,8 @@ def _sizes(lesions: Json, level: str) -> Table:
         ["Lesion", level.title(), "Area (px)", "AUC", "Flagged", *HEAT_HEADINGS.values()],
         rows,
         f"Burden against area, over {level} with a lesion: "
-        f"Spearman {_figure(results['spearman'], '.3f')}, "
-        f"Pearson {_figure(results['pearson'], '.3f')}. "
+        f"Spearman {cell(results['spearman'], '.3f')}, "
+        f"Pearson {cell(results['pearson'], '.3f')}. "
         f"Diseased scans left out for lack of a mask: {len(lesions['without_mask']):,}.",
     )
 
@@ -115,12 +116,12 @@ def _refusals(title: str, refusals: list[Json], note: str) -> Table:
     return Table(title, ["File", "Reason"], rows, note, prose=True)
 
 
-def _estimate(comparison: Json | None, name: str) -> str:
+def estimate(comparison: Json | None, name: str) -> str:
     if not comparison:
         return "-"
     interval = comparison[f"{name}_interval"]
     return f"{comparison[name]:.4f}" + (" ({:.4f} to {:.4f})".format(*interval) if interval else "")
 
 
-def _figure(value: float | None, form: str) -> str:
+def cell(value: float | None, form: str) -> str:
     return "-" if value is None else format(value, form)

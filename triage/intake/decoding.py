@@ -222,6 +222,7 @@ def _store(upload: Upload, volume: Volume) -> Scan:
         pixels_checksum=storage.save_pixels(volume.pixels),
         localizer_checksum=storage.save_pixels(localizer.pixels[None]) if localizer else "",
         slice_lines=localizer.slice_lines if localizer else [],
+        device_thickness=volume.device_thickness,
         study_uid=storable(volume.study_uid)[:64],
         series_uid=storable(volume.series_uid)[:64] or upload.series_key,
         completeness=_completeness(upload, volume),

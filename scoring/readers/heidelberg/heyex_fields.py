@@ -5,9 +5,11 @@ from xml.etree.ElementTree import Element
 
 from scoring.readers import geometry, metadata
 from scoring.readers.geometry import Line
-from scoring.volume import Eye, Identity
+from scoring.volume import ZONES, Eye, Identity
 
 CONTEXT = "OphthalmicAcquisitionContext"
+ETDRS_DIAMETERS_MM = [1, 3, 6]
+THICKEST_MM = 3
 
 
 def text(element: Element, path: str) -> str:
@@ -53,6 +55,20 @@ def acquired_at(study: Element, image: Element) -> datetime | None:
     except (ValueError, OverflowError):
         clock = time()
     return datetime.combine(day, clock) if day else None
+
+
+def thickness(series: Element) -> dict[str, float | None] | None:
+    """Micrometres by ETDRS zone. Grids of other sizes use the same names for other areas."""
+    for grid in series.iterfind("ThicknessGrid"):
+        if [number(grid, f"Diameter{ring}") for ring in "123"] == ETDRS_DIAMETERS_MM:
+            given = {
+                text(zone, "Name"): round(1000 * mm, 1)
+                for zone in grid.iterfind("Zone")
+                if 0 < (mm := number(zone, "AvgThickness") or 0) < THICKEST_MM
+            }
+            if given.keys() & ZONES:
+                return {name: given.get(name) for name in ZONES}
+    return None
 
 
 def line(image: Element) -> Line | None:

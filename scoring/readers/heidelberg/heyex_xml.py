@@ -114,6 +114,7 @@ def _volume(patient: Element, study: Element, series: Element, files: Images) ->
         localizer=_localizer(series, files, lines),
         non_macular=fields.is_non_macular(series, bscans),
         uncounted=len(bscans) > 1 and fields.integer(series, "NumImages") is None,
+        device_thickness=fields.thickness(series),
     )
 
 

@@ -5,14 +5,17 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from scoring.assessment import Assessment, Thresholds
+from scoring.assessment import Assessment, Thresholds, concerns_of
 from scoring.errors import InputError
 from scoring.evaluation.collect import WORST_SHOWN, Collection
 from scoring.evaluation.masks import HeatFit, MaskFolder, heat_fit
 from scoring.evaluation.report import render_report
 from scoring.evaluation.summary import summarise
+from scoring.examination import Examination
+from scoring.findings import OUTLINE_FINDINGS, Finding
 from scoring.labelled import list_sources, read_source
-from tests.scoring.readers.build import COLUMNS, ROWS, export, image_bytes, stack, write
+from scoring.volume import ZONES
+from tests.scoring.readers.build import COLUMNS, ROWS, export, image_bytes, stack, with_grid, write
 
 THRESHOLDS = Thresholds(flagged=100, borderline=50)
 GATED, FAILS = 99, 13
@@ -25,6 +28,7 @@ class BrightnessScorer:
         bscan_thresholds=THRESHOLDS,
         volume_thresholds=THRESHOLDS,
         map_scale=(50, 200),
+        thresholds_for=lambda slices: THRESHOLDS,
     )
 
     def assess(self, volume, maps):
@@ -32,15 +36,31 @@ class BrightnessScorer:
         if max(scores) == FAILS:
             raise MemoryError
         reason = "Too noisy" if max(scores) == GATED else None
+        examination = examine(volume.pixels)
         return Assessment(
             max(scores),
             scores,
             tuple(map(float, (volume.pixels >= 50).sum(axis=(1, 2)))),
             (reason,) * len(scores),
-            THRESHOLDS.band(max(scores), gradable=not reason),
+            THRESHOLDS.band(
+                max(scores), gradable=not reason, concerns=concerns_of(examination, ())
+            ),
             reason,
             volume.pixels.astype(np.float16),
+            examination,
         )
+
+
+def examine(pixels):
+    """Grey levels 1 to 4 are outlines, and the first of them is urgent."""
+    labels = np.where(pixels <= 4, pixels, 0) * (len(pixels) == 1)
+    findings = np.zeros((1, len(Finding)), np.float32)
+    for outline, finding in OUTLINE_FINDINGS.items():
+        findings[0, list(Finding).index(finding)] = (labels == outline).any()
+    thickness = dict.fromkeys(ZONES, 300.0) | {"I2": None} if len(pixels) > 1 else None
+    return Examination(
+        findings, findings[:, 0], "", None, None, labels, None, None, thickness, None
+    )
 
 
 def collect(folder, files):
@@ -73,6 +93,7 @@ def test_every_file_is_accounted_for_and_gated_scans_count_by_score(tmp_path):
         "volumes": 0,
         "patients": 4,
         "bands": {"flagged": 0, "borderline": 1, "low": 2, "ungradable": 1},
+        "bands_by_score": {"flagged": 0, "borderline": 1, "low": 2, "ungradable": 1},
         "gated": 0.25,
         "refused": 0,
     }
@@ -163,3 +184,49 @@ def test_heat_fit():
     heatmap, mask = np.float16([[3, 0, 2, 2, 0]]), np.array([[1, 1, 0, 0, 0]], bool)
     assert heat_fit(heatmap, mask, 1) == HeatFit(True, 1 / 2, 1 / 3, 2 / 5, pytest.approx(3.5 / 6))
     assert not heat_fit(heatmap * 0, mask, 1).peak_on_lesion
+
+
+def test_findings_and_urgency_are_counted_apart_from_the_score(tmp_path):
+    collection = collect(tmp_path, bscans(NORMAL=[10, 20], CNV=[1, 2], DME=[1], Drusen=[3, 200]))
+    results = summarise(collection)
+    assert results["classes"]["CNV"]["bands_by_score"]["low"] == 2
+    assert results["classes"]["CNV"]["bands"]["low"] == 0
+    urgency, findings = results["examiner"]["urgency"], results["examiner"]["findings"]
+    assert urgency["urgent"] == {"CNV": 0.5, "DME": 1, "Drusen": 0, "NORMAL": 0}
+    assert urgency["wet_against_drusen"]["auc"] == pytest.approx(5 / 6)
+    assert list(findings) == list(Finding)
+    assert findings["subretinal_fluid"]["suspected"] == {
+        "CNV": 0.5,
+        "DME": 0,
+        "Drusen": 0,
+        "NORMAL": 0,
+    }
+    assert findings["subretinal_fluid"]["auc"] == {"CNV": 0.75, "DME": 0.5, "Drusen": 0.5}
+    assert "Wet (CNV, DME) against drusen: AUC 0.8333" in render_report(results, collection)
+
+
+def test_thickness_is_compared_where_both_have_the_zone(tmp_path):
+    eye = with_grid(export(), C0="0.310", N1="0.296", I2="0.250")
+    files = {f"scans/AMD/eye/{name}": content for name, content in eye.items()}
+    collection = collect(tmp_path, files | stack(3, "scans/NORMAL/a/{}.png"))
+    results = summarise(collection)
+    compared = results["examiner"]["thickness_against_device"]
+    assert list(compared) == ["C0", "N1", "all"]
+    assert compared["all"] == {"count": 2, "bias": -3, "mean_error": 7, "worst_error": 10}
+    assert "Thickness against the device" in render_report(results, collection)
+
+
+@pytest.mark.parametrize(
+    ("value", "expected"),
+    [
+        (255, {"any": 0.75}),
+        (1, {"any": 0.75}),
+        (2, {"any": 0.75, "fluid": 0.75, "intraretinal_fluid": 0, "subretinal_fluid": 1 / 3}),
+    ],
+)
+def test_outlines_are_compared_by_kind_only_with_label_maps(tmp_path, value, expected):
+    files = {"scans/DME/a.png": spot(4, 1), "masks/DME/a.png": spot(6, value)}
+    files |= {"scans/DME/b.png": spot(4, 2), "masks/DME/b.png": spot(2, value)}
+    outlines = summarise(collect(tmp_path, files))["examiner"]["outlines"]
+    dice = {name: each["dice"] for name, each in outlines.items()}
+    assert dice == pytest.approx(expected)

@@ -112,6 +112,13 @@ def edited(files, old, new, count=-1):
     return files | {"export.xml": files["export.xml"].replace(old.encode(), new.encode(), count)}
 
 
+def with_grid(files, diameters=("1.00", "3.00", "6.00"), **millimetres):
+    grid = "".join(f"<Diameter{n}>{mm}</Diameter{n}>" for n, mm in enumerate(diameters, 1))
+    for name, mm in millimetres.items():
+        grid += f"<Zone><Name>{name}</Name><AvgThickness>{mm}</AvgThickness></Zone>"
+    return edited(files, "<NumImages>", f"<ThicknessGrid>{grid}</ThicknessGrid><NumImages>")
+
+
 def values(volume):
     return volume.pixels[:, 0, 0].tolist()
 

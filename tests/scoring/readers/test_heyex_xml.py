@@ -6,7 +6,7 @@ import pytest
 
 from scoring.heyex_writer import write_export
 from scoring.readers import read
-from scoring.volume import Identity, Spacing
+from scoring.volume import ZONES, Identity, Spacing
 from tests.scoring.eyes import phantom
 from tests.scoring.readers.build import (
     edited,
@@ -21,6 +21,7 @@ from tests.scoring.readers.build import (
     raster,
     series,
     values,
+    with_grid,
     write,
 )
 
@@ -50,6 +51,23 @@ def test_either_display_mode_gives_white_on_black(tmp_path, shown):
     eye = phantom(0)[0]
     write_export(replace(eye, pixels=shown(eye.pixels[:3]), localizer=None), tmp_path)
     assert np.array_equal(only_volume(tmp_path).pixels, eye.pixels[:3])
+
+
+def test_the_devices_grid_is_in_micrometres_and_unmeasured_zones_are_missing(given_files):
+    files = with_grid(export(), C0="0.271", N1="0,33", N2="0.000", S1="", S2="3.4e38", T1="nan")
+    expected = dict.fromkeys(ZONES) | {"C0": 271, "N1": 330}
+    assert only_volume(given_files(files)).device_thickness == expected
+
+
+def test_a_grid_of_another_size_is_not_taken_for_etdrs(given_files):
+    files = with_grid(export(), ("1.00", "2.22", "3.45"), C0="0.271", N1="0.33")
+    assert only_volume(given_files(files)).device_thickness is None
+
+
+def test_the_real_eyes_have_all_nine_zones(data):
+    grids = [each.volume.device_thickness for each in read(data / "heyex-xml")]
+    assert len(grids) == 3
+    assert all(150 < grid[zone] < 500 for grid in grids for zone in ZONES)
 
 
 def test_an_xml_file_named_alone_finds_its_images(tmp_path):
