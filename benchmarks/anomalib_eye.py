@@ -1,5 +1,6 @@
 """Times anomalib's reverse distillation on one eye. Run by scoring_speed.py, in anomalib's own
-environment: `python anomalib_eye.py BACKBONE EXPORT_FOLDER WORK_FOLDER`.
+environment: `python anomalib_eye.py BACKBONE EXPORT_FOLDER WORK_FOLDER`. A backbone that ends in
+"-int8" is quantised by NNCF, calibrated on the eye itself.
 
 It answers each line on standard input with the seconds that one eye took, from files to scores and
 maps. Weights are random, which does not change the time.
@@ -35,11 +36,20 @@ def export(backbone, folder):
     return path
 
 
-def load(path):
+def as_batch(image):
+    return cv2.dnn.blobFromImage(image, 1 / 255, SIZE)
+
+
+def load(path, calibration):
     """Both of OpenVINO's modes, so that the faster one sets the time."""
     core = openvino.Core()
     model = core.read_model(path)
     model.reshape([1, 3, *SIZE])
+    if calibration:
+        import nncf
+
+        batches = [as_batch(cv2.imread(str(file))) for file in calibration]
+        model = nncf.quantize(model, nncf.Dataset(batches), subset_size=len(batches))
     return [
         core.compile_model(model, "CPU", {"PERFORMANCE_HINT": hint})
         for hint in ("LATENCY", "THROUGHPUT")
@@ -49,7 +59,7 @@ def load(path):
 def score_eye(compiled, files):
     def score_slice(file):
         image = cv2.imread(str(file))
-        batch = cv2.dnn.blobFromImage(image, 1 / 255, SIZE)
+        batch = as_batch(image)
         request = requests.pop()
         result = request.infer(batch, share_inputs=True)
         requests.append(request)
@@ -65,7 +75,8 @@ def main():
     backbone, eye, work = sys.argv[1], Path(sys.argv[2]), Path(sys.argv[3])
     files = [file for file in eye.glob("*.tif") if cv2.imread(str(file)).shape[0] == 496]
     with redirect_stdout(sys.stderr):
-        modes = load(export(backbone, work))
+        calibration = files[::6] if backbone.endswith("-int8") else []
+        modes = load(export(backbone.removesuffix("-int8"), work), calibration)
     for _ in sys.stdin:
         times = []
         for compiled in modes:

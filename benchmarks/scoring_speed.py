@@ -1,4 +1,5 @@
-"""Times a 49-slice eye from files to scores and maps, beside anomalib's reverse distillation:
+"""Times a 49-slice eye from files to scores, maps, findings and measurements, beside anomalib's
+reverse distillation, which gives only the first two:
 `python -m benchmarks.scoring_speed HEYEX_EXPORT_FOLDER [--anomalib PYTHON]`.
 
 PYTHON belongs to an environment made with `pip install "anomalib[openvino]==2.9.*"`. The rivals
@@ -16,15 +17,15 @@ from statistics import median
 from tempfile import TemporaryDirectory
 
 import numpy as np
-import torch
 from PIL import Image
 
-from scoring import flatten
+from scoring.framing import frame_of
 from scoring.readers import read
 from scoring.scorer import Scorer
 from scoring.volume import Spacing, Volume
 
 ROUNDS = 7
+BACKBONES = ("resnet18-int8", "resnet18", "wide_resnet50_2")
 
 
 def seconds(work):
@@ -54,18 +55,12 @@ def anomalib(python, backbone, eye):
 
 def stages(scorer, eye, volume):
     """Each stage alone, on all cores as when scoring."""
-    size = flatten.standard_size(*volume.pixels.shape[1:], volume.spacing)
-    runtime = scorer.runtime
-    parts = torch.from_numpy(volume.pixels).split(runtime.SLICES_AT_ONCE)
-
-    def flattened(pixels):
-        return flatten.to_band(flatten.cut_strip(flatten.locate(pixels, size)))
-
-    bands = list(map(flattened, parts))
+    frame, examiner = frame_of(volume.pixels, volume.spacing), scorer.examiner
+    networks = usual(lambda: examiner.runtime.run(frame.pixels, frame.size, True))
     return {
         "decoding": usual(lambda: next(read(eye))),
-        "flattening": usual(lambda: list(runtime.pool.map(flattened, parts))),
-        "network": usual(lambda: list(runtime.pool.map(runtime.network, bands))),
+        "flattening, networks and maps": networks,
+        "naming and measuring": usual(lambda: scorer.assess(volume)) - networks,
     }
 
 
@@ -80,6 +75,7 @@ def main():
     parser = argparse.ArgumentParser()
     parser.add_argument("eye", type=Path)
     parser.add_argument("--anomalib", metavar="PYTHON")
+    parser.add_argument("--backbones", nargs="+", choices=BACKBONES, default=BACKBONES)
     options = parser.parse_args()
     volume = next(read(options.eye)).volume
     with multiprocessing.get_context("spawn").Pool(1) as fresh:
@@ -91,14 +87,14 @@ def main():
     def whole():
         scorer.assess(next(read(options.eye)).volume)
 
-    print(f"Files to scores and maps: {usual(whole):.3f} s")
+    print(f"Files to results: {usual(whole):.3f} s")
     for name, taken in stages(scorer, options.eye, volume).items():
         print(f"  {name}: {taken:.3f} s")
     tenfold = Volume(np.tile(volume.pixels, (10, 1, 1)), volume.spacing)
     ratio = usual(lambda: scorer.assess(tenfold)) / usual(lambda: scorer.assess(volume))
     print(f"Ten times the slices: {ratio:.1f}x the time")
 
-    for backbone in ("resnet18", "wide_resnet50_2") if options.anomalib else ():
+    for backbone in options.backbones if options.anomalib else ():
         with anomalib(options.anomalib, backbone, options.eye) as rival:
             turns = [(rival(), seconds(whole)) for _ in range(ROUNDS)]
         theirs, ours = map(median, zip(*turns, strict=True))
