@@ -6,19 +6,23 @@ import time
 import traceback
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from django.conf import settings
 from django.db import transaction
 
+from scoring.assessment import Concern
 from scoring.errors import InputError
+from scoring.examiner.release import examiner_digest
 from scoring.volume import Volume
 from triage import audit
 from triage.audit import WORKER, Actor
 from triage.core import leases
 from triage.errors import cause_of
 from triage.feedback import model_comparison, proposals, training_data
-from triage.feedback.model_comparison import Performance
+from triage.feedback.model_comparison import HeadErrors, Performance
 from triage.feedback.splits import Case
 from triage.feedback.training_data import TrainingData
 from triage.grading import marks
@@ -35,6 +39,9 @@ from triage.models import (
 from triage.models.learning import UNFINISHED
 from triage.storage import bundles
 from triage.worklist import scoring
+
+if TYPE_CHECKING:
+    from scoring.examiner.heads import Graded, Heads
 
 REPORT_EVERY_SECONDS = 0.5
 
@@ -85,22 +92,36 @@ def fail_abandoned() -> None:
 
 
 def _learn(run: LearningRun) -> None:
+    # Imported here so that the web server starts without SciPy.
+    from triage.feedback import head_learning
+
     _stage(run, "Choosing scans", 1)
     data = training_data.gather(run.site)
     candidate = _fit(run, data)
     _calibrate(run, candidate, data.calibration)
     active = registry.active_model(run.site_id)
-    before, after = (_test(run, model, data.test) for model in (active, candidate))
+    taught = _scans_as_stage(run, "Learning findings", data.healthy + data.confirmed)
+    heads = head_learning.learn(list(map(head_learning.graded, taught)))
+    tested = list(map(head_learning.graded, _scans_as_stage(run, "Examining", data.test)))
+    former = head_learning.in_use(run.site_id, active)
+    before = _test(run, active, former, data.test, tested)
+    after = _test(run, candidate, heads, data.test, tested)
     is_no_worse, message = model_comparison.verdict(before, after)
-    end(
-        WORKER,
-        run,
-        RunState.DONE,
-        message=message,
-        compared_with=active,
-        is_no_worse=is_no_worse,
-        report=model_comparison.report(before, after) | {"scans": data.counts()},
-    )
+    with transaction.atomic():
+        is_done = end(
+            WORKER,
+            run,
+            RunState.DONE,
+            message=message,
+            compared_with=active,
+            is_no_worse=is_no_worse,
+            report=model_comparison.report(before, after) | {"scans": data.counts()},
+        )
+        # Two runs can fit the same model, so heads that failed must never be stored with it.
+        if is_done and is_no_worse:
+            run.heads.create(
+                site=run.site, model=candidate, examiner=examiner_digest(), weights=heads.to_bytes()
+            )
 
 
 def _fit(run: LearningRun, data: TrainingData) -> ScoringModel:
@@ -148,24 +169,34 @@ def _calibrate(run: LearningRun, candidate: ScoringModel, cases: list[Case]) -> 
             proposals.as_threshold(proposals.save(WORKER, proposal)).save()
 
 
-def _test(run: LearningRun, model: ScoringModel, cases: list[Case]) -> Performance:
+def _test(
+    run: LearningRun, model: ScoringModel, heads: "Heads", cases: list[Case], graded: list["Graded"]
+) -> Performance:
     scores = _scores(run, f"Testing {model.name}", model, cases)
+    opinions = [heads.opinion(one.evidence) for one in graded]
     bands = [
-        registry.threshold_for(one.scan, model).cutoffs.band(one.value, gradable=not one.reason)
-        for one in scores
+        registry.threshold_for(one.scan, model).cutoffs.band(
+            one.value,
+            gradable=not one.reason,
+            concerns=[Concern.SUSPECTED] if said.suspected or said.urgent else [],
+        )
+        for one, said in zip(scores, opinions, strict=True)
     ]
-    return Performance.of(cases, [score.value for score in scores], bands)
+    errors = HeadErrors.of(cases, [one.urgent for one in graded], opinions)
+    return replace(Performance.of(cases, [score.value for score in scores], bands), heads=errors)
 
 
 def _scores(run: LearningRun, stage: str, model: ScoringModel, cases: list[Case]) -> list[Score]:
     """The scores are stored for later proposals, and change no scan's band."""
+    scores = (scoring.score_by(model, scan) for scan in _scans_as_stage(run, stage, cases))
+    return [score if score.pk else scoring.keep(score) for score in scores]
+
+
+def _scans_as_stage(run: LearningRun, stage: str, cases: list[Case]) -> Iterator[Scan]:
     advance = _stage(run, stage, len(cases))
-    scores = []
     for scan in _scans(cases):
-        score = scoring.score_by(model, scan)
-        scores.append(score if score.pk else scoring.keep(score))
+        yield scan
         advance()
-    return scores
 
 
 def _scans(cases: list[Case]) -> Iterator[Scan]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -11,9 +11,32 @@ from scoring.thresholds import Estimate, curves, figures
 from triage.feedback import reviewed_cases
 from triage.feedback.splits import Case
 
+if TYPE_CHECKING:
+    from scoring.examination import Opinion
+
 LEAST_TEST_PATIENTS = 5
 """Of each class."""
 ROUNDING = 1e-9
+
+
+@dataclass(frozen=True)
+class HeadErrors:
+    """Counts of test eyes on which the finding and urgency heads disagree with the graders."""
+
+    missed_urgent: int = 0
+    missed_abnormal: int = 0
+    falsely_urgent: int = 0
+
+    @classmethod
+    def of(
+        cls, cases: Sequence[Case], urgent: Sequence[bool | None], opinions: Sequence["Opinion"]
+    ) -> Self:
+        eyes = list(zip(cases, urgent, opinions, strict=True))
+        return cls(
+            sum(graded is True and not said.urgent for _, graded, said in eyes),
+            sum(case.abnormal and not (said.suspected or said.urgent) for case, _, said in eyes),
+            sum(graded is False and said.urgent for _, graded, said in eyes),
+        )
 
 
 @dataclass(frozen=True)
@@ -23,6 +46,7 @@ class Performance:
     sensitivity: Estimate
     specificity: Estimate
     auc: float
+    heads: HeadErrors = HeadErrors()
 
     @classmethod
     def of(cls, cases: Sequence[Case], scores: Sequence[float], bands: Sequence[Band]) -> Self:
@@ -40,6 +64,16 @@ def verdict(active: Performance, candidate: Performance) -> tuple[bool, str]:
     """Specificity may be given up for sensitivity, but never the other way."""
     sensitivity = candidate.sensitivity.value - active.sensitivity.value
     specificity = candidate.specificity.value - active.specificity.value
+    before, after = active.heads, candidate.heads
+    if after.missed_urgent > before.missed_urgent:
+        return False, "Not offered: it misses more urgent test eyes."
+    if after.missed_abnormal > before.missed_abnormal:
+        return False, "Not offered: it names no finding in more abnormal test eyes."
+    if after.missed_urgent == before.missed_urgent and after.falsely_urgent > before.falsely_urgent:
+        return (
+            False,
+            "Not offered: it finds no more urgent test eyes, and calls more others urgent.",
+        )
     if sensitivity < -ROUNDING:
         return False, "Not offered: it leaves more abnormal test eyes in the low band."
     if candidate.auc < active.auc - ROUNDING:
