@@ -8,7 +8,7 @@ import hashlib
 from collections.abc import Iterable, Sequence
 from operator import attrgetter
 
-from triage.models import Export, ExportedEye, Scan
+from triage.models import Export, ExportedEye, MeasurementEdit, Scan
 
 BATCH_ROWS = 2000
 CAUSES = {
@@ -36,6 +36,9 @@ def note(export: Export, scans: Iterable[Scan]) -> None:
 
 def change(export: Export) -> str | None:
     """A description of the first change since the export was made, if any."""
+    edits = MeasurementEdit.objects.filter(created_at__gte=export.created_at)
+    if edit := edits.filter(scan__in=export.eyes.values("scan")).first():
+        return f"the measurements of scan {edit.scan_id} were edited"
     rows = export.eyes.order_by("scan_id").values_list(
         "scan_id", "facts", *(f"scan__{field}" for field in FIELDS)
     )

@@ -2,16 +2,21 @@
 
 import json
 from base64 import b64encode
+from collections.abc import Iterator
 from datetime import tzinfo
 from typing import Any
 
 from triage.models import Action, AuditEntry, Result
+from triage.reports.figures import Figures, loinc
 from triage.reports.results import Issued
 
 Resource = dict[str, Any]
 
 DCM = "http://dicom.nema.org/resources/ontology/DCM"
 SNOMED = "http://snomed.info/sct"
+LOINC = "http://loinc.org"
+UCUM = "http://unitsofmeasure.org"
+UNKNOWN = ("http://terminology.hl7.org/CodeSystem/data-absent-reason", "unknown", "Unknown")
 OWN = "urn:oct-triage"
 EYES = {"R": ("18944008", "Right eye structure"), "L": ("8966001", "Left eye structure")}
 AUTHENTICATION = ("110114", "User Authentication")
@@ -94,16 +99,19 @@ def diagnostic_report(issued: Issued, pdf: bytes) -> Resource:
         "subject": {"reference": "#patient"},
     }
     eye = EYES.get(result.eye)
-    finding = _non_empty(
+    common = _non_empty(
         resourceType="Observation",
-        id="decision",
         status=_status(issued),
-        code={"text": "OCT screening decision"},
         subject={"reference": "#patient"},
+        bodySite=eye and _concept(SNOMED, *eye),
+    )
+    decided = _non_empty(
+        id="decision",
+        code={"text": "OCT screening decision"},
         valueCodeableConcept={"text": issued.decision},
-        bodySite=eye and {"coding": [{"system": SNOMED, "code": eye[0], "display": eye[1]}]},
         note=review and review.note.strip() and [{"text": review.note}],
     )
+    observed = [decided, *(_observations(issued.figures) if issued.figures else ())]
     decision = review.decision if review else "closed_unread"
     replaces = result.replaces and {
         "url": f"{OWN}:replaces",
@@ -112,7 +120,7 @@ def diagnostic_report(issued: Issued, pdf: bytes) -> Resource:
     return _non_empty(
         resourceType="DiagnosticReport",
         id=str(result.uuid),
-        contained=[patient, study, finding],
+        contained=[patient, study, *(common | one for one in observed)],
         extension=replaces and [replaces],
         identifier=[_identifier(result)],
         status=_status(issued),
@@ -122,12 +130,53 @@ def diagnostic_report(issued: Issued, pdf: bytes) -> Resource:
         issued=result.created_at.astimezone(scan.site.zone).isoformat(timespec="milliseconds"),
         performer=[{"display": scan.site.name}],
         resultsInterpreter=review and [{"display": review.reader.username}],
-        result=[{"reference": "#decision"}],
+        result=[{"reference": f"#{one['id']}"} for one in observed],
         imagingStudy=[{"reference": "#study"}],
         conclusion=" ".join(filter(None, (issued.notice, issued.conclusion))),
         conclusionCode=[{"coding": [{"system": f"{OWN}:decision", "code": decision}]}],
         presentedForm=[{"contentType": "application/pdf", "data": b64encode(pdf).decode()}],
     )
+
+
+def _observations(figures: Figures) -> Iterator[Resource]:
+    """Each one's `method` says whether it is the model's or a grader's."""
+    model = {"method": _concept(f"{OWN}:source", "model", "The model")}
+    missing = {"dataAbsentReason": _concept(*UNKNOWN)}
+    yield model | {
+        "id": "urgent",
+        "code": _concept(f"{OWN}:observation", "urgent", "Sight-threatening disease suspected"),
+        **(missing if figures.urgent is None else {"valueBoolean": figures.urgent}),
+    }
+    suspected = {"valueCodeableConcept": {"text": figures.suspected_in_words}}
+    yield model | _non_empty(
+        id="suspected",
+        code=_concept(f"{OWN}:observation", "suspected", "Suspected findings"),
+        **(missing if figures.suspected is None else suspected),
+        component=[
+            {"code": _concept(f"{OWN}:finding", finding, finding.label), "valueBoolean": True}
+            for finding in figures.suspected or ()
+        ],
+    )
+    source = _concept(f"{OWN}:source", figures.measured_by, "A grader's edit")
+    measurer = (
+        {"method": source, "performer": [{"display": figures.edit.grader.username}]}
+        if figures.edit
+        else model
+    )
+
+    def measurement(name: str, code: Resource, value: float | None, unit: str) -> Resource:
+        quantity = {"valueQuantity": {"value": value, "unit": unit, "system": UCUM, "code": unit}}
+        return {"id": name, "code": code} | measurer | (missing if value is None else quantity)
+
+    for zone, micrometres in figures.thickness.items():
+        yield measurement(f"thickness-{zone}", _concept(LOINC, *loinc(zone)), micrometres, "um")
+    for finding, nanolitres in figures.volumes_nl.items():
+        code = _concept(f"{OWN}:volume", finding, f"{finding.label} volume")
+        yield measurement(f"volume-{finding.replace('_', '-')}", code, nanolitres, "nL")
+
+
+def _concept(system: str, code: str, display: str) -> Resource:
+    return {"coding": [{"system": system, "code": code, "display": display}]}
 
 
 def _status(issued: Issued) -> str:

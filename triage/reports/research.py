@@ -12,23 +12,23 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 from django.conf import settings
 from django.db.models import Min
 
 from scoring.heyex_writer import write_export
-from scoring.volume import Eye, Identity, Spacing, Volume
+from scoring.volume import Eye, Identity, Volume
 from triage import audit, storage
 from triage.audit import Actor
 from triage.grading import marks
 from triage.models import IN_USE, Action, Decision, Finding, Mark, Scan, SecondReading
-from triage.reports import tables
+from triage.reports import figures, tables
 from triage.reports.coco import Coco
 from triage.reports.download import Download, Member, tar
 from triage.reports.period import Period, one_by_one, unless_erased
-from triage.storage import images
+from triage.storage import examinations, images
 
 FOLDERS = {
     Decision.NORMAL.value: "scans/NORMAL",
@@ -39,6 +39,7 @@ FOLDERS = {
 COLUMNS = (
     *("path", "patient", "eye", "day", "device", "slices", "decision", "outcome", "reason"),
     *("read_probability", "marks"),
+    *figures.COLUMNS,
 )
 
 
@@ -75,9 +76,11 @@ def _members(actor: Actor, period: Period) -> Iterator[Member]:
             place = f"{FOLDERS[scan.review.decision]}/{names.of('scan', scan.pk)}"
             if not (loaded := unless_erased(scan, partial(_load, place, names))):
                 continue
-            files, drawn, label = loaded
+            files, traced, drawn, label = loaded
             audit.record(actor, Action.RESEARCH_EXPORT, scan=scan)
             yield from ((f"{place}/{name}", io.BytesIO(data)) for name, data in files.items())
+            if traced:
+                yield f"measurements/{names.of('scan', scan.pk)}.npz", io.BytesIO(traced)
             if scan.review.decision == Decision.ABNORMAL:
                 yield from _masks(scan, drawn, place.replace("scans/", "masks/"))
             coco.add(scan, [f"{place}/{name}" for name in files if name.endswith(".tif")], drawn)
@@ -88,18 +91,35 @@ def _members(actor: Actor, period: Period) -> Iterator[Member]:
 
 def _load(
     place: str, names: Pseudonyms, scan: Scan
-) -> tuple[dict[str, bytes], list[Mark], tables.Row]:
+) -> tuple[dict[str, bytes], bytes | None, list[Mark], tables.Row]:
     """All that is stored of a scan, read before any of it is sent."""
     assert scan.review
     drawn = list(scan.review.marks.order_by("pk"))
-    return _export(scan, names), drawn, _label(scan, place, names, len(drawn))
+    measured = figures.of_scan(scan)
+    label = (*_label(scan, place, names, len(drawn)), *figures.row(measured))
+    return _export(scan, names), _traced(measured) if measured else None, drawn, label
+
+
+def _traced(measured: figures.Figures) -> bytes:
+    """The model's lines, outlines and fovea, and beside them any grader's edit."""
+    examination, edit = measured.examination, measured.edit
+    arrays: dict[str, Any] = {
+        "model_layers": examinations.load_layers(examination),
+        "model_labels": examinations.load_labels(examination),
+        "model_fovea": examination.fovea,
+        "grader_layers": edit and examinations.load_layers(examination, edit),
+        "grader_fovea": edit and edit.fovea,
+    }
+    file = io.BytesIO()
+    np.savez_compressed(file, **{name: one for name, one in arrays.items() if one is not None})
+    return file.getvalue()
 
 
 def _export(scan: Scan, names: Pseudonyms) -> dict[str, bytes]:
     """In slice order. The fundus image is left out, since its vessels identify a person."""
     volume = Volume(
         storage.load_stack(storage.pixels_name(scan.pixels_checksum)),
-        spacing=Spacing(scan.row_mm, scan.column_mm, scan.slice_mm),
+        spacing=scan.spacing,
         identity=Identity(names.of("patient", scan.patient_id)),
         eye=cast(Eye, scan.eye) or None,
         device=names.of("device", scan.device),

@@ -2,6 +2,7 @@
 
 import io
 import re
+from collections.abc import Iterator
 from uuid import uuid5
 
 from pydicom import Dataset
@@ -10,10 +11,14 @@ from pydicom.uid import UID, EncapsulatedPDFStorage, ExplicitVRLittleEndian
 
 from triage import __version__
 from triage.models import Result
+from triage.reports.figures import Figures, loinc
 from triage.reports.results import Issued
 
 SERIES_NUMBER = 9000
 TEXT_BYTES = 64
+SHORT_CODE = 16
+OWN_SCHEME = "99OCTTRIAGE"
+NOT_MEASURED = ("114006", "DCM", "Measurement failure")
 
 
 def write(issued: Issued, pdf: bytes) -> bytes:
@@ -64,6 +69,10 @@ def write(issued: Issued, pdf: bytes) -> bytes:
     )
     if result.eye:
         document.ImageLaterality = result.eye
+    if issued.figures:
+        document.ValueType, document.ContinuityOfContent = "CONTAINER", "SEPARATE"
+        document.ConceptNameCodeSequence = _code("result", OWN_SCHEME, "OCT screening result")
+        document.ContentSequence = list(_content(issued.figures))
     if former := result if issued.superseded else result.replaces:
         document.PredecessorDocumentsSequence = [_reference(former)]
     document.file_meta = FileMetaDataset()
@@ -71,6 +80,43 @@ def write(issued: Issued, pdf: bytes) -> bytes:
     file = io.BytesIO()
     document.save_as(file, enforce_file_format=True)
     return file.getvalue()
+
+
+def _content(figures: Figures) -> Iterator[Dataset]:
+    """The PDF's findings and measurements, for programs to read."""
+    for code, meaning, words in (
+        ("model_urgent", "Model's urgency", figures.urgency_in_words),
+        ("model_suspected", "Model's suspected findings", figures.suspected_in_words),
+        ("measured_by", "Measured by", figures.measured_by_in_words),
+    ):
+        yield _item("TEXT", _code(code, OWN_SCHEME, meaning), TextValue=words)
+    for zone, micrometres in figures.thickness.items():
+        code, meaning = loinc(zone)
+        yield _number(_code(code, "LN", meaning), micrometres, _code("um", "UCUM", "micrometer"))
+    for finding, nanolitres in figures.volumes_nl.items():
+        name = _code(f"{finding}_nl", OWN_SCHEME, f"{finding.label} volume")
+        yield _number(name, nanolitres, _code("nL", "UCUM", "nanoliter"))
+
+
+def _number(name: list[Dataset], value: float | None, unit: list[Dataset]) -> Dataset:
+    if value is None:
+        missing = _code(*NOT_MEASURED)
+        return _item(
+            "NUM", name, MeasuredValueSequence=[], NumericValueQualifierCodeSequence=missing
+        )
+    measured = _dataset(NumericValue=f"{value:g}", MeasurementUnitsCodeSequence=unit)
+    return _item("NUM", name, MeasuredValueSequence=[measured])
+
+
+def _item(kind: str, name: list[Dataset], **value: object) -> Dataset:
+    return _dataset(
+        RelationshipType="CONTAINS", ValueType=kind, ConceptNameCodeSequence=name, **value
+    )
+
+
+def _code(value: str, scheme: str, meaning: str) -> list[Dataset]:
+    keyword = "CodeValue" if len(value) <= SHORT_CODE else "LongCodeValue"
+    return [_dataset(**{keyword: value}, CodingSchemeDesignator=scheme, CodeMeaning=meaning)]
 
 
 def _reference(result: Result) -> Dataset:

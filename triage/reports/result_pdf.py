@@ -2,20 +2,24 @@
 
 from base64 import b64encode
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 from numpy.typing import NDArray
 
+from scoring.assessment import Concern
+from scoring.volume import ZONES
 from triage import storage
 from triage.grading import marks
 from triage.models import Decision, Finding, Mark, Result, Review
 from triage.reports import typesetting as page
+from triage.reports.figures import Figures
 from triage.reports.results import Issued
 from triage.storage import images
 
 KEY_SLICES = 3
-WIDTH, HEIGHT = 1000, 490
+MISSING = "\N{EN DASH}"
+WIDTH, HEIGHT = 1000, 420
 HEAT_OPACITY = 0.6
 MARK_COLOUR = "#35e0ff"
 COLOURS = {Decision.ABNORMAL.value: page.RED, Decision.NORMAL.value: page.BLUE}
@@ -40,7 +44,8 @@ def write(issued: Issued) -> bytes:
         page.banner(issued.notice, page.RED if issued.superseded else page.AMBER),
         page.beside(page.facts(patient), page.facts(acquisition)),
         page.banner(issued.conclusion, COLOURS.get(review.decision if review else "", page.AMBER)),
-        page.facts(_reading(review) | _opinion(result)),
+        page.facts(_reading(review) | _opinion(result) | _findings(issued.figures)),
+        *_measurements(issued.figures),
         *_key_slices(result),
     ]
     when = page.moment(result.created_at, scan.site.zone)
@@ -74,6 +79,38 @@ def _opinion(result: Result) -> dict[str, object]:
     }
 
 
+def _findings(figures: Figures | None) -> dict[str, object]:
+    if figures is None:
+        return {"Measurements": "The scan had not been measured."}
+    is_off_centre = figures.examination.shows_centre is False
+    return {
+        "Model's findings": f"{figures.suspected_in_words}. {figures.urgency_in_words}.",
+        "Coverage": f"{Concern.OFF_CENTRE.label}." * is_off_centre,
+        "Measured by": figures.measured_by_in_words,
+    }
+
+
+def _measurements(figures: Figures | None) -> Iterator[page.Block | None]:
+    if figures is None:
+        return
+
+    def cells(values: Iterable[float | None], digits: int) -> list[str]:
+        return [MISSING if value is None else f"{value:.{digits}f}" for value in values]
+
+    source = "Grader's edit" if figures.edit else "Model"
+    rows = [[source, *cells(figures.thickness.values(), 0)]]
+    if any(figures.device_thickness.values()):
+        rows.append(["Device, on its own grid", *cells(figures.device_thickness.values(), 0)])
+    yield page.table(["ETDRS thickness (µm)", *ZONES], rows)
+    volumes = figures.volumes_nl
+    headings = ["Volume (nl)", *(finding.label for finding in volumes)]
+    yield page.table(headings, [[source, *cells(volumes.values(), 1)]])
+    yield page.note(
+        "C0: central 1 mm. N, S, T, I: nasal, superior, temporal, inferior. "
+        "1, 2: inner and outer ring. A dash: not measured."
+    )
+
+
 def _key_slices(result: Result) -> Iterator[page.Block]:
     """The most marked, the model's worst and the middle one, and then others that are marked."""
     scan, score = result.scan, result.score
@@ -85,7 +122,7 @@ def _key_slices(result: Result) -> Iterator[page.Block]:
     for index in sorted([*dict.fromkeys(wanted)][:KEY_SLICES]):
         pixels = storage.load_slice(storage.pixels_name(scan.pixels_checksum), index)
         grey, own = _layer(images.grey_png(pixels)), marked.get(index, [])
-        findings = ", ".join(dict.fromkeys(mark.get_finding_display().lower() for mark in own))
+        findings = ", ".join(dict.fromkeys(mark.label.lower() for mark in own))
         caption = f"Slice {index + 1} of {scan.slices}" + (f". Marked: {findings}" if own else "")
         boxes = "".join(_box(mark, scan.rows, scan.columns) for mark in own)
         heated = None

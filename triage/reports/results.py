@@ -1,6 +1,7 @@
 """Issuing the result for one eye, and telling when an earlier one no longer holds."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from uuid import uuid4
 
 from django.db import transaction
@@ -12,6 +13,7 @@ from triage.core.locks import lock_scan
 from triage.errors import Conflict
 from triage.grading.consensus import need_of
 from triage.models import Action, Need, Result, Scan, SecondReading, User
+from triage.reports.figures import Figures, edited_since, of_result
 from triage.worklist import visibility
 
 UNSETTLED = "This scan is still being read, so it has no result yet."
@@ -30,6 +32,10 @@ class Issued:
     superseded: str
     """Why it no longer holds, if it does not."""
     is_withdrawn: bool = False
+
+    @cached_property
+    def figures(self) -> Figures | None:
+        return of_result(self.result)
 
     @property
     def stamp(self) -> str:
@@ -140,6 +146,8 @@ def _why_superseded(result: Result, scan: Scan, newest: Result) -> str:
         CHANGES[fact] for fact, value in _facts(scan).items() if getattr(result, fact) != value
     )
     causes = [f"The {what} has changed." for what in dict.fromkeys(changed)]
+    if edited_since(result):
+        causes.append("A grader has edited the measurements.")
     if scan.superseded_by_id:
         causes.append(f"Scan {scan.superseded_by_id} has replaced this scan.")
     elif scan.is_open:

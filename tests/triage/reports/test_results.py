@@ -167,7 +167,8 @@ def test_a_sites_results_come_with_stamped_copies(site, scan, reader, admin, tmp
     result(reader, scan, "pdf")
     decide(reader, scan, "ungradable")
     waiting = make_scan(site, 9)
-    *names, missing = [one.name for one in unpack(report(admin, site, "results-dcm.tar"), tmp_path)]
+    members = unpack(report(admin, site, "results-dcm.tar"), tmp_path)
+    *names, _, missing = [one.name for one in members]
     assert names == [f"scan-{scan.pk}-result-{end}.dcm" for end in ("2", "1-superseded")]
     assert f'{waiting.pk},"This scan is still being read' in (tmp_path / missing).read_text()
     assert b"DICM" not in report(admin, site, "results-dcm.tar", until="2020-01-01")
