@@ -7,7 +7,7 @@ from pathlib import Path
 
 from scoring.errors import InputError
 from scoring.readers import Refusal, Series, image_stack, read
-from scoring.readers.files import disk_file, is_litter, join, natural_key, printable
+from scoring.readers.files import disk_file, is_clutter, join, natural_key, printable
 from scoring.readers.heidelberg.heyex_xml import is_export
 from scoring.readers.numbering import patient_in_name, stem
 from scoring.volume import Volume
@@ -72,7 +72,7 @@ def read_source(source: Source) -> Iterator[Example | Refusal]:
 
 
 def _entries(folder: Path) -> list[Path]:
-    paths = (path for path in folder.iterdir() if not is_litter(path.name))
+    paths = (path for path in folder.iterdir() if not is_clutter(path.name))
     return sorted(paths, key=lambda path: (natural_key(path.name), path.name))
 
 

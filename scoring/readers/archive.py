@@ -10,7 +10,7 @@ from pathlib import PureWindowsPath
 
 from scoring.errors import InputError
 from scoring.readers import limits
-from scoring.readers.files import File, is_litter, join
+from scoring.readers.files import File, is_clutter, join
 
 ENCRYPTED = 0x1
 FIRST_NAME_AT = 30
@@ -64,7 +64,7 @@ def _list(archive: zipfile.ZipFile, root: str) -> dict[str, list[File]]:
         path = PureWindowsPath(member.filename)  # takes either kind of slash
         if path.anchor or ".." in path.parts:
             raise InputError(f"The zip has a path that points outside it: {member.filename}")
-        if not path.parts or member.filename[-1] in "/\\" or any(map(is_litter, path.parts)):
+        if not path.parts or member.filename[-1] in "/\\" or any(map(is_clutter, path.parts)):
             continue
         if member.flag_bits & ENCRYPTED:
             raise InputError("The zip is protected by a password. Zip it again without one.")

@@ -17,7 +17,7 @@ from scoring.errors import InputError
 from scoring.readers import limits
 
 HEAD_BYTES = 1024
-LITTER = re.compile(
+CLUTTER = re.compile(
     r"__MACOSX|\._.*|\.DS_Store|\.AppleDouble|\.Spotlight-V100|\.fseventsd|\.Trash.*|\.localized"
     r"|Icon\r|(eh)?thumbs\.db|desktop\.ini|\$RECYCLE\.BIN|System Volume Information|@eaDir"
     r"|.*:Zone\.Identifier|\.directory|\.git.*|\.ipynb_checkpoints|(readme|licen[cs]e)\.(txt|md)",
@@ -130,8 +130,8 @@ def printable(name: str) -> str:
     return os.fsencode(name).decode(errors="replace")
 
 
-def is_litter(name: str) -> bool:
-    return LITTER.fullmatch(name) is not None
+def is_clutter(name: str) -> bool:
+    return CLUTTER.fullmatch(name) is not None
 
 
 def natural_key(name: str) -> list[tuple[str, int]]:

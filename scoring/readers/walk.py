@@ -17,7 +17,7 @@ from scoring.readers import (
     unsupported,
 )
 from scoring.readers.archive import Allowance, is_zip, open_zip
-from scoring.readers.files import File, Folder, disk_file, is_litter, join, natural_key
+from scoring.readers.files import File, Folder, disk_file, is_clutter, join, natural_key
 from scoring.readers.heidelberg import e2e, heyex_xml, vol
 from scoring.readers.results import Refusal, Result
 
@@ -59,7 +59,7 @@ class Directory(NamedTuple):
     path: Path
     place: str
     names: list[str]
-    """Of its files, less the litter."""
+    """Of its files, without system clutter."""
 
 
 def directories(root: Path) -> Iterator[Directory | Refusal]:
@@ -70,7 +70,7 @@ def directories(root: Path) -> Iterator[Directory | Refusal]:
             if (real := directory.resolve()) in visited:  # a link that loops
                 continue
             visited.add(real)
-            paths = [path for path in directory.iterdir() if not is_litter(path.name)]
+            paths = [path for path in directory.iterdir() if not is_clutter(path.name)]
         except OSError as error:
             yield Refusal(place, f"The folder cannot be read: {error.strerror}.")
             continue

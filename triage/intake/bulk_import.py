@@ -31,7 +31,7 @@ IDLE_SECONDS = 0.05
 
 
 @dataclass
-class Account:
+class Summary:
     """What became of every series in the folder."""
 
     results: Counter[str] = field(default_factory=Counter)
@@ -52,7 +52,7 @@ class Import:
     def __init__(
         self, site: Site, root: Path, manifest: manifests.Manifest, *, each_image: bool
     ) -> None:
-        self.site, self.each_image, self.account = site, each_image, Account()
+        self.site, self.each_image, self.summary = site, each_image, Summary()
         self.batch = hashlib.sha256(repr((site.pk, root)).encode()).hexdigest()
         self.top_name = root.name if root.is_dir() else ""
         self.listed = folders.listing(root)
@@ -64,8 +64,8 @@ class Import:
         if manifest.entries and not self.matches.by_place:
             first = self.matches.unmatched[0]
             raise InputError(f"No row of the manifest names anything in {root}. {first}")
-        self.account.notes += manifest.notes
-        self.account.problems += manifest.problems + self.matches.unmatched
+        self.summary.notes += manifest.notes
+        self.summary.problems += manifest.problems + self.matches.unmatched
         self.files, self.files_done, self.scans = len(places), 0, 0
         self.is_new: dict[int, bool] = {}
         """By upload."""
@@ -78,7 +78,7 @@ class Import:
         with self._scorer() as scorer:
             for part in folders.split(self.listed, self.each_image):
                 if isinstance(part, Refusal):
-                    self.account.refuse(part.name, part.error)
+                    self.summary.refuse(part.name, part.error)
                 else:
                     self._take(part)
                     self.files_done += len(part.paths)
@@ -88,7 +88,7 @@ class Import:
                     raise InputError("Scoring stopped. Run the same command again to carry on.")
                 time.sleep(2 * IDLE_SECONDS)
                 yield
-        self._settle_account()
+        self._summarise()
 
     def _take(self, part: Part) -> None:
         rows = self.matches.for_files(part.paths)
@@ -104,7 +104,7 @@ class Import:
                 batch=self.batch,
             )
         except folders.UnreadableError as error:
-            self.account.refuse(part.label, str(error))
+            self.summary.refuse(part.label, str(error))
             return
         self.is_new[upload.pk] = is_new or upload.state != UploadState.DONE
         if upload.state == UploadState.FAILED:
@@ -145,48 +145,48 @@ class Import:
         except OutageError as error:
             sys.exit(f"oct-triage: {error}")
 
-    def _settle_account(self) -> None:
-        account, ids = self.account, list(self.is_new)
+    def _summarise(self) -> None:
+        summary, ids = self.summary, list(self.is_new)
         for start in range(0, len(ids), 500):
             uploads = Upload.objects.filter(pk__in=ids[start : start + 500])
             for upload in uploads.exclude(error="", warning="").order_by("pk"):
                 if upload.error:
-                    account.refuse(upload.file_name, upload.error)
+                    summary.refuse(upload.file_name, upload.error)
                 if upload.warning:
-                    account.problems.append(upload.warning)
+                    summary.problems.append(upload.warning)
             items = UploadItem.objects.filter(upload__in=uploads).select_related("scan__score")
             for item in items.order_by("upload", "position"):
                 self._count(item)
-        if set(account.results) == {ItemResult.SKIPPED} and not account.imported_before:
-            account.problems.append("It holds no scans.")
+        if set(summary.results) == {ItemResult.SKIPPED} and not summary.imported_before:
+            summary.problems.append("It holds no scans.")
 
     def _count(self, item: UploadItem) -> None:
-        account, place = self.account, item.name or "."
+        summary, place = self.summary, item.name or "."
         if item.result == ItemResult.REFUSED:
-            account.refuse(place, item.message)
+            summary.refuse(place, item.message)
             return
         if item.result == ItemResult.IMPORTED and not self.is_new[item.upload_id]:
-            account.imported_before += 1
+            summary.imported_before += 1
         else:
-            account.results[item.result] += 1
+            summary.results[item.result] += 1
         if item.message:
             line = f"{item.get_result_display()} {place}: {item.message}"
-            (account.problems if item.conflicts else account.notes).append(line)
+            (summary.problems if item.conflicts else summary.notes).append(line)
         if item.scan:
             self._advise(item, item.scan, place)
         if item.scan and item.result == ItemResult.IMPORTED:
-            account.bands[item.scan.band or "not yet scored"] += 1
+            summary.bands[item.scan.band or "not yet scored"] += 1
             if item.scan.failure:
-                account.problems.append(f"Imported {place}: {item.scan.failure}")
+                summary.problems.append(f"Imported {place}: {item.scan.failure}")
 
     def _advise(self, item: UploadItem, scan: Scan, place: str) -> None:
         advice = retakes.advice(scan)
         if advice.quality in (retakes.Quality.RETAKE, retakes.Quality.RESEND):
             line = f"{advice.quality.label} {place}: {advice.reason}"
-            self.account.retakes.setdefault(scan.pk, line)
+            self.summary.retakes.setdefault(scan.pk, line)
         elif scan.withdrawn_at:
             note = f"{place} is scan {scan.pk}, which was withdrawn. Undo that if it is wanted."
-            self.account.notes.append(note)
+            self.summary.notes.append(note)
         elif scan.completeness and scan.get_completeness_display() not in item.message:
             doubt = scan.get_completeness_display()
-            self.account.notes.append(f"{item.get_result_display()} {place}: {doubt}")
+            self.summary.notes.append(f"{item.get_result_display()} {place}: {doubt}")

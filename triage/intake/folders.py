@@ -26,7 +26,7 @@ Stamp = tuple[int, int, int]
 
 
 class UnreadableError(InputError):
-    """The fault is in the files, not in this installation, so other parts can go on."""
+    """A part's files cannot be read. Other parts can still be imported."""
 
 
 def listing(root: Path) -> list[Directory | Refusal]:

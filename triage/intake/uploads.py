@@ -1,4 +1,4 @@
-"""The one way in for scans."""
+"""Receiving uploads. Every way in for scans ends here."""
 
 from collections.abc import Iterable
 from contextlib import ExitStack
@@ -46,7 +46,7 @@ def receive(
 ) -> Upload:
     """Store a file unchanged and queue it. When this returns, a crash cannot lose it.
 
-    An upload in a `batch` waits behind the clinic's. `details` are further fields of the upload.
+    An upload in a `batch` has bulk priority. `details` are further fields of the upload.
     """
     storage.check_once()
     with ExitStack() as stack:
@@ -85,7 +85,7 @@ def retry_upload(actor: Actor, upload: Upload, batch: str = "") -> None:
 
 @transaction.atomic
 def retry_scan(actor: Actor, scan: Scan, batch: str = "") -> None:
-    """It keeps its place among the failed until it has a score."""
+    """The scan stays listed as failed until it has a score."""
     lock_site(scan.site_id)
     scan = lock_scan(scan.pk)
     if not scan.failure:

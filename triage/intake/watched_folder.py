@@ -1,4 +1,4 @@
-"""The watched folder. A file leaves it only when its very content is stored and has been read."""
+"""The watched folder. A file is removed only once it is stored, decoded and unchanged."""
 
 import hashlib
 import json
@@ -29,7 +29,7 @@ WATCHER = Actor("(watched folder)")
 REFUSED = "refused"
 UNFINISHED = (".part", ".partial", ".filepart", ".crdownload", ".tmp")
 PATIENCE = 20
-"""In settling times: how long files stay in case the rest of their scan is still to come."""
+"""How many settling times files stay, in case the rest of their scan arrives."""
 
 logger = logging.getLogger(__name__)
 
@@ -171,7 +171,7 @@ def _plan_path() -> Path:
 
 
 def _finish_clearing() -> bool:
-    """The plan is written first, so that a crash leaves no half of a stack to pass for a scan."""
+    """Remove the files in the saved plan, so that a crash cannot leave half a stack behind."""
     if not _plan_path().exists():
         return True
     plan = json.loads(_plan_path().read_text())

@@ -27,9 +27,9 @@ from triage.patients.mentions import ERASED, Naming, any_word
 NOTICE = "The original file was erased with one of its patients."
 
 
-def redact_upload(upload: Upload, traces: ErasureScope, *, loses_file: bool) -> None:
-    mentions = traces.mentions
-    wholly = partial(any_word(traces.records).sub, ERASED)
+def redact_upload(upload: Upload, scope: ErasureScope, *, loses_file: bool) -> None:
+    mentions = scope.mentions
+    wholly = partial(any_word(scope.records).sub, ERASED)
     redact = wholly if loses_file else mentions.redact
     upload.manifest = [
         entry | {"file": mentions.redact(entry["file"])}
@@ -54,20 +54,20 @@ def redact_upload(upload: Upload, traces: ErasureScope, *, loses_file: bool) -> 
     upload.save()
 
 
-def redact_moved(scan: Scan, traces: ErasureScope) -> None:
+def redact_moved(scan: Scan, scope: ErasureScope) -> None:
     """It keeps its corrections and results, so that those that went out still show as superseded.
 
     A blank record takes the erased one's place in them.
     """
     nobody = Patient.objects.create(site_id=scan.site_id, retired=True)
     corrections, results = Correction.objects.filter(scan=scan), Result.objects.filter(scan=scan)
-    corrections.filter(former_patient__in=traces.records).update(former_patient=nobody)
-    results.filter(patient__in=traces.records).update(
+    corrections.filter(former_patient__in=scope.records).update(former_patient=nobody)
+    results.filter(patient__in=scope.records).update(
         patient=nobody, identifier="", name="", birth_date=None
     )
     ExportedEye.objects.filter(scan=scan).delete()
     # A record loses a name that only a withdrawn scan gave it.
-    theirs = any_word([*traces.records, *map(matching.stated, traces.scans)])
+    theirs = any_word([*scope.records, *map(matching.stated, scope.scans)])
     own = any_word([scan.patient])
     redact = partial(theirs.sub, lambda word: word[0] if own.fullmatch(word[0]) else ERASED)
     _rewrite(corrections, redact, "reason")

@@ -98,7 +98,7 @@ def _with_aliases(patient: Patient) -> list[Patient]:
 
 
 def _emptied(own: list[Patient]) -> list[Patient]:
-    """Such a record took its name from their file, unless another's scan has left it too."""
+    """Records that corrections of their scans left empty, and that describe nobody else."""
     former = Correction.objects.filter(scan__patient__in=own).values("former_patient")
     emptied = Patient.objects.filter(pk__in=former, retired=True, merged_into=None)
     return [
@@ -146,7 +146,7 @@ def _naming(patient: Patient, mentions: Mentions) -> list[Upload]:
 
 
 def _evidence(upload: Upload, mentions: Mentions) -> Naming:
-    """That its file holds them, though it may have given no scan of theirs."""
+    """How sure it is that the upload's file is the patient's, even if it gave no scan."""
     by_id, has_scans = Naming.NONE, upload.items.exclude(scan=None).exists()
     # Under another spelling, an upload's scans say better than its id whose it is.
     if upload.patient_identifier in mentions.identifiers or not has_scans:

@@ -14,12 +14,12 @@ from triage.worklist import transitions
 
 
 def is_future(day: date | None) -> bool:
-    """It has come in no time zone."""
+    """Later than today in every time zone."""
     return day is not None and day > timezone.now().date() + timedelta(days=1)
 
 
 def agree(one: object, other: object) -> bool:
-    """What is unknown contradicts nothing."""
+    """An unknown value agrees with any other."""
     return not one or not other or one == other
 
 
@@ -80,7 +80,7 @@ def is_taken(claimed: Patient) -> bool:
 
 
 def hold(claimed: Patient) -> None:
-    """Nothing says which of them has the right id, so all are held."""
+    """Hold every record with this id, since any of them may be the wrong one."""
     sharing_id(claimed).update(held=True)
     claimed.held = True
 
@@ -137,7 +137,7 @@ def retire(patient: Patient, successor: Patient | None = None) -> None:
 
 
 def release_last(settled: Patient) -> None:
-    """One held record alone has nobody left to be confused with."""
+    """Release the hold when only one record with this id is left."""
     held = sharing_id(settled).filter(held=True)
     if held.count() == 1:
         held.update(held=False)

@@ -15,7 +15,7 @@ from tests.scoring.readers.build import (
     zipped,
 )
 
-LITTER = [
+CLUTTER = [
     "__MACOSX/a/._1.png",
     "a/._1.png",
     "a/Thumbs.db",
@@ -25,8 +25,8 @@ LITTER = [
 ]
 
 
-def test_nested_folders_and_zips_without_their_litter(given_files):
-    files = stack(2, "a/{}.png") | stack(3, "b/c/{}.png") | dict.fromkeys(LITTER, b"litter")
+def test_nested_folders_and_zips_without_their_clutter(given_files):
+    files = stack(2, "a/{}.png") | stack(3, "b/c/{}.png") | dict.fromkeys(CLUTTER, b"clutter")
     files["b/inner.zip"] = zipped({f"eye/{name}": content for name, content in export().items()})
     assert outcomes(given_files(files)) == {
         "a": [1, 2],
@@ -59,8 +59,8 @@ def test_other_files_are_refused_by_name_and_the_rest_goes_on(given_files, conte
     assert found == {"": [1, 2]}
 
 
-def test_only_litter(given_files):
-    assert "no scans" in only_error(given_files(dict.fromkeys(LITTER, b"litter")))
+def test_only_clutter(given_files):
+    assert "no scans" in only_error(given_files(dict.fromkeys(CLUTTER, b"clutter")))
 
 
 def test_a_path_that_is_not_there(tmp_path):

@@ -21,7 +21,7 @@ from triage.models import Completeness, Job, Priority, ReceivedObject, Site
 
 LOCALIZER_SECONDS = 3
 PATIENCE = 10
-"""In settling times: how long a series waits for a sender that broke off to come back."""
+"""How many settling times a series waits for an interrupted sender to resume."""
 
 
 def store(site: Site, sender: str, association: UUID, path: Path) -> bool:
@@ -45,8 +45,8 @@ def release(association: UUID) -> None:
     ReceivedObject.objects.filter(association=association, upload=None).update(released=True)
 
 
-def gather(sound_associations: Collection[UUID], listening_since: datetime) -> None:
-    """Hand over each study that has gone quiet. Sound associations are open, with no fault."""
+def gather(healthy_associations: Collection[UUID], listening_since: datetime) -> None:
+    """Upload each study that has stopped arriving. Healthy associations are open and fault-free."""
     studies = defaultdict(list)
     for row in ReceivedObject.objects.filter(upload=None).select_related("site").order_by("pk"):
         # Objects that name no study are known to belong together only by their association.
@@ -54,11 +54,11 @@ def gather(sound_associations: Collection[UUID], listening_since: datetime) -> N
     for rows in studies.values():
         quiet = timezone.now() - max(rows[-1].received_at, listening_since)
         if quiet >= timedelta(seconds=_wait(rows)):
-            _hand_over(rows, sound_associations)
+            _hand_over(rows, healthy_associations)
 
 
 def remove_leftovers() -> None:
-    """A fault may come between writing a file and its row, or between an upload and tidying."""
+    """Delete spooled files that a crash left without a waiting row."""
     storage.check()
     waiting = set(ReceivedObject.objects.filter(upload=None).values_list("file", flat=True))
     for name in storage.names(storage.spool_name(""), older_than=3600):
@@ -78,13 +78,13 @@ def _wait(rows: list[ReceivedObject]) -> float:
     return min(settle, LOCALIZER_SECONDS) if is_whole else settle
 
 
-def _hand_over(rows: list[ReceivedObject], sound_associations: Collection[UUID]) -> None:
+def _hand_over(rows: list[ReceivedObject], healthy_associations: Collection[UUID]) -> None:
     last = rows[-1]
     # The reader refuses a series that is short of its count.
     doubts = {
         row.series_uid: Completeness.INTERRUPTED
         for row in _last_slices(rows)
-        if not (row.is_counted or row.released or row.association in sound_associations)
+        if not (row.is_counted or row.released or row.association in healthy_associations)
     }
     members = {
         # A slice that is sent again replaces the earlier one, perhaps in another compression.

@@ -12,7 +12,7 @@ from scoring.progress import progress_bars
 from triage.accounts import users
 from triage.errors import StoreUnavailable
 from triage.intake import manifests
-from triage.intake.bulk_import import Account, Import
+from triage.intake.bulk_import import Import, Summary
 from triage.models import ItemResult, Site
 from triage.operations import installation
 
@@ -53,8 +53,8 @@ class Command(BaseCommand):
             raise InputError(f"The import stopped. {error} {RESUME}") from error
         except OSError as error:
             raise InputError(f"The import stopped: {error.strerror}. {RESUME}") from error
-        self._report(study.account)
-        if study.account.problems:
+        self._report(study.summary)
+        if study.summary.problems:
             sys.exit(1)
 
     def _run(self, study: Import) -> None:
@@ -74,17 +74,17 @@ class Command(BaseCommand):
                         read = f"Read {study.files_done:,} of {study.files:,} files"
                         print(f"{read}; scored {scored:,} of {study.scans:,}.", file=sys.stderr)
 
-    def _report(self, account: Account) -> None:
-        for line in [*account.notes, *account.problems, *account.retakes.values()]:
+    def _report(self, summary: Summary) -> None:
+        for line in [*summary.notes, *summary.problems, *summary.retakes.values()]:
             self.stdout.write(terminal_text(line))
-        if account.imported_before:
-            self.stdout.write(f"Imported by an earlier run: {account.imported_before:,}.")
-        if account.retakes:
-            self.stdout.write(f"To retake or send again: {len(account.retakes):,}.")
-        if account.bands:
-            bands = ", ".join(f"{count:,} {band}" for band, count in sorted(account.bands.items()))
+        if summary.imported_before:
+            self.stdout.write(f"Imported by an earlier run: {summary.imported_before:,}.")
+        if summary.retakes:
+            self.stdout.write(f"To retake or send again: {len(summary.retakes):,}.")
+        if summary.bands:
+            bands = ", ".join(f"{count:,} {band}" for band, count in sorted(summary.bands.items()))
             self.stdout.write(f"Scores: {bands}.")
-        self.stdout.write(", ".join(f"{account.results[one]:,} {one}" for one in ItemResult) + ".")
+        self.stdout.write(", ".join(f"{summary.results[one]:,} {one}" for one in ItemResult) + ".")
 
 
 def _read_manifest(path: Path, site: Site) -> manifests.Manifest:
