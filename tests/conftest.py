@@ -8,6 +8,7 @@ from hypothesis import HealthCheck, settings
 pytest_plugins = [
     *("tests.support.installations", "tests.support.fixtures", "tests.support.manual"),
     *("tests.support.no_skips", "tests.support.s3", "tests.support.tampering"),
+    "tests.support.routes",
 ]
 
 settings.register_profile(

@@ -7,8 +7,7 @@ from django.test import Client
 from frontend.templatetags.manual import HELP_BY_ROUTE, help_url
 from tests.support.factories import signed_in
 from tests.support.manual import ROOT
-from tests.triage.accounts.test_permissions import (
-    call,  # noqa: F401
+from tests.support.routes import (
     parameters_by_route,
 )
 from triage.middleware import CONTENT_SECURITY_POLICY
@@ -21,7 +20,7 @@ def visitor(manual, settings):
     return Client()
 
 
-def test_every_page_links_to_its_help(call, admin):  # noqa: F811
+def test_every_page_links_to_its_help(call, admin):
     pages = set()
     for client in (Client(), signed_in(admin)):
         for name in parameters_by_route():

@@ -7,30 +7,16 @@ from django.test import Client
 
 from tests.support import totp
 from tests.support.factories import make_user, signed_in, with_token
+from tests.support.sign_in import PASSWORD, enrol, is_in, sign_in
 from triage.accounts import sessions
 from triage.models import AuditEntry
 
-PASSWORD = "a phrase for this test"
 PAGE_LOAD = {"Accept": "text/html"}
 
 
 @pytest.fixture
 def user(site):
     return make_user("user", "reader", site, password=PASSWORD)
-
-
-def sign_in(client, name="user", password=PASSWORD, **more):
-    return client.post("/sign-in/", {"username": name, "password": password, **more})
-
-
-def is_in(client):
-    return client.get("/api/v1/worklist/").status_code == 200
-
-
-def enrol(client):
-    key = client.get("/account/authenticator/").context["form"].secret
-    assert client.post("/account/authenticator/", {"code": totp.code(key)}).url == "/account/"
-    return key
 
 
 def test_a_code_is_needed_and_works_once(user, client):

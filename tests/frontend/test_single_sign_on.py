@@ -6,9 +6,9 @@ import pytest
 import requests
 from allauth.socialaccount.models import SocialAccount
 
-from tests.frontend.test_sign_in import enrol, is_in
 from tests.support import oidc_provider, totp
 from tests.support.factories import signed_in
+from tests.support.sign_in import enrol, is_in
 from triage.accounts import users
 from triage.audit import COMMAND_LINE
 from triage.config import sign_in

@@ -10,9 +10,8 @@ from django.test import Client
 from tests.support.factories import make_user, signed_in, with_token
 from tests.support.feedback import OTHER, read_scan, use_model
 from tests.support.programme import configure, prove
-from tests.triage.accounts.test_permissions import (
+from tests.support.routes import (
     ROUTES,
-    call,  # noqa: F401
 )
 from triage.accounts import users
 from triage.audit import COMMAND_LINE
@@ -162,7 +161,7 @@ def test_neither_a_reload_nor_a_second_press_makes_a_second_token(browser, reade
     assert reader.tokens.count() == 1
 
 
-def test_a_form_that_changes_something_answers_with_a_redirect(call, browser, site):  # noqa: F811
+def test_a_form_that_changes_something_answers_with_a_redirect(call, browser, site):
     """Or reloading its answer would make the change again."""
     changes = AuditEntry.objects.exclude(action__endswith=".view")
     fields = {"name": "New", "days": 1, "role": "reader", "sites": site.pk, "reason": "Slip"}

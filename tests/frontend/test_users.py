@@ -2,8 +2,8 @@ import pytest
 from django.test import Client
 from django.utils import timezone
 
-from tests.frontend.test_sign_in import PASSWORD, is_in, sign_in
 from tests.support.factories import make_user, signed_in, with_token
+from tests.support.sign_in import PASSWORD, is_in, sign_in
 from triage.models import ApiToken, AuditEntry, User
 
 

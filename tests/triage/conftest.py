@@ -5,8 +5,7 @@ from django.core.management import call_command
 
 from tests.support.factories import with_token
 from tests.support.feedback import use_model
-
-REASON = "Asked Secret-Patient"
+from tests.support.identities import REASON
 
 
 @pytest.fixture

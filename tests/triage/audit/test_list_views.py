@@ -10,7 +10,7 @@ from django.utils import timezone
 from tests.support.factories import make_scan, make_user, receive, signed_in, with_token
 from tests.support.feedback import decide, read_scan
 from tests.support.programme import configure
-from tests.triage.accounts.test_permissions import parameters_by_route
+from tests.support.routes import parameters_by_route
 from triage.audit import COMMAND_LINE, hash_chain
 from triage.models import AuditEntry, Patient, Scan, Sighting
 from triage.patients import corrections

@@ -1,7 +1,5 @@
-import io
 from datetime import UTC, date, datetime
 
-import openpyxl
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.utils import timezone
@@ -12,28 +10,13 @@ from scoring.errors import InputError
 from tests.scoring.readers import dicom_files as dicom
 from tests.scoring.readers.build import image_bytes, zipped
 from tests.support.factories import with_token
+from tests.support.manifests import HEADER, patient_ids, read, upload, workbook
 from tests.support.programme import configure
 from triage.audit import COMMAND_LINE
 from triage.intake import folders, manifests, pipeline
 from triage.models import Scan, Upload
 
-HEADER = "file,patient_id,eye,date,label\n"
 ROW = {"file": "a.png", "patient_id": "007", "eye": "R", "date": "2024-03-25", "label": "DME"}
-
-
-def read(content, today=date(2050, 1, 1)):
-    content = content.encode() if isinstance(content, str) else content
-    return manifests.read(io.BytesIO(content), today)
-
-
-def workbook(*rows, id_format="General", second_sheet=None):
-    book = openpyxl.Workbook()
-    for row in rows:
-        book.active.append(row)
-    book.active.cell(len(rows), 2).number_format = id_format
-    book.create_sheet().append([second_sheet])
-    book.save(file := io.BytesIO())
-    return file.getvalue()
 
 
 @pytest.mark.parametrize(
@@ -140,18 +123,6 @@ def test_a_name_that_fits_two_places_is_refused(written):
         places(written)
 
 
-def upload(admin, files, manifest, **fields):
-    content = (HEADER + manifest).encode() if isinstance(manifest, str) else manifest
-    fields |= {
-        "file": SimpleUploadedFile("study.zip", zipped(files)),
-        "manifest": SimpleUploadedFile("rows", content),
-    }
-    client = with_token(admin)
-    response = client.post("/api/v1/uploads/", fields)
-    pipeline.run_next(scan=None)
-    return client.get(response["Location"]).json() if response.status_code == 202 else response
-
-
 def test_rows_fill_gaps_and_conflicts_and_strays_are_reported(admin):
     files = {"a/1.png": image_bytes(50), "a/2.png": image_bytes(60)}
     files["b.dcm"] = dicom.encoded(dicom.tomography())
@@ -178,10 +149,6 @@ def test_images_of_two_patients_never_become_one_volume(admin, each_image, patie
 def test_a_bad_manifest_stores_nothing(admin):
     assert upload(admin, {"a.png": image_bytes(1)}, "a,1,R,01/02/2024,").status_code == 400
     assert not Upload.objects.exists()
-
-
-def patient_ids():
-    return [scan.patient.identifier for scan in Scan.objects.order_by("pk")]
 
 
 @pytest.mark.parametrize(

@@ -15,8 +15,8 @@ from tests.support.factories import (
     zipped,
 )
 from tests.support.feedback import use_model
+from tests.support.identities import ONE, scan_of, send, trail
 from tests.support.programme import configure
-from tests.triage.patients.test_identities import ONE, scan_of, send, trail
 from triage.audit import COMMAND_LINE
 from triage.core import jobs
 from triage.errors import Conflict

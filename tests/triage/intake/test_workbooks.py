@@ -11,7 +11,7 @@ from openpyxl.styles.numbers import NumberFormat
 
 from scoring.errors import InputError
 from tests.scoring.readers.build import image_bytes, zipped
-from tests.triage.intake.test_manifests import patient_ids, read, upload, workbook
+from tests.support.manifests import patient_ids, read, upload, workbook
 from triage.intake.manifests.number_formats import show_number
 
 HEADER = ["file", "patient_id", "eye"]

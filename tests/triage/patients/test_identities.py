@@ -1,37 +1,17 @@
-from datetime import date
-
 import pytest
 
 from scoring.volume import Identity
 from tests.scoring.readers import build
 from tests.scoring.readers.forms import FORMS
-from tests.support.factories import eye, make_scan, receive, run_jobs, signed_in, with_token, zipped
-from tests.triage.conftest import REASON
-from triage.intake import pipeline
+from tests.support.factories import eye, make_scan, run_jobs, signed_in, with_token
+from tests.support.identities import ONE, REASON, TWO, scan_of, send, trail
 from triage.models import AuditEntry, Job, Patient, Scan
 from triage.worklist import scoring
-
-ONE = Identity("007", "Test, One", date(1950, 1, 2))
-TWO = Identity("007", "Test, Two", date(1950, 1, 2))
-
-
-def send(site, content, **options):
-    upload = receive(site, content, **options)
-    pipeline.run_next(upload=upload)
-    return upload.items.get()
-
-
-def scan_of(site, seed, identity, **changes):
-    return send(site, zipped(eye(seed, identity=identity, **changes))).scan
 
 
 @pytest.fixture
 def clash(site):
     return scan_of(site, 1, ONE), scan_of(site, 2, TWO)
-
-
-def trail():
-    return str(list(AuditEntry.objects.values()))
 
 
 def test_one_person_is_merged_and_the_other_spelling_is_remembered(site, admin, post, clash):

@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from scoring.volume import Identity
 from tests.support.factories import eye, make_scan, signed_in, with_token, zipped
-from tests.triage.patients.test_identities import ONE, TWO, scan_of, send
+from tests.support.identities import ONE, TWO, scan_of, send
 from triage.audit import COMMAND_LINE
 from triage.grading import reviews
 from triage.models import Patient, Scan

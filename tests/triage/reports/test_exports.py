@@ -8,9 +8,10 @@ from types import SimpleNamespace
 import pytest
 from django.utils import timezone
 
+from tests.support.exports import file_of, order, state
 from tests.support.factories import eye, make_user, signed_in, with_token, zipped
 from tests.support.feedback import read_scan
-from tests.support.reports import fetch, unpack
+from tests.support.reports import unpack
 from tests.support.server import eventually
 from triage import storage
 from triage.audit import COMMAND_LINE
@@ -24,18 +25,6 @@ def scan(site, reader):
     yield read_scan(reader, site, 9, "abnormal", images=True)
     for name in storage.names("exports/"):
         storage.delete(name)
-
-
-def order(user, site, report="research.tar", **days):
-    return with_token(user).post(f"/api/v1/sites/{site.pk}/exports/", {"report": report, **days})
-
-
-def state(user, ordered):
-    return with_token(user).get(ordered["Location"]).json()
-
-
-def file_of(user, ordered, status=200):
-    return fetch(user, f"exports/{ordered.json()['id']}/file/", status)
 
 
 def lapse():

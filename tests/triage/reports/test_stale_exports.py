@@ -6,9 +6,9 @@ import pytest
 from django.db.models import F
 from django.utils import timezone
 
+from tests.support.exports import file_of, order, state
 from tests.support.factories import make_scan, make_user, signed_in, with_token
 from tests.support.feedback import decide, read_scan, use_model
-from tests.triage.reports.test_exports import file_of, order, state
 from triage import storage
 from triage.audit import COMMAND_LINE
 from triage.feedback import auto_close_approval

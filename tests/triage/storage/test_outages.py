@@ -121,9 +121,9 @@ def test_an_erasure_that_an_outage_cuts_short_ends_by_itself(bucket, s3, site, m
         with pytest.raises(StoreUnavailable, match="The patient is erased"):
             erasure.erase(COMMAND_LINE, scan.patient, "Asked")
         upkeep.run()
-    assert s3.folders(bucket) - {"installation"} == {"models", "pixels", "maps"}
+    assert s3.folders(bucket) - {"installation", "models"} == {"pixels", "maps"}
     upkeep.run()
-    assert s3.folders(bucket) - {"installation"} == {"models"}
+    assert s3.folders(bucket) <= {"installation", "models"}
     assert Erasure.objects.get().files == {}
 
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from tests.support.factories import make_scan, make_user, signed_in, with_token
 from tests.support.feedback import read_scan
 from tests.support.programme import aged, configure
-from tests.triage.worklist.test_ranking import listed
+from tests.support.worklist import listed
 from triage.models import AuditEntry, Patient, Scan
 from triage.worklist import ordering, ordering_sql
 

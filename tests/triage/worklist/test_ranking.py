@@ -12,21 +12,13 @@ from hypothesis import strategies as st
 
 from scoring.assessment import Band, Fault
 from tests.support.factories import MANIFEST, give_score, make_scan, make_user
+from tests.support.worklist import listed
 from triage.audit import COMMAND_LINE
 from triage.errors import Conflict
 from triage.grading import reviews
 from triage.inference import registry
 from triage.models import Review, Scan, Tier
 from triage.worklist import ordering, ranking, reservations, scoring, transitions
-
-
-def listed(user, size=100):
-    found, after = [], None
-    while True:
-        page = ordering.page(user, size, after)
-        found += page.scans
-        if not (after := page.next_after):
-            return found
 
 
 def test_reading_order(site, reader):
