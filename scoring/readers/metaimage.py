@@ -48,9 +48,9 @@ def _header(file: File) -> tuple[dict[str, str], int]:
         start = stream.read(HEADER_BYTES)
     if not (last_line := LAST_LINE.search(start)):
         raise InputError(f"{file.label} is damaged or cut short: it has no ElementDataFile.")
-    text = metadata.undeclared_text(start[: last_line.end()])
-    lines = (line.partition("=") for line in text.split("\n"))
-    return {key.strip(): value.strip() for key, _, value in lines}, last_line.end()
+    lines = start[: last_line.end()].split(b"\n")
+    fields = (metadata.undeclared_text(line).partition("=") for line in lines)
+    return {key.strip(): value.strip() for key, _, value in fields}, last_line.end()
 
 
 def _volume(file: File, folder: Folder) -> Volume:
