@@ -50,14 +50,10 @@ def _words(description: str) -> str:
     return " ".join(re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", description)).lower()
 
 
-def windows_text(field: bytes) -> str:
-    """A zero-padded field of a Heidelberg or Topcon file, which their Windows software wrote."""
-    return field.partition(b"\0")[0].strip().decode("cp1252", "replace")
-
-
 def undeclared_text(field: bytes) -> str:
-    """For MetaImage, and DICOM with no character set: neither has an encoding beyond ASCII."""
+    """These formats define no encoding: real files have UTF-8 or the Windows code page."""
+    field = field.partition(b"\0")[0].strip()
     try:
-        return field.partition(b"\0")[0].strip().decode()
+        return field.decode()
     except UnicodeDecodeError:
-        return windows_text(field)
+        return field.decode("cp1252", "replace")

@@ -62,7 +62,7 @@ def _volume(file: File) -> Volume:
             identity=_identity(chunks),
             eye=metadata.eye([EYES.get(eye, "")]),
             acquired_at=_time(*clock),
-            device=f"Topcon {metadata.windows_text(model)}".strip(),
+            device=f"Topcon {metadata.undeclared_text(model)}".strip(),
             localizer=_localizer(chunks, slices if mode == HORIZONTAL_CUBE and not is_part else 0),
             non_macular=file.head.startswith(ANTERIOR_FILE)
             or mode == CIRCLE
@@ -140,7 +140,7 @@ def _identity(chunks: Chunks) -> Identity:
     """Newer software encrypts these in another chunk, and they stay unknown."""
     if not (found := chunks.unpack({b"@PATIENT_INFO_02": "<32s 32s 32s 9x 3H"})):
         return Identity()
-    patient_id, first, last = map(metadata.windows_text, found[:3])
+    patient_id, first, last = map(metadata.undeclared_text, found[:3])
     return metadata.identity(patient_id, last, first, metadata.day(*found[3:]))
 
 

@@ -74,7 +74,8 @@ def _screen(scan: Scan) -> None:
 def _file_among(
     job: Job, item: UploadItem, scan: Scan, twins: list[Scan], series: list[Scan]
 ) -> list[str]:
-    repeats = [twin for twin in twins if _could_be_one(twin, scan)]
+    alike = [twin for twin in twins if twin.non_macular == scan.non_macular]
+    repeats = [twin for twin in alike if _could_be_one(twin, scan)]
     # Slices of two eyes neither complete one of them nor make it a repeat.
     relatives = [
         one for one in series if _could_be_one(one, scan) and _is_mixed(one) == _is_mixed(scan)
@@ -93,7 +94,7 @@ def _file_among(
     if misfiled := [twin for twin in twins if twin not in repeats]:
         item.conflicts = True
         notes.append(
-            f"Scan {misfiled[0].pk} has the same images under another patient, eye or date."
+            f"Scan {misfiled[0].pk} has the same images under another patient, eye, date or pattern."
         )
     return notes
 

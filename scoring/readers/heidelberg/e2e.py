@@ -177,14 +177,14 @@ class _Series:
             PATIENT, "<31s 51s 11x d x 25s", records
         ):
             born = raw.from_days(days)
-            patient_id, last, first = map(metadata.windows_text, (patient_id, last, first))
+            patient_id, last, first = map(metadata.undeclared_text, (patient_id, last, first))
             return metadata.identity(patient_id, last, first, born.date() if born else None)
         return Identity()
 
     def _eye_marks(self) -> Iterator[str]:
         for kind, layout in EYE_MARKS.items():
             for [mark] in self._unpacked(kind, layout, self.records):
-                yield metadata.windows_text(mark)
+                yield metadata.undeclared_text(mark)
 
     def _names_other_than_macula(self) -> bool:
         return any(

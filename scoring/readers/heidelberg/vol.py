@@ -82,12 +82,12 @@ def _volume(file: File) -> Volume:
         drawn = [] if has_circle else [lines[index] for index in order]
         localizer = _localizer(binary, header, drawn)
     born = raw.from_days(header.birth_days)
-    patient_id = metadata.windows_text(header.patient_id)
+    patient_id = metadata.undeclared_text(header.patient_id)
     return Volume(
         pixels,
         spacing=geometry.spacing(header.row_mm, header.column_mm, slice_mm),
         identity=metadata.identity(patient_id, "", "", born.date() if born else None),
-        eye=metadata.eye([metadata.windows_text(header.eye)]),
+        eye=metadata.eye([metadata.undeclared_text(header.eye)]),
         acquired_at=raw.wall_clock(header.visit_days, header.scan_ticks),
         device=raw.DEVICE,
         localizer=localizer,

@@ -101,7 +101,6 @@ def test_names_and_ids_keep_their_letters(tmp_path, encoding):
         dicom.tomography(PatientID=text, PatientName=text + b"^Jo", SpecificCharacterSet=charset)
         for charset in (declared, None)
     )
-    text = "Åström-Wähä".encode("cp1252")
     files["e2e"] = e2e(e2e_patient(patient_id=text, last=text), e2e_series())
     files |= {"fda": fda(patient_id=text, last=text), "vol": vol(patient_id=text)}
     for name in files:
