@@ -10,7 +10,6 @@ from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
-from django.views.decorators.http import require_http_methods, require_safe
 
 from frontend.forms.posting import posted, reported
 from scoring.errors import InputError
@@ -26,14 +25,12 @@ FIRST_PAGES = {
 }
 
 
-@requires(Permission.SIGNED_IN)
-@require_safe
+@requires(Permission.SIGNED_IN, "GET")
 def home(request: HttpRequest) -> HttpResponse:
     return redirect(next(page for need, page in FIRST_PAGES.items() if may(request.user, need)))
 
 
-@requires(Permission.SIGNED_IN)
-@require_http_methods(["GET", "HEAD", "POST"])
+@requires(Permission.SIGNED_IN, "GET", "POST")
 def show(request: HttpRequest) -> HttpResponse:
     if request.method != "POST":
         return render(request, "frontend/account.html", {"has_totp": is_mfa_enabled(request.user)})

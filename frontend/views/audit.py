@@ -4,7 +4,6 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.utils import timezone
-from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from frontend.forms.definitions import ErasureForm
 from frontend.forms.posting import posted, reported, valid
@@ -18,8 +17,7 @@ from triage.patients.erasure_scope import ErasureScope
 from triage.reports import audit_search
 
 
-@requires(Permission.AUDIT)
-@require_safe
+@requires(Permission.AUDIT, "GET")
 def show(request: HttpRequest) -> HttpResponse:
     user, filters = user_of(request), audit_search.parse(request.GET)
     patients: list[Patient | None] = list(permissions.patients(user).filter(pk__in=filters.patient))
@@ -44,8 +42,7 @@ def show(request: HttpRequest) -> HttpResponse:
         return render(request, "frontend/audit.html", context)
 
 
-@requires(Permission.AUDIT)
-@require_POST
+@requires(Permission.AUDIT, "POST")
 def find_patient(request: HttpRequest) -> HttpResponse:
     """A post, which keeps the patient's id out of addresses and so out of proxies' logs."""
     identifier = posted(request, patient_id=forms.CharField())["patient_id"]
@@ -55,8 +52,7 @@ def find_patient(request: HttpRequest) -> HttpResponse:
     return redirect(reverse("audit", query={"patient": [patient.pk for patient in found]}))
 
 
-@requires(Permission.MANAGE)
-@require_http_methods(["GET", "HEAD", "POST"])
+@requires(Permission.MANAGE, "GET", "POST")
 def erase(request: HttpRequest, record_id: int) -> HttpResponse:
     patient = erasure.find(user_of(request), record_id)
     if request.method == "POST":

@@ -1,7 +1,6 @@
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
-from django.views.decorators.http import require_POST, require_safe
 
 from frontend.forms.definitions import FollowUpForm
 from frontend.forms.posting import reported, valid
@@ -14,8 +13,7 @@ from triage.worklist import ordering
 LABELS = {need.name.lower(): need.label for need in Need} | {"overdue": "Overdue"}
 
 
-@requires(Permission.READ)
-@require_safe
+@requires(Permission.READ, "GET")
 def show(request: HttpRequest) -> HttpResponse:
     user, actor, part = user_of(request), actor_of(request), request.GET.get("part", "")
     context: dict[str, object] = {"part": part, "several_sites": user.sites.count() > 1}
@@ -24,15 +22,13 @@ def show(request: HttpRequest) -> HttpResponse:
     else:
         visits, after = failsafe.visits(user, actor, part, request.GET.get("after"))
         context |= {"visits": visits, "next_after": after}
-    context["tiles"] = [
-        (name, LABELS[name], count) for name, count in failsafe.counts(user).items()
-    ]
+    counts = failsafe.counts(user)
+    context["tiles"] = [(name, LABELS[name], count) for name, count in counts.items()]
     context["blind"] = ordering.counts(user)["second"]
     return render(request, "frontend/failsafe.html", context)
 
 
-@requires(Permission.READ)
-@require_POST
+@requires(Permission.READ, "POST")
 def act(request: HttpRequest) -> HttpResponse:
     undo = "undo" in request.POST
     with reported(request, "It is back on the list." if undo else "Recorded as acted on."):

@@ -2,7 +2,6 @@ from django.contrib import messages
 from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from frontend.forms.definitions import CorrectionForm, ResolutionForm
 from frontend.forms.posting import valid
@@ -16,15 +15,13 @@ from triage.patients import corrections, identities
 from triage.worklist import visibility
 
 
-@requires(Permission.CORRECT)
-@require_safe
+@requires(Permission.CORRECT, "GET")
 def held(request: HttpRequest) -> HttpResponse:
     groups, before = identities.held(user_of(request), actor_of(request), request.GET.get("before"))
     return render(request, "frontend/identities.html", {"groups": groups, "before": before})
 
 
-@requires(Permission.CORRECT)
-@require_POST
+@requires(Permission.CORRECT, "POST")
 def resolve(request: HttpRequest, record_id: int) -> HttpResponse:
     patient_of(request, record_id)
     try:
@@ -37,8 +34,7 @@ def resolve(request: HttpRequest, record_id: int) -> HttpResponse:
     return redirect("held")
 
 
-@requires(Permission.CORRECT)
-@require_http_methods(["GET", "HEAD", "POST"])
+@requires(Permission.CORRECT, "GET", "POST")
 def correct(request: HttpRequest, scan_id: int) -> HttpResponse:
     user, actor, status = user_of(request), actor_of(request), 200
     scan = scan_of(request, scan_id)

@@ -1,6 +1,5 @@
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.views.decorators.http import require_POST, require_safe
 
 from frontend.charts.monitoring import charts
 from frontend.forms.posting import reported, seen_version
@@ -11,8 +10,7 @@ from triage.feedback import drift, monitoring
 from triage.inference import registry
 
 
-@requires(Permission.MONITOR)
-@require_safe
+@requires(Permission.MONITOR, "GET")
 def show(request: HttpRequest, stream_id: int) -> HttpResponse:
     stream = stream_of(request, stream_id)
     periods = monitoring.periods(stream)
@@ -25,8 +23,7 @@ def show(request: HttpRequest, stream_id: int) -> HttpResponse:
     return render(request, "frontend/monitoring.html", context)
 
 
-@requires(Permission.TUNE)
-@require_POST
+@requires(Permission.TUNE, "POST")
 def accept_drift(request: HttpRequest, stream_id: int) -> HttpResponse:
     stream = stream_of(request, stream_id)
     with reported(request, "Drift is now measured from the recent scans."):

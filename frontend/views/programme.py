@@ -3,7 +3,6 @@ from django.contrib import messages
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from frontend.charts.programme import charts, headlines
 from frontend.forms.definitions import RangeForm, WorkflowForm
@@ -20,8 +19,7 @@ from triage.reports import programme
 from triage.worklist import policy
 
 
-@requires(Permission.MONITOR)
-@require_safe
+@requires(Permission.MONITOR, "GET")
 def first_site(request: HttpRequest) -> HttpResponse:
     site = user_of(request).sites.order_by("name").first()
     if site is None:
@@ -29,8 +27,7 @@ def first_site(request: HttpRequest) -> HttpResponse:
     return redirect("programme", site.pk)
 
 
-@requires(Permission.MONITOR)
-@require_safe
+@requires(Permission.MONITOR, "GET")
 def dashboard(request: HttpRequest, site_id: int) -> HttpResponse:
     site, form = site_of(request, site_id), RangeForm(request.GET)
     try:
@@ -38,18 +35,11 @@ def dashboard(request: HttpRequest, site_id: int) -> HttpResponse:
     except InputError as problem:
         messages.error(request, f"{problem} The last 30 days are shown.")
         figures = programme.figures(site, at_once=True)
-    return render_for_site(
-        request,
-        "programme",
-        site,
-        figures=figures,
-        headlines=headlines(figures),
-        charts=charts(figures),
-    )
+    context = {"figures": figures, "headlines": headlines(figures), "charts": charts(figures)}
+    return render_for_site(request, "programme", site, **context)
 
 
-@requires(Permission.MONITOR)
-@require_http_methods(["GET", "HEAD", "POST"])
+@requires(Permission.MONITOR, "GET", "POST")
 def settings(request: HttpRequest, site_id: int) -> HttpResponse:
     """Settings that are refused stay in the form."""
     site = site_of(request, site_id)
@@ -81,8 +71,7 @@ def _settings_of(site: Site) -> dict[str, object]:
     return policy_changes.settings_of(workflow)
 
 
-@requires(Permission.MONITOR)
-@require_safe
+@requires(Permission.MONITOR, "GET")
 def closed_unread(request: HttpRequest, site_id: int) -> HttpResponse:
     site, workflow = site_of(request, site_id), policy.of(site_id)
     scans: list[Scan] = []
@@ -105,8 +94,7 @@ def closed_unread(request: HttpRequest, site_id: int) -> HttpResponse:
     )
 
 
-@requires(Permission.TUNE)
-@require_POST
+@requires(Permission.TUNE, "POST")
 def set_closing(request: HttpRequest, site_id: int) -> HttpResponse:
     site, allow = site_of(request, site_id), "allow" in request.POST
     done = "New low scans now close unread." if allow else "Every new scan will be read."
@@ -116,26 +104,18 @@ def set_closing(request: HttpRequest, site_id: int) -> HttpResponse:
     return redirect("closed-unread", site.pk)
 
 
-@requires(Permission.ARBITRATE)
-@require_POST
+@requires(Permission.ARBITRATE, "POST")
 def reopen(request: HttpRequest, site_id: int) -> HttpResponse:
     site = site_of(request, site_id)
     with reported(request, "Reopened, and on the worklist."):
-        is_all = "all" in request.POST
-        scans = (
-            None
-            if is_all
-            else [posted(request, scan=forms.IntegerField(min_value=1, max_value=2**62))["scan"]]
-        )
+        number = forms.IntegerField(min_value=1, max_value=2**62)
+        scans = None if "all" in request.POST else [posted(request, scan=number)["scan"]]
         auto_close_approval.reopen(actor_of(request), site, scans)
     return redirect("closed-unread", site.pk)
 
 
 def render_for_site(request: HttpRequest, page: str, site: Site, **context: object) -> HttpResponse:
-    sites = user_of(request).sites.order_by("name")
-    shared = {
-        "site": site,
-        "sites": sites,
-        "suspended": auto_close_approval.suspended(user_of(request)),
-    }
+    user = user_of(request)
+    sites, suspended = user.sites.order_by("name"), auto_close_approval.suspended(user)
+    shared = {"site": site, "sites": sites, "suspended": suspended}
     return render(request, f"frontend/{page}.html", shared | context)

@@ -5,7 +5,6 @@ from django.http.response import HttpResponseBase
 from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.utils import timezone
-from django.views.decorators.http import require_POST, require_safe
 
 from frontend.forms.definitions import RangeForm
 from frontend.forms.posting import posted, reported
@@ -22,8 +21,7 @@ from triage.reports.catalogue import REPORTS
 from triage.reports.period import Period
 
 
-@requires(Permission.MONITOR)
-@require_safe
+@requires(Permission.MONITOR, "GET")
 def choose(request: HttpRequest, site_id: int) -> HttpResponse:
     site = site_of(request, site_id)
     own = export_requests.latest(user_of(request), site)
@@ -39,16 +37,14 @@ def choose(request: HttpRequest, site_id: int) -> HttpResponse:
     )
 
 
-@requires(Permission.MONITOR)
-@require_POST
+@requires(Permission.MONITOR, "POST")
 def order(request: HttpRequest, site_id: int) -> HttpResponse:
     site = site_of(request, site_id)
     days = {end: request.POST.get(end, "") for end in ("since", "until")}
     page = reverse("reports", args=[site.pk], query=days)
     try:
-        report = posted(request, report=forms.ChoiceField(choices={one: one for one in REPORTS}))[
-            "report"
-        ]
+        choice = forms.ChoiceField(choices={one: one for one in REPORTS})
+        report = posted(request, report=choice)["report"]
         period = Period(site, **RangeForm(request.POST).days())
         export = export_requests.order(user_of(request), actor_of(request), report, period)
     except (Conflict, InputError) as refusal:
@@ -57,8 +53,7 @@ def order(request: HttpRequest, site_id: int) -> HttpResponse:
     return redirect(f"{page}#ordered={export.pk}")
 
 
-@requires(Permission.MONITOR)
-@require_safe
+@requires(Permission.MONITOR, "GET")
 def collect(request: HttpRequest, export_id: int) -> HttpResponseBase:
     export = export_requests.find(user_of(request), export_id)
     try:
@@ -68,8 +63,7 @@ def collect(request: HttpRequest, export_id: int) -> HttpResponseBase:
         return redirect("reports", export.site_id)
 
 
-@requires(Permission.MONITOR)
-@require_POST
+@requires(Permission.MONITOR, "POST")
 def remove(request: HttpRequest, export_id: int) -> HttpResponse:
     export = export_requests.find(user_of(request), export_id)
     with reported(request, "The export was removed."):
@@ -77,8 +71,7 @@ def remove(request: HttpRequest, export_id: int) -> HttpResponse:
     return redirect("reports", export.site_id)
 
 
-@requires(Permission.READ)
-@require_safe
+@requires(Permission.READ, "GET")
 def result(request: HttpRequest, scan_id: int) -> HttpResponse:
     user = user_of(request)
     scan = scan_of(request, scan_id)

@@ -9,7 +9,6 @@ from django.conf import settings
 from django.db import DatabaseError
 from django.http import HttpRequest, HttpResponse
 from django.utils.crypto import constant_time_compare
-from django.views.decorators.http import require_safe
 
 from triage.accounts.permissions import Permission, requires
 from triage.models import Site
@@ -18,8 +17,7 @@ from triage.operations.health import metrics, probes
 PLOTLY_VERSION = version("plotly")
 
 
-@requires(Permission.PUBLIC)
-@require_safe
+@requires(Permission.PUBLIC, "GET")
 def health(request: HttpRequest) -> HttpResponse:
     try:
         is_ready = Site.objects.exists()
@@ -29,8 +27,7 @@ def health(request: HttpRequest) -> HttpResponse:
     return HttpResponse(text, status=status, content_type="text/plain")
 
 
-@requires(Permission.PUBLIC)
-@require_safe
+@requires(Permission.PUBLIC, "GET")
 def readiness(request: HttpRequest) -> HttpResponse:
     """Not the broker or the workers: uploading and reading go on without them."""
     states = probes.states(probes.DATABASE, probes.STORAGE)
@@ -38,8 +35,7 @@ def readiness(request: HttpRequest) -> HttpResponse:
     return HttpResponse(faults or "ok\n", status=503 if faults else 200, content_type="text/plain")
 
 
-@requires(Permission.PUBLIC)
-@require_safe
+@requires(Permission.PUBLIC, "GET")
 def scrape(request: HttpRequest) -> HttpResponse:
     """Its token is no user's, so it opens nothing else and works while the database is down."""
     scheme, _, token = request.headers.get("Authorization", "").partition(" ")
@@ -50,8 +46,7 @@ def scrape(request: HttpRequest) -> HttpResponse:
     return HttpResponse(refusal, "text/plain", 401, headers={"WWW-Authenticate": "Bearer"})
 
 
-@requires(Permission.SIGNED_IN)
-@require_safe
+@requires(Permission.SIGNED_IN, "GET")
 def plotly_script(request: HttpRequest) -> HttpResponse:
     """Straight from Plotly's wheel. The address holds the version, so browsers keep it."""
     headers = {"Content-Encoding": "gzip", "Cache-Control": "private, max-age=31536000, immutable"}

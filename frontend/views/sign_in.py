@@ -13,7 +13,6 @@ from django.contrib.auth.forms import AuthenticationForm
 from django.db import transaction
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
-from django.views.decorators.http import require_http_methods, require_POST, require_safe
 from requests import RequestException
 
 from triage import audit
@@ -24,12 +23,10 @@ from triage.core.text import storable
 from triage.models import Action, User
 from triage.worklist import reservations
 
-form_page = require_http_methods(["GET", "HEAD", "POST"])
 MISMATCH = "That name and password do not match. Both are case-sensitive."
 
 
-@requires(Permission.PUBLIC)
-@form_page
+@requires(Permission.PUBLIC, "GET", "POST")
 def by_password(request: HttpRequest) -> HttpResponse:
     if request.method != "POST":
         return _page(request)
@@ -46,15 +43,11 @@ def by_password(request: HttpRequest) -> HttpResponse:
     # A name that is no user's is not kept: it may be a password typed in the wrong box.
     actor = audit.claimed_actor(request, User.objects.filter(username=name).first())
     audit.record(actor, Action.SIGN_IN_FAILED, step="password" if may_try else "throttled")
-    return (
-        _page(request, MISMATCH, name)
-        if may_try
-        else _page(request, login_limits.ADVICE, name, 429)
-    )
+    error, status = (MISMATCH, 200) if may_try else (login_limits.ADVICE, 429)
+    return _page(request, error, name, status)
 
 
-@requires(Permission.PUBLIC)
-@form_page
+@requires(Permission.PUBLIC, "GET", "POST")
 def by_code(request: HttpRequest) -> HttpResponse:
     stage = LoginStageController.enter(request, AuthenticateStage.key)
     if not stage:
@@ -70,20 +63,17 @@ def by_code(request: HttpRequest) -> HttpResponse:
     return render(request, "frontend/sign_in_code.html", {"form": form})
 
 
-@requires(Permission.PUBLIC)
-@require_safe
+@requires(Permission.PUBLIC, "GET")
 def by_provider(request: HttpRequest) -> HttpResponse:
     return _with_provider(oidc.login, request)
 
 
-@requires(Permission.PUBLIC)
-@require_safe
+@requires(Permission.PUBLIC, "GET")
 def from_provider(request: HttpRequest, provider_id: str) -> HttpResponse:
     return _with_provider(oidc.callback, request)
 
 
-@requires(Permission.SIGNED_IN)
-@require_POST
+@requires(Permission.SIGNED_IN, "POST")
 def sign_out(request: HttpRequest) -> HttpResponse:
     reservations.release(user_of(request))
     with transaction.atomic():
@@ -92,8 +82,7 @@ def sign_out(request: HttpRequest) -> HttpResponse:
     return redirect("sign-in")
 
 
-@requires(Permission.PUBLIC)
-@form_page
+@requires(Permission.PUBLIC, "GET", "POST")
 def session(request: HttpRequest) -> HttpResponse:
     """How long the sign-in will last. A page posts here when its user does something."""
     if not request.user.is_authenticated:

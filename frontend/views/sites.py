@@ -3,7 +3,6 @@
 from django import forms
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.views.decorators.http import require_http_methods, require_POST
 
 from frontend.forms.definitions import SiteForm
 from frontend.forms.posting import posted, reported, seen_version, valid
@@ -14,8 +13,7 @@ from triage.core import versions
 from triage.core.versions import Settings
 
 
-@requires(Permission.MANAGE)
-@require_http_methods(["GET", "HEAD", "POST"])
+@requires(Permission.MANAGE, "GET", "POST")
 def show(request: HttpRequest) -> HttpResponse:
     if request.method == "POST":
         with reported(request, "The site was added, with you as its admin."):
@@ -24,8 +22,7 @@ def show(request: HttpRequest) -> HttpResponse:
     return _page(request, {})
 
 
-@requires(Permission.MANAGE)
-@require_POST
+@requires(Permission.MANAGE, "POST")
 def change(request: HttpRequest, site_id: int) -> HttpResponse:
     site = site_of(request, site_id)
     with reported(request, "Saved.", keeps_edits=True) as outcome:
@@ -36,8 +33,7 @@ def change(request: HttpRequest, site_id: int) -> HttpResponse:
     return redirect("sites")
 
 
-@requires(Permission.MANAGE)
-@require_POST
+@requires(Permission.MANAGE, "POST")
 def dismiss_checklist(request: HttpRequest) -> HttpResponse:
     site_id = posted(request, site=forms.IntegerField())["site"]
     user_of(request).sites.filter(pk=site_id).update(is_set_up=True)

@@ -1,7 +1,6 @@
 from django import forms
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.views.decorators.http import require_POST, require_safe
 
 from frontend.charts.thresholds import charts
 from frontend.forms.definitions import RULES, TargetsForm
@@ -12,8 +11,7 @@ from triage.audit import actor_of
 from triage.feedback import drift, proposals, thresholds
 
 
-@requires(Permission.MONITOR)
-@require_safe
+@requires(Permission.MONITOR, "GET")
 def devices(request: HttpRequest) -> HttpResponse:
     streams = permissions.streams(user_of(request))
     context = {
@@ -23,8 +21,7 @@ def devices(request: HttpRequest) -> HttpResponse:
     return render(request, "frontend/devices.html", context)
 
 
-@requires(Permission.MONITOR)
-@require_safe
+@requires(Permission.MONITOR, "GET")
 def show(request: HttpRequest, stream_id: int) -> HttpResponse:
     standing = thresholds.threshold_status(stream_of(request, stream_id))
     context = {
@@ -39,8 +36,7 @@ def show(request: HttpRequest, stream_id: int) -> HttpResponse:
     return render(request, "frontend/thresholds.html", context)
 
 
-@requires(Permission.TUNE)
-@require_POST
+@requires(Permission.TUNE, "POST")
 def propose(request: HttpRequest, stream_id: int) -> HttpResponse:
     stream = stream_of(request, stream_id)
     with reported(request, "The proposal is below. Nothing changes until you activate it."):
@@ -49,8 +45,7 @@ def propose(request: HttpRequest, stream_id: int) -> HttpResponse:
     return redirect("thresholds", stream.pk)
 
 
-@requires(Permission.TUNE)
-@require_POST
+@requires(Permission.TUNE, "POST")
 def activate(request: HttpRequest, stream_id: int) -> HttpResponse:
     stream = stream_of(request, stream_id)
     with reported(request, "The thresholds are in force, and open scans were banded again."):
@@ -59,8 +54,7 @@ def activate(request: HttpRequest, stream_id: int) -> HttpResponse:
     return redirect("thresholds", stream.pk)
 
 
-@requires(Permission.TUNE)
-@require_POST
+@requires(Permission.TUNE, "POST")
 def roll_back(request: HttpRequest, stream_id: int) -> HttpResponse:
     stream = stream_of(request, stream_id)
     with reported(request, "The earlier thresholds are back, and open scans were banded again."):

@@ -4,7 +4,6 @@ from django.conf import settings
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.views.decorators.http import require_POST, require_safe
 
 from triage import audit
 from triage.accounts.permissions import Permission, requires, scan_of, upload_of, user_of
@@ -17,8 +16,7 @@ from triage.worklist import ranking
 ITEMS_SHOWN = 6
 
 
-@requires(Permission.SEE_UPLOADS)
-@require_safe
+@requires(Permission.SEE_UPLOADS, "GET")
 def show(request: HttpRequest) -> HttpResponse:
     """The page's form sends its files to the API."""
     user = user_of(request)
@@ -39,8 +37,7 @@ def show(request: HttpRequest) -> HttpResponse:
     return render(request, "frontend/uploads.html", context)
 
 
-@requires(Permission.SEE_UPLOADS)
-@require_safe
+@requires(Permission.SEE_UPLOADS, "GET")
 def show_one(request: HttpRequest, upload_id: int) -> HttpResponse:
     upload = uploads.view(user_of(request), audit.actor_of(request), upload_id)
     retakes.attach(user_of(request), [upload])
@@ -48,16 +45,14 @@ def show_one(request: HttpRequest, upload_id: int) -> HttpResponse:
     return render(request, "frontend/upload.html", context)
 
 
-@requires(Permission.SEE_UPLOADS)
-@require_POST
+@requires(Permission.SEE_UPLOADS, "POST")
 def dismiss(request: HttpRequest, upload_id: int) -> HttpResponse:
     upload = upload_of(request, upload_id)
     uploads.dismiss(audit.actor_of(request), upload)
     return redirect("uploads")
 
 
-@requires(Permission.UPLOAD)
-@require_POST
+@requires(Permission.UPLOAD, "POST")
 def retry(request: HttpRequest, upload_id: int) -> HttpResponse:
     upload = upload_of(request, upload_id)
     # If a colleague was quicker, the list shows that.
@@ -66,8 +61,7 @@ def retry(request: HttpRequest, upload_id: int) -> HttpResponse:
     return redirect("uploads")
 
 
-@requires(Permission.READ)
-@require_POST
+@requires(Permission.READ, "POST")
 def retry_scan(request: HttpRequest, scan_id: int) -> HttpResponse:
     scan = scan_of(request, scan_id)
     with suppress(Conflict):

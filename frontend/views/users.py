@@ -13,7 +13,6 @@ from django.db.models import Exists, OuterRef, Prefetch
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
-from django.views.decorators.http import require_http_methods, require_POST
 
 from frontend import handover
 from frontend.forms.posting import posted, reported, seen_version
@@ -27,8 +26,7 @@ from triage.models import Role, Site, User
 ELSEWHERE = "This user also belongs to a site of which you are not an admin."
 
 
-@requires(Permission.MANAGE)
-@require_http_methods(["GET", "HEAD", "POST"])
+@requires(Permission.MANAGE, "GET", "POST")
 def show(request: HttpRequest) -> HttpResponse:
     admin = user_of(request)
     if request.method == "POST":
@@ -51,8 +49,7 @@ def show(request: HttpRequest) -> HttpResponse:
     return render(request, "frontend/users.html", {**_choices(admin), **context})
 
 
-@requires(Permission.MANAGE)
-@require_http_methods(["GET", "HEAD", "POST"])
+@requires(Permission.MANAGE, "GET", "POST")
 def show_one(request: HttpRequest, user_id: int) -> HttpResponse:
     user = _colleague(request, user_id)
     if request.method != "POST":
@@ -80,8 +77,7 @@ def show_one(request: HttpRequest, user_id: int) -> HttpResponse:
     return redirect("user", user_id)
 
 
-@requires(Permission.MANAGE)
-@require_POST
+@requires(Permission.MANAGE, "POST")
 def set_active(request: HttpRequest, user_id: int) -> HttpResponse:
     user, active = _colleague(request, user_id), request.POST.get("active") == "yes"
     done = "Reactivated." if active else "Deactivated. Their sessions and tokens have ended."
@@ -91,8 +87,7 @@ def set_active(request: HttpRequest, user_id: int) -> HttpResponse:
     return redirect("user", user_id)
 
 
-@requires(Permission.MANAGE)
-@require_POST
+@requires(Permission.MANAGE, "POST")
 def remove_from_sites(request: HttpRequest, user_id: int) -> HttpResponse:
     user = _colleague(request, user_id)
     with reported(request, "The user no longer belongs to your sites."), transaction.atomic():
@@ -102,8 +97,7 @@ def remove_from_sites(request: HttpRequest, user_id: int) -> HttpResponse:
     return redirect("users")
 
 
-@requires(Permission.MANAGE)
-@require_POST
+@requires(Permission.MANAGE, "POST")
 def remove_totp(request: HttpRequest, user_id: int) -> HttpResponse:
     user = _colleague(request, user_id)
     with reported(request, "The authenticator was removed."), transaction.atomic():
@@ -111,8 +105,7 @@ def remove_totp(request: HttpRequest, user_id: int) -> HttpResponse:
     return redirect("user", user_id)
 
 
-@requires(Permission.MANAGE)
-@require_POST
+@requires(Permission.MANAGE, "POST")
 def issue_token(request: HttpRequest, user_id: int) -> HttpResponse:
     user, page = _colleague(request, user_id), HttpResponseRedirect(reverse("user", args=[user_id]))
     done = "The token was made. Copy it now: it cannot be shown again."
@@ -123,8 +116,7 @@ def issue_token(request: HttpRequest, user_id: int) -> HttpResponse:
     return _page(request, user, token_fields=fields) if outcome.stale else page
 
 
-@requires(Permission.MANAGE)
-@require_POST
+@requires(Permission.MANAGE, "POST")
 def revoke_token(request: HttpRequest, user_id: int, token_id: int) -> HttpResponse:
     user = _colleague(request, user_id)
     with reported(request, "The token was revoked."):

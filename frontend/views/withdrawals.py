@@ -1,6 +1,5 @@
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.views.decorators.http import require_POST, require_safe
 
 from frontend.forms.definitions import WithdrawalForm
 from frontend.forms.posting import reported, valid
@@ -9,15 +8,13 @@ from triage.audit import actor_of
 from triage.intake import withdrawals
 
 
-@requires(Permission.CORRECT)
-@require_safe
+@requires(Permission.CORRECT, "GET")
 def show(request: HttpRequest) -> HttpResponse:
     scans, before = withdrawals.listed(user_of(request), request.GET.get("before"))
     return render(request, "frontend/withdrawn.html", {"scans": scans, "before": before})
 
 
-@requires(Permission.CORRECT)
-@require_POST
+@requires(Permission.CORRECT, "POST")
 def withdraw(request: HttpRequest, scan_id: int) -> HttpResponse:
     scan_of(request, scan_id)
     undo = "undo" in request.POST

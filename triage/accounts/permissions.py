@@ -9,6 +9,7 @@ from django.core.exceptions import PermissionDenied
 from django.db.models import Exists, OuterRef, Q, QuerySet, prefetch_related_objects
 from django.http import HttpRequest
 from django.shortcuts import get_object_or_404
+from django.views.decorators.http import require_http_methods
 
 from triage.models import AuditEntry, Patient, Review, Role, Scan, Site, Stream, Upload, User
 
@@ -43,10 +44,16 @@ ROLES_WITH = {
 }
 
 
-def requires(permission: Permission) -> Callable[[View], View]:
-    """Declare the permission that a page or API method needs. Without one, nobody may call it."""
+def requires(permission: Permission, *methods: str) -> Callable[[View], View]:
+    """Declare the permission that a page or API method needs. Without one, nobody may call it.
+
+    A page also names its HTTP methods, and answers 405 to the rest. GET includes HEAD.
+    """
+    allowed = sorted([*methods, "HEAD"] if "GET" in methods else methods)
 
     def declare(view: View) -> View:
+        if allowed:
+            view = require_http_methods(allowed)(view)
         vars(view)["required_permission"] = permission
         return view
 
