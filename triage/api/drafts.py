@@ -1,11 +1,8 @@
-from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
-from rest_framework.response import Response
-from rest_framework.views import APIView
 
-from triage.accounts.permissions import Permission, requires, scan_of, user_of
-from triage.api.base import valid
+from triage.accounts.permissions import Permission, scan_of
+from triage.api.base import View, endpoint
 from triage.api.marks import MarkSerializer
 from triage.grading import drafts
 from triage.models import Review
@@ -20,11 +17,8 @@ class DraftSerializer(serializers.ModelSerializer[Review]):
         fields = ("outcome", "reason", "note", "marks", "seconds")
 
 
-class DraftView(APIView):
-    @extend_schema(request=DraftSerializer, responses={204: None})
-    @requires(Permission.READ)
-    def post(self, request: Request, id: int) -> Response:
+class DraftView(View):
+    @endpoint(Permission.READ, takes=DraftSerializer, errors=())
+    def post(self, request: Request, id: int) -> None:
         """Replace your unfinished work on a scan, which the scan's page then resumes."""
-        scan = scan_of(request, id)
-        drafts.keep(user_of(request), scan, valid(DraftSerializer(data=request.data)))
-        return Response(status=204)
+        drafts.keep(self.user, scan_of(request, id), self.given())

@@ -4,15 +4,12 @@ from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
-from rest_framework.response import Response
-from rest_framework.views import APIView
 
-from triage.accounts.permissions import Permission, requires, site_of, user_of
-from triage.api.base import TextOrNull, valid
+from triage.accounts.permissions import Permission, requires, site_of
+from triage.api.base import TextOrNull, View, endpoint
 from triage.api.errors import ProblemSerializer
 from triage.api.programme import RangeQuery
 from triage.api.reports import FileView
-from triage.audit import actor_of
 from triage.models import Export
 from triage.reports import export_requests
 from triage.reports.catalogue import REPORTS
@@ -34,36 +31,27 @@ class ExportSerializer(serializers.ModelSerializer[Export]):
         )
 
 
-class SiteExportsView(APIView):
-    @extend_schema(responses=ExportSerializer(many=True))
-    @requires(Permission.MONITOR)
-    def get(self, request: Request, site_id: int) -> Response:
+class SiteExportsView(View):
+    @endpoint(Permission.MONITOR, ExportSerializer, many=True)
+    def get(self, request: Request, site_id: int) -> list[Export]:
         """Your latest exports for a site, newest first."""
-        own = export_requests.latest(user_of(request), site_of(request, site_id))
-        return Response(ExportSerializer(own, many=True).data)
+        return export_requests.latest(self.user, site_of(request, site_id))
 
-    @extend_schema(
-        request=OrderSerializer, responses={202: ExportSerializer, 409: ProblemSerializer}
-    )
-    @requires(Permission.MONITOR)
-    def post(self, request: Request, site_id: int) -> Response:
+    @endpoint(Permission.MONITOR, ExportSerializer, status=202, takes=OrderSerializer)
+    def post(self, request: Request, site_id: int) -> Export:
         """Order a report, which a worker makes. Poll `Location` for its state."""
-        site, fields = site_of(request, site_id), valid(OrderSerializer(data=request.data))
+        site, fields = site_of(request, site_id), self.given()
         report = fields.pop("report")
-        export = export_requests.order(
-            user_of(request), actor_of(request), report, Period(site, **fields)
-        )
-        location = reverse("api:export", args=[export.pk])
-        return Response(ExportSerializer(export).data, status=202, headers={"Location": location})
+        export = export_requests.order(self.user, self.actor, report, Period(site, **fields))
+        self.headers["Location"] = reverse("api:export", args=[export.pk])
+        return export
 
 
-class ExportView(APIView):
-    @extend_schema(responses=ExportSerializer)
-    @requires(Permission.MONITOR)
-    def get(self, request: Request, export_id: int) -> Response:
+class ExportView(View):
+    @endpoint(Permission.MONITOR, ExportSerializer)
+    def get(self, request: Request, export_id: int) -> Export:
         """One of your exports."""
-        (export,) = export_requests.up_to_date([export_requests.find(user_of(request), export_id)])
-        return Response(ExportSerializer(export).data)
+        return export_requests.up_to_date([export_requests.find(self.user, export_id)])[0]
 
 
 class ExportFileView(FileView):
@@ -71,18 +59,14 @@ class ExportFileView(FileView):
     @requires(Permission.MONITOR)
     def get(self, request: Request, export_id: int) -> FileResponse:
         """The file of an export that is done. 409 once an eye in it has changed."""
-        return export_requests.collect(
-            actor_of(request), export_requests.find(user_of(request), export_id)
-        )
+        return export_requests.collect(self.actor, export_requests.find(self.user, export_id))
 
 
-class RemoveExportView(APIView):
-    @extend_schema(request=None, responses={204: None})
-    @requires(Permission.MONITOR)
-    def post(self, request: Request, export_id: int) -> Response:
+class RemoveExportView(View):
+    @endpoint(Permission.MONITOR, errors=())
+    def post(self, request: Request, export_id: int) -> None:
         """Cancel an export, or delete its file."""
-        export_requests.remove(actor_of(request), export_requests.find(user_of(request), export_id))
-        return Response(status=204)
+        export_requests.remove(self.actor, export_requests.find(self.user, export_id))
 
 
 urlpatterns = [

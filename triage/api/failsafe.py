@@ -1,13 +1,8 @@
-from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
-from rest_framework.response import Response
-from rest_framework.views import APIView
 
-from triage.accounts.permissions import Permission, requires, user_of
-from triage.api.base import TextOrNull, next_url, valid
-from triage.api.errors import ProblemSerializer
-from triage.audit import actor_of
+from triage.accounts.permissions import Permission
+from triage.api.base import TextOrNull, View, endpoint, next_url
 from triage.grading import failsafe
 from triage.models import FollowUp, Need
 
@@ -66,23 +61,17 @@ class ActionSerializer(serializers.Serializer[None]):
     undo = serializers.BooleanField(default=False, help_text="Put them back on the list")
 
 
-class FailsafeView(APIView):
-    @extend_schema(parameters=[FailsafeQuery], responses=FailsafeSerializer)
-    @requires(Permission.READ)
-    def get(self, request: Request) -> Response:
+class FailsafeView(View):
+    @endpoint(Permission.READ, FailsafeSerializer, takes=FailsafeQuery)
+    def get(self, request: Request) -> dict[str, object]:
         """Visits with a referral, recall or repeat scan that nobody has acted on."""
-        user, query = user_of(request), valid(FailsafeQuery(data=request.query_params))
-        visits, after = failsafe.visits(user, actor_of(request), **query)
+        visits, after = failsafe.visits(self.user, self.actor, **self.given())
         following = next_url(request, "after", after)
-        body = {"results": visits, "next": following, "counts": failsafe.counts(user)}
-        return Response(FailsafeSerializer(body).data)
+        return {"results": visits, "next": following, "counts": failsafe.counts(self.user)}
 
 
-class ActView(APIView):
-    @extend_schema(request=ActionSerializer, responses={204: None, 409: ProblemSerializer})
-    @requires(Permission.READ)
-    def post(self, request: Request) -> Response:
+class ActView(View):
+    @endpoint(Permission.READ, takes=ActionSerializer)
+    def post(self, request: Request) -> None:
         """Record that follow-ups were acted on."""
-        fields = valid(ActionSerializer(data=request.data))
-        failsafe.act(user_of(request), actor_of(request), **fields)
-        return Response(status=204)
+        failsafe.act(self.user, self.actor, **self.given())

@@ -1,15 +1,11 @@
-from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
-from rest_framework.views import APIView
 
 from triage import audit
-from triage.accounts.permissions import Permission, patient_of, requires, scan_of, user_of
-from triage.api.base import BeforeQuery, TextOrNull, next_url, valid
-from triage.api.errors import ProblemSerializer
+from triage.accounts.permissions import Permission, patient_of, scan_of
+from triage.api.base import BeforeQuery, TextOrNull, View, endpoint, next_url
 from triage.api.scans import ScanSerializer
-from triage.audit import actor_of
 from triage.models import Action, Correction, Patient
 from triage.patients import corrections, identities
 from triage.patients.identities import REASON_LENGTH
@@ -74,48 +70,35 @@ class CorrectionSerializer(serializers.ModelSerializer[Correction]):
         )
 
 
-class HeldView(APIView):
-    @extend_schema(parameters=[BeforeQuery], responses=HeldPageSerializer)
-    @requires(Permission.CORRECT)
-    def get(self, request: Request) -> Response:
+class HeldView(View):
+    @endpoint(Permission.CORRECT, HeldPageSerializer, takes=BeforeQuery)
+    def get(self, request: Request) -> dict[str, object]:
         """Patient records that are held because they share an id, grouped by that id."""
-        before = valid(BeforeQuery(data=request.query_params)).get("before")
-        groups, older = identities.held(user_of(request), actor_of(request), before)
+        groups, older = identities.held(self.user, self.actor, self.given().get("before"))
         records = [record for group in groups for record in group]
-        body = {"results": records, "next": next_url(request, "before", older)}
-        return Response(HeldPageSerializer(body).data)
+        return {"results": records, "next": next_url(request, "before", older)}
 
 
-class ResolveView(APIView):
-    @extend_schema(
-        request=ResolutionSerializer, responses={200: PatientSerializer, 409: ProblemSerializer}
-    )
-    @requires(Permission.CORRECT)
-    def post(self, request: Request, record_id: int) -> Response:
+class ResolveView(View):
+    @endpoint(Permission.CORRECT, PatientSerializer, takes=ResolutionSerializer)
+    def post(self, request: Request, record_id: int) -> Patient:
         """Resolve a held record. Returns the record that now has its scans."""
         patient_of(request, record_id)
-        fields = valid(ResolutionSerializer(data=request.data))
-        patient = identities.resolve(user_of(request), actor_of(request), record_id, **fields)
-        return Response(PatientSerializer(patient).data)
+        return identities.resolve(self.user, self.actor, record_id, **self.given())
 
 
-class CorrectionsView(APIView):
-    @extend_schema(responses=CorrectionSerializer(many=True))
-    @requires(Permission.CORRECT)
-    def get(self, request: Request, id: int) -> Response:
+class CorrectionsView(View):
+    @endpoint(Permission.CORRECT, CorrectionSerializer, many=True)
+    def get(self, request: Request, id: int) -> list[Correction]:
         """A scan's corrections with their reasons, oldest first."""
         scan = scan_of(request, id)
-        audit.record_view_once(actor_of(request), Action.PATIENT_VIEW, scan=scan)
-        return Response(CorrectionSerializer(scan.corrections.order_by("pk"), many=True).data)
+        audit.record_view_once(self.actor, Action.PATIENT_VIEW, scan=scan)
+        return list(scan.corrections.order_by("pk"))
 
-    @extend_schema(
-        request=NewCorrectionSerializer, responses={201: ScanSerializer, 409: ProblemSerializer}
-    )
-    @requires(Permission.CORRECT)
+    @endpoint(Permission.CORRECT, ScanSerializer, status=201, takes=NewCorrectionSerializer)
     def post(self, request: Request, id: int) -> Response:
         """Correct a scan's patient, eye or date. What is left out stays; empty is unknown."""
         scan_of(request, id)
-        fields = valid(NewCorrectionSerializer(data=request.data))
-        scan = corrections.correct(user_of(request), actor_of(request), id, **fields)
-        context = {"visibilities": visibility_by_scan(user_of(request), [scan])}
+        scan = corrections.correct(self.user, self.actor, id, **self.given())
+        context = {"visibilities": visibility_by_scan(self.user, [scan])}
         return Response(ScanSerializer(scan, context=context).data, status=201)

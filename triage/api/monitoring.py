@@ -1,15 +1,10 @@
 from typing import Any
 
-from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
-from rest_framework.response import Response
-from rest_framework.views import APIView
 
-from triage.accounts.permissions import Permission, requires, stream_of
-from triage.api.base import TextOrNull
-from triage.api.errors import ProblemSerializer
-from triage.audit import actor_of
+from triage.accounts.permissions import Permission, stream_of
+from triage.api.base import TextOrNull, View, endpoint
 from triage.feedback import drift, monitoring
 
 
@@ -46,20 +41,16 @@ class MonitoringSerializer(serializers.Serializer[Any]):
     periods = PeriodSerializer(many=True)
 
 
-class MonitoringView(APIView):
-    @extend_schema(responses=MonitoringSerializer)
-    @requires(Permission.MONITOR)
-    def get(self, request: Request, stream_id: int) -> Response:
+class MonitoringView(View):
+    @endpoint(Permission.MONITOR, MonitoringSerializer)
+    def get(self, request: Request, stream_id: int) -> dict[str, object]:
         """Rates and scores by day, or by week once there are over 60 days."""
         stream = stream_of(request, stream_id)
-        body = {"drift": stream.drift, "periods": monitoring.periods(stream)}
-        return Response(MonitoringSerializer(body).data)
+        return {"drift": stream.drift, "periods": monitoring.periods(stream)}
 
 
-class AcceptDriftView(APIView):
-    @extend_schema(request=None, responses={204: None, 409: ProblemSerializer})
-    @requires(Permission.TUNE)
-    def post(self, request: Request, stream_id: int) -> Response:
+class AcceptDriftView(View):
+    @endpoint(Permission.TUNE)
+    def post(self, request: Request, stream_id: int) -> None:
         """End a drift alert by making the recent scans the baseline."""
-        drift.accept(actor_of(request), stream_of(request, stream_id))
-        return Response(status=204)
+        drift.accept(self.actor, stream_of(request, stream_id))

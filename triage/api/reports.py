@@ -6,15 +6,12 @@ from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
-from rest_framework.response import Response
-from rest_framework.views import APIView
 
 from triage import audit
-from triage.accounts.permissions import Permission, requires, scan_of, site_of, user_of
-from triage.api.base import TextOrNull, valid
+from triage.accounts.permissions import Permission, requires, scan_of, site_of
+from triage.api.base import TextOrNull, View, endpoint, valid
 from triage.api.errors import ProblemSerializer
 from triage.api.programme import RangeQuery
-from triage.audit import actor_of
 from triage.models import Action
 from triage.reports import audit_search, audit_trail, result_files, results
 from triage.reports.catalogue import REPORTS
@@ -22,7 +19,7 @@ from triage.reports.download import content_type
 from triage.reports.period import Period
 
 
-class FileView(APIView):
+class FileView(View):
     def perform_content_negotiation(self, request: Request, force: bool = False) -> Any:
         # The renderers serve only errors here, so "Accept: text/csv" must not be refused.
         return super().perform_content_negotiation(request, force=True)
@@ -43,16 +40,13 @@ class ResultSerializer(serializers.Serializer[None]):
     superseded = TextOrNull(help_text="Why it no longer holds, or null")
 
 
-class ResultsView(APIView):
-    @extend_schema(responses=ResultSerializer(many=True))
-    @requires(Permission.READ)
-    def get(self, request: Request, id: int) -> Response:
+class ResultsView(View):
+    @endpoint(Permission.READ, ResultSerializer, many=True)
+    def get(self, request: Request, id: int) -> object:
         """The results that were issued for a scan, newest first."""
-        user = user_of(request)
         scan = scan_of(request, id)
-        audit.record_view_once(actor_of(request), Action.SCAN_VIEW, scan=scan)
-        issued: Any = results.history(user, scan)
-        return Response(ResultSerializer(issued, many=True).data)
+        audit.record_view_once(self.actor, Action.SCAN_VIEW, scan=scan)
+        return results.history(self.user, scan)
 
 
 def _described(name: str, query: type[serializers.Serializer[None]]) -> Any:
@@ -65,41 +59,41 @@ def _described(name: str, query: type[serializers.Serializer[None]]) -> Any:
 
 
 def _audit_export(form: str) -> URLPattern:
-    class View(FileView):
+    class Download(FileView):
         @_described(f"audit-export.{form}", audit_search.TrailQuery)  # type: ignore[untyped-decorator]
         @requires(Permission.AUDIT)
         def get(self, request: Request) -> StreamingHttpResponse:
             """The audit trail of your sites, oldest first; whole unless filtered."""
-            user, filters = user_of(request), audit_search.parse(request.query_params)
-            return audit_trail.for_user(user, actor_of(request), filters, form).response()
+            filters = audit_search.parse(request.query_params)
+            return audit_trail.for_user(self.user, self.actor, filters, form).response()
 
     name = "audit-export" if form == "csv" else f"audit-export.{form}"
-    return path(f"audit/export.{form}", View.as_view(), name=name)
+    return path(f"audit/export.{form}", Download.as_view(), name=name)
 
 
 def _result(form: str) -> URLPattern:
-    class View(FileView):
+    class Download(FileView):
         @_described(f"result.{form}", NumberQuery)  # type: ignore[untyped-decorator]
         @requires(Permission.READ)
         def get(self, request: Request, id: int) -> StreamingHttpResponse:
             """The result for one eye. 409 while it is being read, or its identity is held."""
             scan = scan_of(request, id)
             chosen = valid(NumberQuery(data=request.query_params))
-            return result_files.for_scan(actor_of(request), scan, form, **chosen).response()
+            return result_files.for_scan(self.actor, scan, form, **chosen).response()
 
-    return path(f"scans/<int:id>/result.{form}", View.as_view(), name=f"result.{form}")
+    return path(f"scans/<int:id>/result.{form}", Download.as_view(), name=f"result.{form}")
 
 
 def _report(name: str) -> URLPattern:
-    class View(FileView):
+    class Download(FileView):
         @_described(f"report-{name}", RangeQuery)  # type: ignore[untyped-decorator]
         @requires(REPORTS[name].permission)
         def get(self, request: Request, site_id: int) -> StreamingHttpResponse:
             """A report for days in the site's time zone."""
             site, days = site_of(request, site_id), valid(RangeQuery(data=request.query_params))
-            return REPORTS[name].make(actor_of(request), Period(site, **days)).response()
+            return REPORTS[name].make(self.actor, Period(site, **days)).response()
 
-    return path(f"sites/<int:site_id>/reports/{name}", View.as_view(), name=name)
+    return path(f"sites/<int:site_id>/reports/{name}", Download.as_view(), name=name)
 
 
 urlpatterns = [

@@ -1,16 +1,11 @@
 import math
 from typing import Any
 
-from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
-from rest_framework.response import Response
-from rest_framework.views import APIView
 
-from triage.accounts.permissions import Permission, requires, site_of, user_of
-from triage.api.base import TextOrNull, valid
-from triage.api.errors import ProblemSerializer
-from triage.audit import actor_of
+from triage.accounts.permissions import Permission, site_of
+from triage.api.base import TextOrNull, View, endpoint
 from triage.feedback import model_activation
 from triage.models import LearningRun, ScoringModel
 
@@ -60,42 +55,31 @@ class ActivateModelSerializer(serializers.Serializer[None]):
     )
 
 
-class ModelsView(APIView):
-    @extend_schema(responses=OverviewSerializer(many=True))
-    @requires(Permission.MONITOR)
-    def get(self, request: Request) -> Response:
+class ModelsView(View):
+    @endpoint(Permission.MONITOR, OverviewSerializer, many=True)
+    def get(self, request: Request) -> list[model_activation.Overview]:
         """Each site's active model, those that it can activate, and its latest learning runs."""
-        overviews = list(map(model_activation.overview, user_of(request).sites.order_by("name")))
-        return Response(OverviewSerializer(overviews, many=True).data)
+        return list(map(model_activation.overview, self.user.sites.order_by("name")))
 
 
-class LearnView(APIView):
-    @extend_schema(request=StartSerializer, responses={202: RunSerializer, 409: ProblemSerializer})
-    @requires(Permission.TUNE)
-    def post(self, request: Request, site_id: int) -> Response:
+class LearnView(View):
+    @endpoint(Permission.TUNE, RunSerializer, status=202, takes=StartSerializer)
+    def post(self, request: Request, site_id: int) -> LearningRun:
         """Start learning from the site's decisions."""
-        site, options = site_of(request, site_id), valid(StartSerializer(data=request.data))
-        run = model_activation.start_learning(user_of(request), actor_of(request), site, **options)
-        return Response(RunSerializer(run).data, status=202)
-
-
-class CancelView(APIView):
-    @extend_schema(request=None, responses={200: RunSerializer, 409: ProblemSerializer})
-    @requires(Permission.TUNE)
-    def post(self, request: Request, site_id: int, run_id: int) -> Response:
-        """Cancel a learning run."""
-        run = model_activation.cancel(actor_of(request), site_of(request, site_id), run_id)
-        return Response(RunSerializer(run).data)
-
-
-class ActivateView(APIView):
-    @extend_schema(
-        request=ActivateModelSerializer, responses={200: ModelSerializer, 409: ProblemSerializer}
-    )
-    @requires(Permission.TUNE)
-    def post(self, request: Request, site_id: int) -> Response:
-        """Score the site's scans with another model, and score its open scans again."""
         site = site_of(request, site_id)
-        fields = valid(ActivateModelSerializer(data=request.data))
-        model = model_activation.activate(actor_of(request), site, fields.pop("model"), **fields)
-        return Response(ModelSerializer(model).data)
+        return model_activation.start_learning(self.user, self.actor, site, **self.given())
+
+
+class CancelView(View):
+    @endpoint(Permission.TUNE, RunSerializer)
+    def post(self, request: Request, site_id: int, run_id: int) -> LearningRun:
+        """Cancel a learning run."""
+        return model_activation.cancel(self.actor, site_of(request, site_id), run_id)
+
+
+class ActivateView(View):
+    @endpoint(Permission.TUNE, ModelSerializer, takes=ActivateModelSerializer)
+    def post(self, request: Request, site_id: int) -> ScoringModel:
+        """Score the site's scans with another model, and score its open scans again."""
+        site, fields = site_of(request, site_id), self.given()
+        return model_activation.activate(self.actor, site, fields.pop("model"), **fields)

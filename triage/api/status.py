@@ -1,12 +1,10 @@
 from typing import Any
 
-from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
-from rest_framework.response import Response
-from rest_framework.views import APIView
 
-from triage.accounts.permissions import Permission, requires, user_of
+from triage.accounts.permissions import Permission
+from triage.api.base import View, endpoint
 from triage.operations.health import status
 
 
@@ -60,9 +58,8 @@ class StatusSerializer(serializers.Serializer[Any]):
     timings = TimingSerializer(many=True)
 
 
-class StatusView(APIView):
-    @extend_schema(responses=StatusSerializer)
-    @requires(Permission.MONITOR)
-    def get(self, request: Request) -> Response:
+class StatusView(View):
+    @endpoint(Permission.MONITOR, StatusSerializer)
+    def get(self, request: Request) -> status.Status:
         """Workers, queues and the services that they need. It is 200 whether or not all is well."""
-        return Response(StatusSerializer(status.report(user_of(request))).data)
+        return status.report(self.user)

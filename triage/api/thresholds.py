@@ -1,17 +1,12 @@
 from typing import Any
 
-from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
-from rest_framework.response import Response
-from rest_framework.views import APIView
 
 from scoring.thresholds import Rule
 from triage.accounts import permissions
-from triage.accounts.permissions import Permission, requires, stream_of, user_of
-from triage.api.base import TextOrNull, valid
-from triage.api.errors import ProblemSerializer
-from triage.audit import actor_of
+from triage.accounts.permissions import Permission, stream_of
+from triage.api.base import TextOrNull, View, endpoint
 from triage.feedback import proposals, thresholds
 from triage.feedback.proposals import Targets
 from triage.models import Proposal, Threshold
@@ -72,57 +67,38 @@ class RollBackSerializer(serializers.Serializer[None]):
     threshold = serializers.IntegerField(help_text="The one in force, as you saw it")
 
 
-class StreamsView(APIView):
-    @extend_schema(operation_id="streams_list", responses=StreamSerializer(many=True))
-    @requires(Permission.MONITOR)
-    def get(self, request: Request) -> Response:
+class StreamsView(View):
+    @endpoint(Permission.MONITOR, StreamSerializer, many=True, name="streams_list")
+    def get(self, request: Request) -> list[thresholds.ThresholdStatus]:
         """Each site, device and kind of scan, with its thresholds."""
-        standings = list(map(thresholds.threshold_status, permissions.streams(user_of(request))))
-        return Response(StreamSerializer(standings, many=True).data)
+        return list(map(thresholds.threshold_status, permissions.streams(self.user)))
 
 
-class StreamView(APIView):
-    @extend_schema(responses=StandingSerializer)
-    @requires(Permission.MONITOR)
-    def get(self, request: Request, stream_id: int) -> Response:
+class StreamView(View):
+    @endpoint(Permission.MONITOR, StandingSerializer)
+    def get(self, request: Request, stream_id: int) -> thresholds.ThresholdStatus:
         """The thresholds in force, their history and the newest proposal."""
-        return Response(
-            StandingSerializer(thresholds.threshold_status(stream_of(request, stream_id))).data
-        )
+        return thresholds.threshold_status(stream_of(request, stream_id))
 
 
-class ProposeView(APIView):
-    @extend_schema(request=AimsSerializer, responses={201: ProposalSerializer})
-    @requires(Permission.TUNE)
-    def post(self, request: Request, stream_id: int) -> Response:
+class ProposeView(View):
+    @endpoint(Permission.TUNE, ProposalSerializer, status=201, takes=AimsSerializer, errors=())
+    def post(self, request: Request, stream_id: int) -> Proposal:
         """Work out thresholds from the decisions so far. They are not yet in force."""
-        stream, aims = stream_of(request, stream_id), valid(AimsSerializer(data=request.data))
-        proposal = proposals.propose(actor_of(request), stream, Targets(**aims))
-        return Response(ProposalSerializer(proposal).data, status=201)
+        return proposals.propose(self.actor, stream_of(request, stream_id), Targets(**self.given()))
 
 
-class ActivateView(APIView):
-    @extend_schema(
-        request=ActivateThresholdSerializer,
-        responses={201: ThresholdSerializer, 409: ProblemSerializer},
-    )
-    @requires(Permission.TUNE)
-    def post(self, request: Request, stream_id: int) -> Response:
+class ActivateView(View):
+    @endpoint(Permission.TUNE, ThresholdSerializer, status=201, takes=ActivateThresholdSerializer)
+    def post(self, request: Request, stream_id: int) -> Threshold:
         """Put a proposal in force, and band the open scans again."""
         stream = stream_of(request, stream_id)
-        chosen = valid(ActivateThresholdSerializer(data=request.data))["proposal"]
-        threshold = thresholds.activate(actor_of(request), stream, chosen)
-        return Response(ThresholdSerializer(threshold).data, status=201)
+        return thresholds.activate(self.actor, stream, self.given()["proposal"])
 
 
-class RollBackView(APIView):
-    @extend_schema(
-        request=RollBackSerializer, responses={201: ThresholdSerializer, 409: ProblemSerializer}
-    )
-    @requires(Permission.TUNE)
-    def post(self, request: Request, stream_id: int) -> Response:
+class RollBackView(View):
+    @endpoint(Permission.TUNE, ThresholdSerializer, status=201, takes=RollBackSerializer)
+    def post(self, request: Request, stream_id: int) -> Threshold:
         """Restore the thresholds that the present ones replaced."""
         stream = stream_of(request, stream_id)
-        seen = valid(RollBackSerializer(data=request.data))["threshold"]
-        threshold = thresholds.roll_back(actor_of(request), stream, seen)
-        return Response(ThresholdSerializer(threshold).data, status=201)
+        return thresholds.roll_back(self.actor, stream, self.given()["threshold"])

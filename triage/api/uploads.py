@@ -1,18 +1,14 @@
 from django.urls import reverse
 from django.utils import timezone
-from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.parsers import MultiPartParser
 from rest_framework.request import Request
-from rest_framework.response import Response
-from rest_framework.views import APIView
 
 from scoring.errors import InputError
 from triage import audit
 from triage.accounts import users
-from triage.accounts.permissions import Permission, requires, scan_of, upload_of, user_of
-from triage.api.base import BeforeQuery, TextOrNull, next_url, valid
-from triage.api.errors import ProblemSerializer
+from triage.accounts.permissions import Permission, scan_of, upload_of
+from triage.api.base import BeforeQuery, TextOrNull, View, endpoint, next_url
 from triage.core import paging
 from triage.intake import retakes, uploads
 from triage.intake.manifests.upload import manifest_options
@@ -83,68 +79,55 @@ class UploadPageSerializer(serializers.Serializer[object]):
     next = serializers.URLField(allow_null=True)
 
 
-class UploadsView(APIView):
+class UploadsView(View):
     parser_classes = (MultiPartParser,)
 
-    @extend_schema(
-        operation_id="uploads_list", parameters=[UploadsQuery], responses=UploadPageSerializer
-    )
-    @requires(Permission.SEE_UPLOADS)
-    def get(self, request: Request) -> Response:
+    @endpoint(Permission.SEE_UPLOADS, UploadPageSerializer, takes=UploadsQuery, name="uploads_list")
+    def get(self, request: Request) -> dict[str, object]:
         """Uploads, newest first, with the outcome of each."""
-        query = valid(UploadsQuery(data=request.query_params))
-        listed = uploads.listed(user_of(request), needs_attention=query["needs_attention"])
+        query = self.given()
+        listed = uploads.listed(self.user, needs_attention=query["needs_attention"])
         page, before = paging.newest(listed, query.get("before"))
-        retakes.attach(user_of(request), page)
-        audit.record_view_once(audit.actor_of(request), Action.UPLOAD_VIEW)
-        body = {"results": page, "next": next_url(request, "before", before)}
-        return Response(UploadPageSerializer(body).data)
+        retakes.attach(self.user, page)
+        audit.record_view_once(self.actor, Action.UPLOAD_VIEW)
+        return {"results": page, "next": next_url(request, "before", before)}
 
-    @extend_schema(
-        request=NewUploadSerializer, responses={202: UploadSerializer, 413: ProblemSerializer}
+    @endpoint(
+        Permission.UPLOAD, UploadSerializer, status=202, takes=NewUploadSerializer, errors=(413,)
     )
-    @requires(Permission.UPLOAD)
-    def post(self, request: Request) -> Response:
+    def post(self, request: Request) -> Upload:
         """Store a file. It is decoded and scored afterwards: poll `Location` for the outcome."""
-        fields = valid(NewUploadSerializer(data=request.data))
+        fields = self.given()
         if sum(len(files) for _, files in request.FILES.lists()) > 1 + ("manifest" in fields):
             raise InputError("Send one file a request, or a zip of them. Nothing was stored.")
-        site = users.choose_site(user_of(request).sites.all(), fields.pop("site"))
+        site = users.choose_site(self.user.sites.all(), fields.pop("site"))
         file, batch = fields.pop("file"), "uploaded" if fields.pop("bulk") else ""
         if manifest := fields.pop("manifest", None):
             today = timezone.localdate(timezone=site.zone)
             fields |= manifest_options(manifest, file, file.name, today)
-        actor = audit.actor_of(request)
-        upload = uploads.receive(actor, site, file, file.name, batch=batch, **fields)
-        location = reverse("api:upload", args=[upload.pk])
-        return Response(UploadSerializer(upload).data, status=202, headers={"Location": location})
+        upload = uploads.receive(self.actor, site, file, file.name, batch=batch, **fields)
+        self.headers["Location"] = reverse("api:upload", args=[upload.pk])
+        return upload
 
 
-class UploadView(APIView):
-    @extend_schema(responses=UploadSerializer)
-    @requires(Permission.SEE_UPLOADS)
-    def get(self, request: Request, id: int) -> Response:
+class UploadView(View):
+    @endpoint(Permission.SEE_UPLOADS, UploadSerializer)
+    def get(self, request: Request, id: int) -> Upload:
         """One upload, with an item for each series in it."""
-        upload = uploads.view(user_of(request), audit.actor_of(request), id)
-        retakes.attach(user_of(request), [upload])
-        return Response(UploadSerializer(upload).data)
+        upload = uploads.view(self.user, self.actor, id)
+        retakes.attach(self.user, [upload])
+        return upload
 
 
-class RetryUploadView(APIView):
-    @extend_schema(request=None, responses={202: None, 409: ProblemSerializer})
-    @requires(Permission.UPLOAD)
-    def post(self, request: Request, upload_id: int) -> Response:
+class RetryUploadView(View):
+    @endpoint(Permission.UPLOAD, status=202)
+    def post(self, request: Request, upload_id: int) -> None:
         """Read a failed upload again, from where it stopped."""
-        upload = upload_of(request, upload_id)
-        uploads.retry_upload(audit.actor_of(request), upload)
-        return Response(status=202)
+        uploads.retry_upload(self.actor, upload_of(request, upload_id))
 
 
-class RetryScanView(APIView):
-    @extend_schema(request=None, responses={202: None, 409: ProblemSerializer})
-    @requires(Permission.READ)
-    def post(self, request: Request, id: int) -> Response:
+class RetryScanView(View):
+    @endpoint(Permission.READ, status=202)
+    def post(self, request: Request, id: int) -> None:
         """Try again to score a scan that failed."""
-        scan = scan_of(request, id)
-        uploads.retry_scan(audit.actor_of(request), scan)
-        return Response(status=202)
+        uploads.retry_scan(self.actor, scan_of(request, id))
