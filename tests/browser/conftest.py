@@ -16,7 +16,8 @@ from triage.models import Site, User
 
 
 @pytest.fixture(scope="session")
-def shared_server(tmp_path_factory, django_db_blocker):
+def shared_server(manual, tmp_path_factory, django_db_blocker):
+    """The manual is built first, since the server lists its static files as it starts."""
     embedded = {"DATABASE_URL": "", "CELERY_BROKER_URL": ""}
     server = Place(tmp_path_factory.mktemp("shared"), embedded, django_db_blocker)
     copy_migrated_sqlite(server.home / "database.sqlite3")

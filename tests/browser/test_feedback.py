@@ -101,7 +101,7 @@ def test_decisions_teach_a_model(page, server):
     expect(page.get_by_role("progressbar")).to_be_visible()
     server.upload(zipped(eye(101)))
     assert server.ranked(1)
-    assert newest_run(server)["state"] == "running"
+    eventually(lambda: newest_run(server)["state"] == "running")
     page.get_by_role("button", name="Cancel").click()
     expect(page.get_by_text(re.compile(r"Run \d+: cancelled\."))).to_be_visible()
 

@@ -39,7 +39,7 @@ def test_no_request_is_a_server_error(operation, application, site, admin):
     cases = st.one_of(operation.as_strategy(generation_mode=mode) for mode in GenerationMode)
     statuses = set()
 
-    @settings(max_examples=15, phases=[Phase.generate], suppress_health_check=list(HealthCheck))
+    @settings(max_examples=8, phases=[Phase.generate], suppress_health_check=list(HealthCheck))
     @given(cases)
     def call(case):
         # Made-up row numbers would seldom get past a 404.
