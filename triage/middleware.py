@@ -35,70 +35,64 @@ CONTENT_SECURITY_POLICY = (
 FORM_BYTES = 1024**2
 OPEN_WITHOUT_TOTP = ("totp", "session", "sign-out", "health")
 DJANGO_4XX = (Http404, PermissionDenied, BadRequest, SuspiciousOperation, MultiPartParserError)
+PROBES = ("/healthz", "/readyz", "/metrics")
+
+logger = logging.getLogger(__name__)
 
 
-def protect_responses(get_response: Handler) -> Handler:
-    def middleware(request: HttpRequest) -> HttpResponse:
-        response = get_response(request)
+class ProtectResponses(MiddlewareMixin):
+    def process_response(self, request: HttpRequest, response: HttpResponse) -> HttpResponse:
         response.setdefault("Content-Security-Policy", CONTENT_SECURITY_POLICY)
         response.setdefault("Cache-Control", "private, no-store")
         return response
 
-    return middleware
 
-
-def refuse_unknown_routes(get_response: Handler) -> Handler:
+class RefuseUnknownRoutes(MiddlewareMixin):
     """Django would redirect a POST that lacks its last slash, and clients follow that with a GET,
     so an upload would be dropped with a 200."""
 
-    def middleware(request: HttpRequest) -> HttpResponse:
+    def process_request(self, request: HttpRequest) -> HttpResponse | None:
         path = request.path_info
         if not path.startswith("/api/") or is_valid_path(path):
-            return get_response(request)
+            return None
         if not is_valid_path(f"{path}/"):
             return JsonResponse({"detail": "There is no such route."}, status=404)
         if request.method in ("GET", "HEAD"):
-            return get_response(request)
+            return None
         return JsonResponse({"detail": "This route's address ends in a slash."}, status=404)
 
-    return middleware
 
-
-def limit_request_size(get_response: Handler) -> Handler:
+class LimitRequestSize(MiddlewareMixin):
     """Refuse an oversized body before any of it is written to disk."""
 
-    def middleware(request: HttpRequest) -> HttpResponse:
+    def process_request(self, request: HttpRequest) -> HttpResponse | None:
         length = request.META.get("CONTENT_LENGTH") or "0"
         limit = settings.MAX_UPLOAD_BYTES if request.path == reverse("api:uploads") else 0
         if length.isdecimal() and int(length) > limit + FORM_BYTES:
             megabytes = max(limit, FORM_BYTES) // 1024**2
             detail = f"The request is larger than the limit of {megabytes} MB."
             return JsonResponse({"detail": detail}, status=413)
-        return get_response(request)
-
-    return middleware
+        return None
 
 
-def guard_sessions(get_response: Handler) -> Handler:
+class GuardSessions(MiddlewareMixin):
     """For pages and API alike. A request with only a token has no user yet, and passes."""
 
-    def middleware(request: HttpRequest) -> HttpResponse:
+    def process_request(self, request: HttpRequest) -> HttpResponse | None:
         user = request.user
         if not isinstance(user, User):
-            return get_response(request)
+            return None
         if sessions.seconds_left(request) <= 0:
             audit.record(audit.actor_of(request), Action.SIGN_OUT, timed_out=True)
             logout(request)
-            return get_response(request)
+            return None
         if sessions.is_page_load(request):
             sessions.note_activity(request)
         if sessions.lacks_totp(user) and request.path not in map(reverse, OPEN_WITHOUT_TOTP):
             if request.path.startswith("/api/"):
                 return JsonResponse({"detail": "Set up your authenticator first."}, status=403)
             return redirect("totp")
-        return get_response(request)
-
-    return middleware
+        return None
 
 
 class DenyByDefault(MiddlewareMixin):
@@ -125,11 +119,6 @@ class ExplainFailures(MiddlewareMixin):
         if isinstance(error, InputError):
             return render(request, "400.html", {"cause": error}, status=400)
         return None if isinstance(error, DJANGO_4XX) else erasure_races.conflict(request, error)
-
-
-PROBES = ("/healthz", "/readyz", "/metrics")
-
-logger = logging.getLogger(__name__)
 
 
 def observe_requests(get_response: Handler) -> Handler:

@@ -15,16 +15,9 @@ from frontend.charts.base import (
     axis,
     titled_layout,
 )
-from frontend.templatetags.amounts import duration
-from triage.reports.programme import (
-    BACKLOG_LIMIT,
-    HOURS,
-    OUTCOMES,
-    Agreement,
-    Figures,
-    Spread,
-    Waiting,
-)
+from triage.core.text import duration
+from triage.reports import programme
+from triage.reports.programme import Agreement, Figures, Spread, Waiting
 
 SECONDS = (5, 10, 20, 40, 60, 120)
 HOUR, SECOND = timedelta(hours=1), timedelta(seconds=1)
@@ -49,12 +42,12 @@ def headlines(figures: Figures) -> list[tuple[str, str, str]]:
 
 def charts(figures: Figures) -> dict[str, Figure]:
     """The charts that have data."""
-    outcomes = {OUTCOMES[name]: count for name, count in figures.outcomes.items()}
-    readers, model = figures.between_readers, figures.with_model
+    outcomes = {programme.OUTCOMES[name]: count for name, count in figures.outcomes.items()}
+    hours, readers, model = figures.turnaround_hours, figures.between_readers, figures.with_model
     drawn = {
         "Backlog now": _waiting(figures.backlog),
         "Scans by day of arrival": _arrivals(figures),
-        "Turnaround": _spread(figures.turnaround_hours, HOURS, "Hours to the final decision"),
+        "Turnaround": _spread(hours, programme.HOURS, "Hours to the final decision"),
         "Outcomes by eye": _across([_bar("Eyes", outcomes, LINE)]),
         "Failsafe now": _waiting(figures.follow_ups),
         "Reading time": _spread(figures.reading_seconds, SECONDS, "Seconds"),
@@ -65,7 +58,7 @@ def charts(figures: Figures) -> dict[str, Figure]:
 
 
 def _sum(counts: list[int]) -> str:
-    return f"{sum(counts):,}{'+' if BACKLOG_LIMIT in counts else ''}"
+    return f"{sum(counts):,}{'+' if programme.BACKLOG_LIMIT in counts else ''}"
 
 
 def _kappa(agreement: Agreement) -> str:
@@ -116,10 +109,8 @@ def _arrivals(figures: Figures) -> Figure | None:
         _bar("Closed unread", {day.date: day.closed_unread for day in days}, WARNING),
         _bar("Still open", {day.date: day.open for day in days}, BORDERLINE),
     ]
-    span = [
-        min(days[0].date, days[-1].date - timedelta(7)) - timedelta(1),
-        days[-1].date + timedelta(1),
-    ]
+    first, last = days[0].date, days[-1].date
+    span = [min(first, last - timedelta(7)) - timedelta(1), last + timedelta(1)]
     dates = axis(type="date", range=span, showgrid=False, hoverformat="%-d %b %Y")
     # Plotly would take the width from the gaps between days, and draw a lone day as a hair.
     return _stacked([bar | {"width": 0.7 * DAY_MS} for bar in bars], dates, _counting(bars))

@@ -28,13 +28,3 @@ def _span(time: timedelta) -> str:
     if minutes < 60:
         return f"{minutes} min"
     return f"{minutes // 60} h" if minutes < 48 * 60 else f"{minutes // (24 * 60)} days"
-
-
-def duration(time: timedelta) -> str:
-    """For statistics, which need more precision than a list does: 12 s, 5 min, 1.5 h, 2.3 days."""
-    seconds = time.total_seconds()
-    if seconds < 90:
-        return f"{seconds:.2g} s"
-    if seconds < 3600:
-        return f"{seconds / 60:.2g} min"
-    return f"{seconds / 3600:.2g} h" if time.days < 2 else f"{round(seconds / 86400, 1):g} days"

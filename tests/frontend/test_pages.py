@@ -3,11 +3,11 @@ from datetime import timedelta
 
 import pytest
 
-from frontend.templatetags.amounts import duration
 from frontend.views.uploads import ITEMS_SHOWN
 from scoring.readers.image_stack import ADVICE
 from tests.support.factories import make_scan, receive, run_jobs, signed_in
 from triage.core import paging
+from triage.core.text import duration
 from triage.models import AuditEntry
 from triage.worklist import scoring
 

@@ -37,9 +37,5 @@ class App(Celery):
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "triage.config.settings")
 
-app = App(
-    "triage",
-    amqp=Messaging,
-    include=["triage.tasks", "triage.operations.celery_signals"],
-)
+app = App("triage", amqp=Messaging, include=["triage.tasks", "triage.operations.celery_signals"])
 app.config_from_object("django.conf:settings", namespace="CELERY")

@@ -38,15 +38,15 @@ INSTALLED_APPS = [
 MIDDLEWARE = [
     "triage.middleware.observe_requests",
     "django.middleware.security.SecurityMiddleware",
-    "triage.middleware.protect_responses",
+    "triage.middleware.ProtectResponses",
     "whitenoise.middleware.WhiteNoiseMiddleware",
-    "triage.middleware.refuse_unknown_routes",
-    "triage.middleware.limit_request_size",
+    "triage.middleware.RefuseUnknownRoutes",
+    "triage.middleware.LimitRequestSize",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "allauth.account.middleware.AccountMiddleware",
-    "triage.middleware.guard_sessions",
+    "triage.middleware.GuardSessions",
     "triage.reports.list_views.record_list_views",
     "triage.middleware.DenyByDefault",
     "triage.middleware.ExplainFailures",
@@ -173,9 +173,9 @@ CELERY_BROKER_TRANSPORT_OPTIONS = {
     "max_retries": 0,
     "socket_connect_timeout": 1,
     "socket_timeout": 2,
+    # If Redis missed one acknowledgement, the worker would never take another message.
+    "ack_emulation": False,
 }
-# If Redis missed one acknowledgement, the worker would never take another message.
-CELERY_BROKER_TRANSPORT_OPTIONS["ack_emulation"] = False
 CELERY_TASK_PUBLISH_RETRY = False
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 CELERY_TASK_ACKS_LATE = True

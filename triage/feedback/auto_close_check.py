@@ -62,9 +62,8 @@ def measure(stream: Stream) -> SensitivityCheck:
 
 def watch() -> None:
     """Suspend closing at each site where the evidence for it no longer holds."""
-    for site_id in Workflow.objects.filter(closes_low=True, suspension="").values_list(
-        "site", flat=True
-    ):
+    closing = Workflow.objects.filter(closes_low=True, suspension="")
+    for site_id in closing.values_list("site", flat=True):
         seen = policy.of(site_id)
         cause = _sample_trouble(seen)
         with transaction.atomic():

@@ -56,9 +56,8 @@ def catch_up() -> None:
 
 def days(site: Site, since: date, until: date, *, at_once: bool = False) -> list[ProgrammeDay]:
     """Oldest first, and up to date. With `at_once`, any that would take long are left stale."""
-    found = list(
-        ProgrammeDay.objects.filter(site=site, date__range=(since, until)).order_by("date")
-    )
+    in_range = ProgrammeDay.objects.filter(site=site, date__range=(since, until))
+    found = list(in_range.order_by("date"))
     left = SCANS_AT_ONCE
     stale = [day for day in reversed(found) if day.changed_at]
     for day in stale[:DAYS_AT_ONCE] if at_once else stale:
@@ -142,10 +141,8 @@ def _add(totals: Totals, scan: Any, reviews: list[Any], workflow: Workflow) -> N
         if review.seconds is not None and not review.amends:
             totals["seconds"][_rounded(review.seconds)] += 1
     if reviews:
-        is_late = reviews[0].created_at > scan.received_at + workflow.deadline(
-            Tier[scan.band.upper()]
-        )
-        totals["first_readings"]["late" if is_late else "in_time"] += 1
+        due = scan.received_at + workflow.deadline(Tier[scan.band.upper()])
+        totals["first_readings"]["late" if reviews[0].created_at > due else "in_time"] += 1
     second = next((review for review in reviews if review.stage == Stage.SECOND), None)
     if second and scan.second_chance:
         # Each reader's decision from before they could see the other's.

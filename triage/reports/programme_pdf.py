@@ -10,6 +10,7 @@ from django.utils import timezone
 
 from scoring.thresholds.figures import Estimate
 from triage.audit import Actor, hash_chain
+from triage.core.text import duration
 from triage.feedback import reviewed_cases
 from triage.inference import registry
 from triage.models import Action, Scan, Threshold
@@ -21,6 +22,7 @@ from triage.reports.programme import Agreement, Figures, Spread
 
 MOST_COLUMNS = 62
 NONE = "No data"
+STATE_COLOURS = {"read": page.BLUE, "closed_unread": page.GREY, "open": page.AMBER}
 Blocks = Iterator[page.Block | None]
 
 
@@ -78,11 +80,7 @@ def _arrivals(figures: Figures) -> page.Block | None:
     width = ceil(span / MOST_COLUMNS)
     labels = [page.day(first + timedelta(start)) for start in range(0, span, width)]
     series = []
-    for state, colour in {
-        "read": page.BLUE,
-        "closed_unread": page.GREY,
-        "open": page.AMBER,
-    }.items():
+    for state, colour in STATE_COLOURS.items():
         counts = [0] * len(labels)
         for day in figures.days:
             counts[(day.date - first).days // width] += getattr(day, state)
@@ -94,8 +92,8 @@ def _turnaround(figures: Figures) -> Blocks:
     hours = figures.turnaround_hours
     yield page.heading("Turnaround")
     summary = {
-        "To the final decision": _spread(hours, "h"),
-        "Reading time": _spread(figures.reading_seconds, "s"),
+        "To the final decision": _spread(hours, timedelta(hours=1)),
+        "Reading time": _spread(figures.reading_seconds, timedelta(seconds=1)),
         "First read in time": figures.first_readings["in_time"],
         "First read late": figures.first_readings["late"],
     }
@@ -106,16 +104,13 @@ def _turnaround(figures: Figures) -> Blocks:
 def _accuracy(period: Period, figures: Figures) -> Blocks:
     flags = figures.with_model.counts["flagged"]
     yield page.heading("Flags and misses")
-    yield page.beside(
-        page.bars("Flags", {"Confirmed": flags["abnormal"], "Rejected": flags["normal"]}),
-        page.facts(
-            {
-                "Low scans read as a sample": sum(figures.sample.values()),
-                "Misses found by sampling": figures.sample["abnormal"],
-                "Misses found on reopening": figures.reopened["abnormal"],
-            }
-        ),
-    )
+    chart = page.bars("Flags", {"Confirmed": flags["abnormal"], "Rejected": flags["normal"]})
+    misses = {
+        "Low scans read as a sample": sum(figures.sample.values()),
+        "Misses found by sampling": figures.sample["abnormal"],
+        "Misses found on reopening": figures.reopened["abnormal"],
+    }
+    yield page.beside(chart, page.facts(misses))
     yield _matrix("Model's band, by final decision", figures.with_model)
     measured = (performance.measure(period, one) for one in period.site.streams.order_by("pk"))
     yield page.table(
@@ -207,10 +202,10 @@ def _scope(threshold: Threshold) -> str:
     return "all devices" if threshold.device is None else threshold.device[:100] or "no device"
 
 
-def _spread(spread: Spread, unit: str) -> str:
-    if not spread.count:
+def _spread(spread: Spread, unit: timedelta) -> str:
+    if spread.median is None or spread.p90 is None:
         return NONE
-    return f"Median {spread.median:g} {unit}, 90% within {spread.p90:g} {unit}"
+    return f"Median {duration(spread.median * unit)}, 90% within {duration(spread.p90 * unit)}"
 
 
 def _estimate(one: Estimate | None) -> str:

@@ -127,3 +127,10 @@ def test_it_lists_each_threshold_that_was_in_force_and_no_other(site, admin):
 def test_a_withdrawn_scan_is_not_counted_as_unscored(site, admin):
     make_scan(site), make_scan(site, withdrawn_at=datetime.now(UTC), is_open=False)
     assert number(words(report(admin, site, "programme.pdf")), "so in no figure") == 1
+
+
+def test_durations_are_given_as_on_the_dashboard(site, reader):
+    use_model(site)
+    decide(reader, aged(site, 9, 5 / 60), "abnormal")
+    text = words(report(make_user("auditor", "auditor", site), site, "programme.pdf"))
+    assert re.search(r"To the final decision Median 5(\.\d)? min, 90% within 5(\.\d)? min", text)

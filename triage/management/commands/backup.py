@@ -1,6 +1,5 @@
 import sys
 from pathlib import Path
-from typing import Any
 
 from django.core.management.base import BaseCommand, CommandParser
 
@@ -21,7 +20,7 @@ class Command(BaseCommand):
             help="an earlier backup on the same disk, whose files are hard-linked, not copied",
         )
 
-    def handle(self, *, path: Path, reuse: Path | None, **_: Any) -> None:
+    def handle(self, *, path: Path, reuse: Path | None, **_: object) -> None:
         with explain_errors("No backup was made."):
             manifest = create.back_up(path.resolve(), self.stderr.write, reuse)
         rows = sum(table["rows"] for table in manifest["tables"].values())

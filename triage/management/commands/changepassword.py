@@ -1,5 +1,3 @@
-from typing import Any
-
 from django.core.management.base import BaseCommand, CommandParser
 
 from triage.accounts import users
@@ -17,7 +15,7 @@ class Command(BaseCommand):
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("name")
 
-    def handle(self, *, name: str, **_: Any) -> None:
+    def handle(self, *, name: str, **_: object) -> None:
         installation.prepare()
         users.set_password(COMMAND_LINE, users.user_named(name), ask_password(name))
         self.stdout.write(f"The password of {name} was changed.")

@@ -1,5 +1,3 @@
-from typing import Any
-
 from django.core.management.base import BaseCommand
 
 from scoring.errors import InputError
@@ -11,5 +9,5 @@ class Command(BaseCommand):
     help = "There are no superusers. Use `oct-triage user add NAME --role admin`."
     requires_system_checks = ()
 
-    def handle(self, **_: Any) -> None:
+    def handle(self, **_: object) -> None:
         raise InputError(self.help)

@@ -1,5 +1,3 @@
-from typing import Any
-
 from django.core.management.base import BaseCommand
 
 from triage.core import background
@@ -12,7 +10,7 @@ class Command(BaseCommand):
     help = "Receive DICOM from OCT_TRIAGE_DICOM_SENDERS. `serve` runs this itself when that is set."
     requires_system_checks = ()
 
-    def handle(self, **_: Any) -> None:
+    def handle(self, **_: object) -> None:
         installation.prepare()
         receiver = Receiver(senders.configured())
         with receiver.listening():

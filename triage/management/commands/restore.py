@@ -1,6 +1,5 @@
 import sys
 from pathlib import Path
-from typing import Any
 
 from django.conf import settings
 from django.core.management import call_command
@@ -27,7 +26,7 @@ class Command(BaseCommand):
             help="go on even if some of the backup's scans, heatmaps or models are damaged",
         )
 
-    def handle(self, *, path: Path, check: bool, despite_damage: bool, **_: Any) -> None:
+    def handle(self, *, path: Path, check: bool, despite_damage: bool, **_: object) -> None:
         with explain_errors("Nothing was restored."):
             backup = layout.read(path)
             if check:

@@ -1,5 +1,4 @@
 import socket
-from typing import Any
 
 from django.conf import settings
 from django.core.management.base import BaseCommand, CommandParser
@@ -18,7 +17,7 @@ class Command(BaseCommand):
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("--port", type=int, default=8000, help="default 8000; 0 picks one")
 
-    def handle(self, *, port: int, **_: Any) -> None:
+    def handle(self, *, port: int, **_: object) -> None:
         with supervisor.listening(port) as listener:
             installation.prepare()
             receivers = _receivers()

@@ -1,5 +1,3 @@
-from typing import Any
-
 from django.core.management.base import BaseCommand, CommandParser
 
 from triage.accounts import users
@@ -14,6 +12,6 @@ class Command(BaseCommand):
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_subparsers(required=True).add_parser("add", help=self.help).add_argument("name")
 
-    def handle(self, *, name: str, **_: Any) -> None:
+    def handle(self, *, name: str, **_: object) -> None:
         installation.prepare()
         self.stdout.write(f"Added the site {users.add_site(COMMAND_LINE, name)}.")

@@ -1,6 +1,5 @@
 import sys
 from collections.abc import Iterator
-from typing import Any
 
 from django.core.management.base import BaseCommand, CommandParser
 from django.template.defaultfilters import filesizeformat
@@ -21,7 +20,7 @@ class Command(BaseCommand):
             help="ask only whether this host has such a process alive",
         )
 
-    def handle(self, *, here: str | None, **_: Any) -> None:
+    def handle(self, *, here: str | None, **_: object) -> None:
         is_well, lines = _here(here) if here else _everything()
         self.stdout.write("\n".join(lines))
         if not is_well:
@@ -54,10 +53,8 @@ def _rows(now: status.Status) -> Iterator[tuple[str, str]]:
             yield f"  {line.priority or 'jobs'} waiting", depth(line.waiting) + oldest
     for one in now.processes:
         state = "alive" if one.is_alive else f"dead, last heard {span(one.silent_seconds)} ago"
-        yield (
-            f"Process {one.pid} ",
-            f"{', '.join(one.duties)} on {one.host}, {one.version}: {state}",
-        )
+        duties = ", ".join(one.duties)
+        yield f"Process {one.pid} ", f"{duties} on {one.host}, {one.version}: {state}"
     if now.failures:
         yield "Failed in 24 hours", ", ".join(f"{kind} {n:,}" for kind, n in now.failures.items())
     for took in now.timings:

@@ -1,5 +1,4 @@
 import sys
-from typing import Any
 
 from django.core.management.base import BaseCommand, CommandParser
 
@@ -25,7 +24,7 @@ class Command(BaseCommand):
         )
         parser.add_argument("--no-files", action="store_true", help="check only the audit trail")
 
-    def handle(self, *, head: list[str], no_files: bool, **_: Any) -> None:
+    def handle(self, *, head: list[str], no_files: bool, **_: object) -> None:
         known = [hash_chain.Head.parse(text) for text in head]
         installation.require()
         self.faults = files = 0

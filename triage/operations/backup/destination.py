@@ -43,7 +43,8 @@ def _locked(staging: Path, path: Path) -> Iterator[None]:
     """Lock the folder, and remove anything that a killed backup left there."""
     if not staging.exists():
         staging.mkdir(parents=True, exist_ok=True)
-    with _opened(staging) as handle:
+    handle = os.open(staging, os.O_RDONLY)
+    try:
         try:
             fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError as error:
@@ -56,6 +57,8 @@ def _locked(staging: Path, path: Path) -> Iterator[None]:
         os.fsync(handle)
         _clear(staging)
         yield
+    finally:
+        os.close(handle)
 
 
 def _require_free(folder: Path) -> None:
@@ -72,12 +75,3 @@ def _clear(staging: Path) -> None:
             shutil.rmtree(path)
         else:
             path.unlink(missing_ok=True)
-
-
-@contextmanager
-def _opened(folder: Path) -> Iterator[int]:
-    handle = os.open(folder, os.O_RDONLY)
-    try:
-        yield handle
-    finally:
-        os.close(handle)

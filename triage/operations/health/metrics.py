@@ -73,12 +73,8 @@ def _overdue() -> dict[str, int]:
         alike = defaultdict(list)
         for site, workflow in by_site.items():
             alike[workflow.deadline(tier)].append(site)
-        late = (
-            Scan.objects.filter(
-                site__in=sites, is_open=True, tier=tier, received_at__lte=now - span
-            )
-            for span, sites in alike.items()
-        )
+        scans = Scan.objects.filter(is_open=True, tier=tier)
+        late = (scans.filter(site__in=alike[span], received_at__lte=now - span) for span in alike)
         found[tier.name.lower()] = min(sum(one[:COUNT_LIMIT].count() for one in late), COUNT_LIMIT)
     return found
 
@@ -86,18 +82,16 @@ def _overdue() -> dict[str, int]:
 def _stored() -> Iterator[Family]:
     totals = timings.totals(hour=metrics.ALL_TIME)
     for metric, always in STORED.items():
-        own = totals[metric.name]
+        name, own = PREFIX + metric.name, totals[metric.name]
         series = [(labels, own.get(labels, {})) for labels in sorted({*always, *own})]
         if metric.bounds:
-            histogram = HistogramMetricFamily(
-                PREFIX + metric.name, metric.help, labels=metric.labels
-            )
+            histogram = HistogramMetricFamily(name, metric.help, labels=metric.labels)
             for labels, parts in series:
                 rising = [(_le(top), count) for top, count in timings.buckets(metric, parts)]
                 histogram.add_metric(labels.split(), rising, parts.get("sum", 0))
             yield histogram
         else:
-            counter = CounterMetricFamily(PREFIX + metric.name, metric.help, labels=metric.labels)
+            counter = CounterMetricFamily(name, metric.help, labels=metric.labels)
             for labels, parts in series:
                 counter.add_metric(labels.split(), parts.get("", 0))
             yield counter
