@@ -94,7 +94,7 @@ def _file_among(
     if misfiled := [twin for twin in twins if twin not in repeats]:
         item.conflicts = True
         notes.append(
-            f"Scan {misfiled[0].pk} has the same images under another patient, eye, date or pattern."
+            f"Scan {misfiled[0].pk} has the same images with another patient, eye, date or area."
         )
     return notes
 
