@@ -60,7 +60,7 @@ def stages(scorer, eye, volume):
     return {
         "decoding": usual(lambda: next(read(eye))),
         "flattening, networks and maps": networks,
-        "naming and measuring": usual(lambda: scorer.assess(volume)) - networks,
+        "the same with naming and measuring": usual(lambda: scorer.assess(volume)),
     }
 
 
