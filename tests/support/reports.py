@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import tarfile
 
+import pydicom
 import pytest
 
 from tests.support.factories import with_token
@@ -28,6 +29,18 @@ def tool(name, *arguments, given=None):
         pytest.skip(f"{name} is not installed")
     done = subprocess.run([name, *map(str, arguments)], input=given, capture_output=True)
     return (done.stdout + done.stderr).decode(errors="replace")
+
+
+def result(user, scan, form, **query):
+    return fetch(user, f"scans/{scan.pk}/result.{form}", **query)
+
+
+def valid_dicom(content, tmp_path):
+    (tmp_path / "result.dcm").write_bytes(content)
+    verdict = tool("dciodvfy", tmp_path / "result.dcm")
+    assert "EncapsulatedPDF" in verdict
+    assert "Error" not in verdict, verdict
+    return pydicom.dcmread(io.BytesIO(content))
 
 
 def words(pdf):

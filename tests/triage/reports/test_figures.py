@@ -9,11 +9,10 @@ from fhir.resources.R4B.diagnosticreport import DiagnosticReport
 
 from scoring.phantom import Finding
 from tests.scoring.readers import build
+from tests.support.exports import order, state
 from tests.support.factories import eye, make_examination, make_scan, receive, run_jobs, zipped
 from tests.support.feedback import decide
-from tests.support.reports import fetch, report, unpack, words
-from tests.triage.reports.test_exports import order, state
-from tests.triage.reports.test_results import result, valid_dicom
+from tests.support.reports import fetch, report, result, unpack, valid_dicom, words
 from triage.audit import COMMAND_LINE
 from triage.models import Result, Scan
 from triage.patients import corrections

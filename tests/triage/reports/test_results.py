@@ -1,10 +1,8 @@
 import base64
-import io
 import json
 from datetime import date
 
 import numpy as np
-import pydicom
 import pytest
 import typst
 from fhir.resources.R4B.diagnosticreport import DiagnosticReport
@@ -14,7 +12,7 @@ from tests.scoring.readers import dicom_files
 from tests.support.factories import make_scan, receive, run_jobs, signed_in
 from tests.support.feedback import decide, read_scan
 from tests.support.programme import configure
-from tests.support.reports import NAMES, fetch, report, tool, unpack, words
+from tests.support.reports import NAMES, fetch, report, result, tool, unpack, valid_dicom, words
 from triage import storage
 from triage.audit import COMMAND_LINE
 from triage.models import Patient, Result, Scan
@@ -31,18 +29,6 @@ def scan(site, reader):
     scan = make_scan(site, 9, images=True, eye="R", **known)
     decide(reader, scan, "abnormal", outcome="urgent_referral", note=MARKUP, marks=[BOX])
     return scan
-
-
-def result(user, scan, form, **query):
-    return fetch(user, f"scans/{scan.pk}/result.{form}", **query)
-
-
-def valid_dicom(content, tmp_path):
-    (tmp_path / "result.dcm").write_bytes(content)
-    verdict = tool("dciodvfy", tmp_path / "result.dcm")
-    assert "EncapsulatedPDF" in verdict
-    assert "Error" not in verdict, verdict
-    return pydicom.dcmread(io.BytesIO(content))
 
 
 def test_the_pdf_has_the_patient_decision_reader_and_slices(scan, reader):
