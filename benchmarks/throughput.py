@@ -86,7 +86,7 @@ def latency(eye, rounds):
         assert all(scan["score"] for scan in server.api("worklist/")["results"])
         stored = {
             part: sum(path.stat().st_size for path in (server.home / part).glob("*/*")) / done / 1e6
-            for part in ("originals", "pixels", "maps")
+            for part in ("originals", "pixels", "maps", "examinations")
         }
     # The first two load the model and start the reader.
     whole, bare = median(whole[2:]), median(bare[2:])

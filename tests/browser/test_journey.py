@@ -33,7 +33,7 @@ def test_from_upload_to_decision_to_audit_export(page, server, tmp_path):
 
     page.get_by_role("link", name="Worklist").click()
     expect(page.locator("tbody tr")).to_have_text(
-        [re.compile(r"Flagged[\s\S]*SICK-1"), re.compile("Low")]
+        [re.compile(r"Urgent[\s\S]*SICK-1"), re.compile("Low")]
     )
     expect(page.get_by_text("1 upload could not be read")).to_be_visible()
 

@@ -22,7 +22,7 @@ def test_every_stored_file_is_checked(stored, verify):
     assert (status, text.splitlines()[-1]) == (0, f"Chain head: {hash_chain.head()}")
     files = [path for path in stored.rglob("*") if path.is_file()]
     kinds = {path.relative_to(stored).parts[0] for path in files}
-    assert kinds == {"originals", "pixels", "maps", "models"}
+    assert kinds == {"originals", "pixels", "maps", "examinations", "models"}
     for path in files:
         content = path.read_bytes()
         flipped = bytearray(content)

@@ -24,15 +24,15 @@ DELETED = {
     "ExportedEye",
     *("Patient", "Scan", "Score", "Review", "Mark", "Draft", "FollowUp", "Job", "Assignment"),
     *("Correction", "Resolution", "Upload", "UploadItem", "ReceivedObject", "Result"),
-    "Withdrawal",
+    *("Withdrawal", "Examination", "MeasurementEdit"),
 }
 EMPTIED = {
     *("Patient.merged_into", "Resolution.became", "UploadItem.scan", "Scan.superseded_by"),
-    *("Scan.score", "Scan.first_score", "Scan.review"),
+    *("Scan.score", "Scan.first_score", "Scan.review", "Scan.examination", "Review.examination"),
     *("Review.amends", "Review.score", "Result.replaces", "Result.review", "Result.score"),
 }
 NO_PATIENT_DATA = {
-    "Sighting",
+    *("Sighting", "RefittedHeads"),
     *("Site", "User", "ApiToken", "AuditEntry", "Erasure", "Workflow"),
     *("ScoringModel", "Activation", "LearningRun", "Threshold", "Proposal"),
     *("Stream", "Day", "ProgrammeDay", "Export", "Heartbeat", "Measurement"),

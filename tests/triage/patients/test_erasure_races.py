@@ -26,7 +26,7 @@ pytestmark = pytest.mark.django_db(transaction=True)
 @pytest.fixture(params=["folder", "s3"])
 def stored(request, home, settings, monkeypatch):
     """Gives the folders that hold any patient's files."""
-    folders = {"originals", "pixels", "maps"}
+    folders = {"originals", "pixels", "maps", "examinations"}
     if request.param == "folder":
         return lambda: {one for one in folders if any((home / one).glob("*/*"))}
     s3 = request.getfixturevalue("s3")

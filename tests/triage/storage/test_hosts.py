@@ -58,7 +58,14 @@ def test_a_scan_is_ranked_viewed_verified_and_erased(hosts, s3):
     assert slices == volume.pixels[1:4].tobytes()
     assert (heat.status_code, np.frombuffer(heat.content, np.uint8).max() > 0) == (200, True)
     assert "Whole" in worker.run("verify")
-    assert s3.folders(web.environment) == {"installation", "originals", "pixels", "maps", "models"}
+    assert s3.folders(web.environment) == {
+        "installation",
+        "originals",
+        "pixels",
+        "maps",
+        "examinations",
+        "models",
+    }
     for host in hosts:
         files = {path.relative_to(host.home) for path in host.home.rglob("*") if path.is_file()}
         assert {path.parts[0] for path in files} == ({"models"} if host is worker else set())
