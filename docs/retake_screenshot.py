@@ -42,6 +42,7 @@ def walk(page: Page, url: str) -> None:
     expect(page.get_by_role("button", name="Abnormal")).to_be_enabled()
     page.locator("#profile .point").first.wait_for()
     expect(page.locator("#face-note")).to_be_empty()
+    expect(page.locator("#face .grid text")).to_have_count(9)
     save(page, "viewer", 768)
     page.keyboard.press("1")
     with page.expect_response("**/reviews/"):

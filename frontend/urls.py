@@ -50,6 +50,7 @@ urlpatterns = [
     path("patients/<int:record_id>/", patients.show, name="patient"),
     path("scans/<int:scan_id>/slices/<int:index>", images.bscan, name="slice"),
     path("scans/<int:scan_id>/heat/<int:score_id>/<int:index>", images.heat, name="heat"),
+    path("scans/<int:scan_id>/measurements.json", images.measurements, name="measurements"),
     path("scans/<int:scan_id>/localizer.png", images.localizer, name="localizer"),
     path("uploads/", uploads.show, name="uploads"),
     path("uploads/<int:upload_id>/", uploads.show_one, name="upload"),

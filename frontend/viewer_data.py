@@ -9,16 +9,21 @@ from django.urls import reverse
 from django.utils.dateformat import format as format_date
 from django.utils.text import Truncator
 
+from frontend import examination_data
 from frontend.charts import base
 from triage.accounts import permissions
 from triage.grading import drafts, marks
-from triage.models import Outcome, Review, Scan
+from triage.grading.edits import Measurements, measurements_for
+from triage.models import Examination, Outcome, Review, Scan
 from triage.models.reviews import REASONS, Decision, Reason
 from triage.patients import history
+from triage.storage import images
 from triage.worklist.visibility import Visibility, visibility_for
 
-FRAGMENTS = ("identity", "summary", "readings", "deciding")
+FRAGMENTS = ("identity", "summary", "measurements", "readings", "deciding")
 GEOMETRY = ("slices", "rows", "columns", "row_mm", "column_mm", "slice_mm")
+FORMER_REASONS = set(Reason).difference(*REASONS.values())
+"""Broad names for disease. Each is offered only to amend a decision that has it."""
 MOST_COMPARED = 40
 NOTE_IN_CAPTION = 64
 
@@ -28,26 +33,34 @@ def describe(request: HttpRequest, scan: Scan) -> dict[str, Any]:
     seen = visibility_for(user, scan)
     same_images = permissions.scans(user).filter(pixels_checksum=scan.pixels_checksum)
     twins = same_images.filter(withdrawn_at=None).exclude(pk=scan.pk)
+    found = measurements_for(user, scan, seen)
+    examination = found.examination if found else None
+    draft = drafts.to_resume(user, scan, seen)
+    unoffered = FORMER_REASONS - {draft["reason"]}
     context = {
         "scan": scan,
         "visibility": seen,
         "twins": [] if scan.withdrawn_at else twins[:5],
         "outcomes": [*Outcome.choices, ("", "No outcome")],
-        "reasons": Reason.choices,
+        "reasons": [choice for choice in Reason.choices if choice[0] not in unoffered],
         "decisions": Decision.choices,
+        **examination_data.findings(scan, examination),
+        **examination_data.figures(scan, found),
     }
     case = {
         "id": scan.pk,
         "caption": caption(scan),
-        **version_stamp(scan, seen),
+        "eye": scan.eye,
+        **version_stamp(scan, seen, found),
         # An amendment, or a second look at a closed scan, is outside the worklist's order.
         "is_queued": scan.is_open and not seen.blocked_reason and not seen.own,
         **{name: getattr(scan, name) for name in GEOMETRY},
         "lines": scan.slice_lines,
-        "start": scan.slices // 2,
+        "start": examination_data.opening_slice(scan, seen),
+        "fovea": found.figures.fovea if found else None,
         "urls": _urls(scan, seen),
-        "draft": drafts.to_resume(user, scan, seen),
-        "reasons": REASONS,
+        "draft": draft,
+        "reasons": REASONS | {Decision.ABNORMAL: [*REASONS[Decision.ABNORMAL], *FORMER_REASONS]},
         "readings": [_reading(review) for review in seen.visible if review != seen.own],
         "related": _related(scan),
         "html": {
@@ -55,15 +68,16 @@ def describe(request: HttpRequest, scan: Scan) -> dict[str, Any]:
             for name in FRAGMENTS
         },
     }
-    return case | _opinion(scan) if seen.sees_model else case
+    return case | _opinion(scan, examination) if seen.sees_model else case
 
 
-def version_stamp(scan: Scan, seen: Visibility) -> dict[str, object]:
+def version_stamp(scan: Scan, seen: Visibility, found: Measurements | None) -> dict[str, object]:
     """If any of this has changed, a prefetched scan is out of date."""
     return {
         "version": scan.version,
         "may_decide": not seen.blocked_reason,
         "sees_model": seen.sees_model,
+        "edit": found.ids["edit"] if found else None,
     }
 
 
@@ -81,6 +95,10 @@ def _urls(scan: Scan, seen: Visibility) -> dict[str, str]:
     urls["slices"] = reverse("slice", args=[scan.pk, 0]).removesuffix("0")
     if scan.score_id and seen.sees_model:
         urls["heat"] = reverse("heat", args=[scan.pk, scan.score_id, 0]).removesuffix("0")
+    if scan.examination_id and seen.sees_model:
+        urls["measurements"] = reverse("measurements", args=[scan.pk])
+        if not seen.blocked_reason:
+            urls["edits"] = reverse("api:edits", args=[scan.pk])
     if scan.localizer_checksum:
         urls["localizer"] = reverse("localizer", args=[scan.pk])
     if seen.is_blind and not scan.is_open:
@@ -88,17 +106,18 @@ def _urls(scan: Scan, seen: Visibility) -> dict[str, str]:
     return urls
 
 
-def _opinion(scan: Scan) -> dict[str, object]:
+def _opinion(scan: Scan, examination: Examination | None) -> dict[str, object]:
     score, threshold = scan.score, scan.threshold
     if not score or not threshold:
         return {}
     slices = enumerate(zip(score.slice_scores, score.slice_faults, strict=True))
+    unusual = {i for i, (value, fault) in slices if fault or value >= threshold.borderline}
     return {
-        "start": score.worst_slice,
+        "worst": score.worst_slice,
         "scores": score.slice_scores,
         "faults": score.fault_sentences,
-        "suspicious": [i for i, (value, fault) in slices if fault or value >= threshold.borderline],
-        "heat_scale": score.model.map_scale,
+        "suspicious": sorted(unusual | examination_data.suspected_slices(examination)),
+        "heat_scale": images.heat_range(score.model.map_scale),
         "profile": base.slice_profile(score.slice_scores, score.fault_sentences, threshold.flagged),
     }
 

@@ -3,15 +3,16 @@
 import gzip
 import io
 
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404
-from django.views.decorators.http import require_safe
 from PIL import Image
 
+from frontend import examination_data
 from scoring.errors import InputError
 from triage import audit, storage
 from triage.accounts import permissions
 from triage.accounts.permissions import Permission, requires, user_of
+from triage.grading.edits import measurements_for
 from triage.models import Action, Scan
 from triage.storage import images
 from triage.worklist.visibility import visibility_for
@@ -21,19 +22,18 @@ THUMBNAIL_SIZE = (160, 88)
 BYTES = "application/octet-stream"
 
 
-@requires(Permission.READ)
-@require_safe
+@requires(Permission.READ, "GET")
 def bscan(request: HttpRequest, scan_id: int, index: int) -> HttpResponse:
     scan = _viewed(request, scan_id)
     slices = storage.load_slices(
         storage.pixels_name(scan.pixels_checksum), _indexes(request, scan, index)
     )
+    shown = map(images.without_wedges, slices)
     # Speckle hardly compresses, so trying would only cost time.
-    return HttpResponse(b"".join(pixels.tobytes() for pixels in slices), BYTES)
+    return HttpResponse(b"".join(pixels.tobytes() for pixels in shown), BYTES)
 
 
-@requires(Permission.READ)
-@require_safe
+@requires(Permission.READ, "GET")
 def localizer(request: HttpRequest, scan_id: int) -> HttpResponse:
     checksum = _viewed(request, scan_id).localizer_checksum
     if not checksum:
@@ -42,8 +42,7 @@ def localizer(request: HttpRequest, scan_id: int) -> HttpResponse:
     return HttpResponse(images.grey_png(pixels), "image/png")
 
 
-@requires(Permission.READ)
-@require_safe
+@requires(Permission.READ, "GET")
 def heat(request: HttpRequest, scan_id: int, score_id: int, index: int) -> HttpResponse:
     scan = _viewed(request, scan_id)
     if not visibility_for(user_of(request), scan).sees_model:
@@ -52,6 +51,17 @@ def heat(request: HttpRequest, scan_id: int, score_id: int, index: int) -> HttpR
     maps = storage.load_slices(storage.maps_name(score), _indexes(request, scan, index))
     levels = b"".join(images.heat_levels(one, score.model.map_scale).tobytes() for one in maps)
     return HttpResponse(gzip.compress(levels, 1), BYTES, headers={"Content-Encoding": "gzip"})
+
+
+@requires(Permission.READ, "GET")
+def measurements(request: HttpRequest, scan_id: int) -> HttpResponse:
+    user, scan = user_of(request), _viewed(request, scan_id)
+    seen = visibility_for(user, scan)
+    found = measurements_for(user, scan, seen)
+    if not found:
+        raise Http404
+    compact = {"separators": (",", ":")}
+    return JsonResponse(examination_data.drawn(scan, seen, found), json_dumps_params=compact)
 
 
 def is_prefetch(request: HttpRequest, scan: Scan) -> bool:
@@ -75,16 +85,16 @@ def _indexes(request: HttpRequest, scan: Scan, first: int) -> range:
     return range(first, first + int(count))
 
 
-@requires(Permission.READ)
-@require_safe
+@requires(Permission.READ, "GET")
 def thumbnail(request: HttpRequest, scan_id: int) -> HttpResponse:
-    """The worst slice, or the middle one if choosing would tell what the model found."""
+    """The slice that the viewer opens on."""
     user = user_of(request)
-    scan = get_object_or_404(permissions.scans(user).select_related("score"), pk=scan_id)
-    score = scan.score if visibility_for(user, scan).sees_model else None
-    index = score.worst_slice if score else scan.slices // 2
+    scans = permissions.scans(user).select_related("score", "threshold", "examination")
+    scan = get_object_or_404(scans, pk=scan_id)
+    index = examination_data.opening_slice(scan, visibility_for(user, scan))
     audit.record_view_once(audit.actor_of(request), Action.WORKLIST_VIEW)
     pixels = storage.load_slice(storage.pixels_name(scan.pixels_checksum), index)
     picture = io.BytesIO()
-    Image.fromarray(pixels).resize(THUMBNAIL_SIZE, Image.Resampling.BOX).save(picture, "PNG")
+    shown = Image.fromarray(images.without_wedges(pixels))
+    shown.resize(THUMBNAIL_SIZE, Image.Resampling.BOX).save(picture, "PNG")
     return HttpResponse(picture.getvalue(), "image/png")

@@ -4,43 +4,48 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.middleware.csrf import get_token
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
-from django.views.decorators.http import require_POST, require_safe
 
 from frontend import viewer_data
 from frontend.forms.definitions import OverruleForm
 from frontend.forms.posting import reported, valid
 from frontend.views.images import is_prefetch
+from scoring import findings
 from triage import audit
 from triage.accounts import permissions
 from triage.accounts.permissions import Permission, requires, user_of
 from triage.grading import reviews
+from triage.grading.edits import measurements_for
 from triage.models import Action, Finding, Scan
+from triage.models.marks import FormerFinding
 from triage.storage import images
 from triage.worklist.visibility import visibility_for
 
 # Named in the page, so that the browser asks for all at once rather than import by import.
 MODULES = (
-    *("compare", "controls", "decision", "draft", "enface", "gestures", "guard", "keys", "marks"),
-    *("pane", "pixels", "profile", "queue", "requests", "shapes", "stack", "state", "view"),
+    *("compare", "controls", "decision", "draft", "edits", "enface", "gestures", "grid", "guard"),
+    *("history", "keys", "lines", "marks", "measuring", "overlays", "pane", "pixels", "profile"),
+    *("queue", "requests", "shapes", "stack", "state", "view"),
 )
+MARKED_FINDINGS = (*map(Finding, findings.Finding), Finding.ARTEFACT, Finding.OTHER)
 
 
-@requires(Permission.READ)
-@require_safe
+@requires(Permission.READ, "GET")
 def show(request: HttpRequest, scan_id: int) -> HttpResponse:
     context = {
         "case": viewer_data.describe(request, _viewed(request, scan_id)),
         "session": _session(request),
-        "findings": Finding.choices,
-        "heat_colours": images.legend_colours(),
-        "heat_palette": list(images.PALETTE),
+        "findings": [(one.value, one.label) for one in MARKED_FINDINGS],
+        "former_findings": dict(FormerFinding.choices),
+        "heat_colours": images.legend_colours(images.HEAT_STOPS),
+        "thickness_colours": images.legend_colours(images.THICKNESS_STOPS),
+        "thickness_scale": images.THICKNESS_SCALE_UM,
+        "palettes": {"heat": list(images.PALETTE), "thickness": list(images.THICKNESS_PALETTE)},
         "modules": [f"frontend/viewer/{name}.js" for name in MODULES],
     }
     return render(request, "frontend/scan.html", context)
 
 
-@requires(Permission.READ)
-@require_safe
+@requires(Permission.READ, "GET")
 def case(request: HttpRequest, scan_id: int) -> HttpResponse:
     scan = _scan(request, scan_id)
     if not is_prefetch(request, scan):
@@ -48,16 +53,16 @@ def case(request: HttpRequest, scan_id: int) -> HttpResponse:
     return JsonResponse(viewer_data.describe(request, scan))
 
 
-@requires(Permission.READ)
-@require_POST
+@requires(Permission.READ, "POST")
 def viewed(request: HttpRequest, scan_id: int) -> HttpResponse:
     """A prefetched scan is now on the screen."""
     scan = _viewed(request, scan_id)
-    return JsonResponse(viewer_data.version_stamp(scan, visibility_for(user_of(request), scan)))
+    seen = visibility_for(user_of(request), scan)
+    found = measurements_for(user_of(request), scan, seen)
+    return JsonResponse(viewer_data.version_stamp(scan, seen, found))
 
 
-@requires(Permission.ARBITRATE)
-@require_POST
+@requires(Permission.ARBITRATE, "POST")
 def overrule(request: HttpRequest, scan_id: int) -> HttpResponse:
     scan = _scan(request, scan_id)
     with reported(request, "The decision was overruled."):
@@ -66,8 +71,7 @@ def overrule(request: HttpRequest, scan_id: int) -> HttpResponse:
     return redirect("scan", scan.pk)
 
 
-@requires(Permission.READ)
-@require_safe
+@requires(Permission.READ, "GET")
 def session(request: HttpRequest) -> HttpResponse:
     """Tells a page that was signed out who is signed in now."""
     return JsonResponse(_session(request))

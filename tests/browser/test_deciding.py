@@ -60,7 +60,7 @@ def test_marks_go_with_the_decision_and_going_back_amends_it(page, server):
     expect(note).to_be_empty()
     assert audited(server, "scan.view").count(healthy["id"]) == 1
     first = server.api(f"scans/{sick['id']}/")["review"]
-    assert (first["outcome"], first["reason"]) == ("urgent_referral", "drusen")
+    assert (first["outcome"], first["reason"]) == ("urgent_referral", "intraretinal_fluid")
     assert first["seconds"] > 0
     data = case(page, server, sick)
     size = rows, columns = data["rows"], data["columns"]

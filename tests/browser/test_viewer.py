@@ -27,6 +27,8 @@ def test_slices_proportions_and_maps(page, server):
     assert np.array_equal(channel(image), worst)
     expect(page.locator("#profile .point")).to_have_count(25)
     expect(page.locator("#face-note")).to_be_empty()
+    press(page, "i")
+    expect(page.locator("#face-heat")).to_be_visible()
     assert channel(page.locator("#face-heat"), 3).any()
     assert_accessible(page)
 

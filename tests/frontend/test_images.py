@@ -2,6 +2,7 @@ import gzip
 
 import numpy as np
 import plotly.graph_objects as go
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -50,3 +51,23 @@ def test_the_profile_is_a_plotly_figure_with_the_threshold_in_view():
     assert figure.data[0].y == (0.1, 0.2)
     assert figure.data[0].text[1] == "<br>&lt;b&gt;Blink"
     assert figure.layout.yaxis.range[1] > 8
+
+
+def test_lesions_far_past_the_models_scale_still_differ_in_colour():
+    levels = images.heat_levels(np.array([3, 4, 9, 15, 22, 29], np.float16), (3.13, 9.3))
+    assert levels[0] == 0
+    assert (np.diff(levels.astype(int)) > 20).all()
+
+
+@pytest.mark.parametrize("flipped", [(), 0, 1, (0, 1)])
+def test_wedges_are_dark_and_saturated_retina_is_not(flipped):
+    pixels = np.full((60, 80), 30, np.uint8)
+    rows, columns = np.indices(pixels.shape)
+    wedge = rows < 10 - columns / 4
+    retina = ((rows >= 30) & (rows < 36)) | ((rows < 8) & (abs(columns - 60) < 6))
+    pixels[wedge | retina] = 255
+    pixels.flags.writeable = False
+    shown = np.flip(images.without_wedges(np.flip(pixels, flipped)), flipped)
+    assert not shown[wedge].any()
+    assert (shown[retina] == 255).all()
+    assert np.array_equal(shown[14:], pixels[14:])

@@ -9,6 +9,7 @@ from tests.support.factories import (
     receive,
     with_token,
 )
+from tests.support.measured import save_file
 from triage.models import Role
 
 EVERYONE = set(Role.values)
@@ -39,6 +40,9 @@ ROUTES = {
     ("reader-session", "get"): READERS,
     ("patient", "get"): READERS,
     ("api:draft", "post"): READERS,
+    ("api:edits", "get"): READERS,
+    ("api:edits", "post"): READERS,
+    ("measurements", "get"): READERS,
     ("slice", "get"): READERS,
     ("heat", "get"): READERS,
     ("localizer", "get"): READERS,
@@ -157,7 +161,8 @@ def parameters_by_route(patterns=None, prefix=""):
 
 @pytest.fixture
 def call(site):
-    scan = make_scan(site, 9, patient_id=SECRET, images=True)
+    scan = make_scan(site, 9, patient_id=SECRET, images=True, found={})
+    save_file(scan.examination)
     upload = receive(site, b"x", SECRET)
     values = {"scan_id": scan.pk, "score_id": scan.score_id, "upload_id": upload.pk, "index": 0}
     run = site.runs.create(started_by=make_user("starter", "admin", site))

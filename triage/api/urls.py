@@ -3,6 +3,7 @@ from django.urls import path
 from triage.api import (
     audit,
     drafts,
+    edits,
     exports,
     failsafe,
     identities,
@@ -46,6 +47,7 @@ urlpatterns = [
     path("scans/<int:id>/", scans.ScanView.as_view(), name="scan"),
     path("scans/<int:id>/reviews/", reviews.ReviewsView.as_view(), name="reviews"),
     path("scans/<int:id>/draft/", drafts.DraftView.as_view(), name="draft"),
+    path("scans/<int:id>/edits/", edits.EditsView.as_view(), name="edits"),
     path("streams/", thresholds.StreamsView.as_view(), name="streams"),
     path("streams/<int:stream_id>/", thresholds.StreamView.as_view(), name="stream"),
     path("streams/<int:stream_id>/proposals/", thresholds.ProposeView.as_view(), name="propose"),

@@ -1,13 +1,15 @@
 // The toolbars and keys. A control's `data-state` names the part of the state that it sets.
 
 import { stepComparison } from "./compare.js";
-import { markRegion, redo, removeLast, stepFinding, undo } from "./marks.js";
-import { hasSpacing } from "./pane.js";
-import { clamp, NEUTRAL, part, state, update, whenChanged, WHOLE_IMAGE } from "./state.js";
-import { adjust, panBy, showSlice, stepSlice, stepSuspicious, zoomBy } from "./view.js";
+import { redo, undo } from "./history.js";
+import { markRegion, removeLast, stepFinding } from "./marks.js";
+import { clamp, hasSpacing, NEUTRAL, part, state, update, whenChanged, WHOLE_IMAGE } from "./state.js";
+import { adjust, panBy, showFovea, showSlice, stepSlice, stepSuspicious, zoomBy } from "./view.js";
 
 const ZOOM_STEP = Math.SQRT2;
 const toggle = (name) => () => update({ [name]: !state[name] });
+/** A second press goes back to panning. */
+const switchTo = (tool) => update({ tool: state.tool === tool ? "pan" : tool });
 const fade = (by) => () => update({ opacity: clamp(state.opacity + by, 10, 100), showHeat: true });
 const pan = (across, down) => () => panBy((across * 0.1) / state.zoom, (down * 0.1) / state.zoom);
 
@@ -19,7 +21,8 @@ export const ACTIONS = {
   arrowdown: () => stepSlice(1),
   home: () => showSlice(0),
   end: () => showSlice(Infinity),
-  w: () => showSlice(state.stack.scan.start),
+  w: () => showSlice(state.stack.scan.worst ?? state.stack.scan.start),
+  j: showFovea,
   s: () => stepSuspicious(1),
   "shift+s": () => stepSuspicious(-1),
   z: () => zoomBy(ZOOM_STEP),
@@ -35,6 +38,12 @@ export const ACTIONS = {
   0: () => update({ ...WHOLE_IMAGE, ...NEUTRAL }),
   p: toggle("isStretched"),
   h: toggle("showHeat"),
+  l: toggle("showLines"),
+  o: toggle("showOutlines"),
+  i: toggle("showThickness"),
+  g: toggle("showGrid"),
+  k: () => switchTo("calliper"),
+  y: () => part("adjust").disabled || switchTo("adjust"),
   "-": fade(-10),
   "+": fade(10),
   "=": fade(10),
@@ -78,6 +87,8 @@ whenChanged(
   () => {
     const { scan } = state.stack;
     for (const control of document.querySelectorAll("[data-needs-model]")) control.hidden = !scan.urls.heat;
+    for (const control of document.querySelectorAll("[data-needs-lines]")) control.hidden = !scan.urls.measurements;
+    part("adjust").disabled = !scan.urls.edits;
     [part("cold").textContent, part("hot").textContent] = scan.heat_scale?.map((end) => end.toFixed(1)) ?? [];
     part("slices").hidden = scan.slices === 1;
     part("slice").max = scan.slices;
@@ -95,11 +106,14 @@ whenChanged(
   },
 );
 whenChanged(
-  () => [state.showHeat, state.opacity, state.showMarks, state.tool],
+  () => [state.showHeat, state.opacity, state.showMarks, state.showLines, state.showOutlines, state.showGrid, state.tool],
   () => {
     const main = document.querySelector("main");
     main.style.setProperty("--heat", state.showHeat ? state.opacity / 100 : 0);
     main.classList.toggle("without-marks", !state.showMarks);
+    main.classList.toggle("without-lines", !state.showLines && state.tool !== "adjust");
+    main.classList.toggle("without-outlines", !state.showOutlines);
+    main.classList.toggle("without-grid", !state.showGrid);
     main.dataset.tool = state.tool;
   },
 );

@@ -1,8 +1,10 @@
-// The eye from the front: each slice's heat along its line on the localizer.
+// The eye from the front: heat or thickness, and the ETDRS grid, on the localizer.
 
-import { svg } from "./pane.js";
-import { greys, HEAT, paint } from "./pixels.js";
-import { element, part, state, whenChanged } from "./state.js";
+import { adjust, canAdjust } from "./edits.js";
+import { grid } from "./grid.js";
+import { foveaOf } from "./overlays.js";
+import { greys, HEAT, paint, THICKNESS } from "./pixels.js";
+import { clamp, element, part, state, svg, update, whenChanged } from "./state.js";
 import { showSlice } from "./view.js";
 
 const SIDE = 384;
@@ -39,6 +41,41 @@ function drawStrips(canvas, levels, colours) {
   });
 }
 
+/** From [column, slice] to the picture, for slices that are parallel and evenly spaced. */
+function rasterMatrix() {
+  const { columns, slices } = state.stack.scan;
+  const [[x0, y0, x1, y1], [x2, y2]] = [lines[0], lines.at(-1)];
+  return new DOMMatrix([(x1 - x0) / columns, (y1 - y0) / columns, (x2 - x0) / (slices - 1), (y2 - y0) / (slices - 1), x0, y0]);
+}
+
+const isRaster = () => lines.length > 1 && Boolean(state.stack.scan.slice_mm);
+
+/** It takes the place of the heat, since the two would blend into nonsense. */
+function drawThickness() {
+  const [{ scan, measurements }, canvas] = [state.stack, part("face-thickness")];
+  const isShown = Boolean(state.showThickness && measurements?.map && lines.length > 1);
+  part("face-controls").hidden = !measurements?.map || lines.length < 2;
+  part("face").classList.toggle("with-thickness", isShown);
+  Object.assign(canvas, { width: part("face-image").width, height: part("face-image").height });
+  if (!isShown) return;
+  if (!isRaster()) return drawStrips(canvas, measurements.map, THICKNESS);
+  paint(strips, scan.columns, scan.slices, measurements.map, THICKNESS);
+  const context = canvas.getContext("2d");
+  context.setTransform(rasterMatrix());
+  context.drawImage(strips, 0, -0.5);
+}
+
+function drawGrid() {
+  const { scan, measurements } = state.stack;
+  const fovea = foveaOf(state.stack);
+  if (!fovea || !isRaster() || !scan.column_mm) return part("face-grid").replaceChildren();
+  const matrix = rasterMatrix();
+  const { x, y } = matrix.transformPoint({ x: fovea[1] + 0.5, y: fovea[0] });
+  const scales = [Math.hypot(matrix.a, matrix.b) / scan.column_mm, Math.hypot(matrix.c, matrix.d) / scan.slice_mm];
+  if (Math.abs(matrix.b) > Math.abs(matrix.a)) scales.reverse();
+  part("face-grid").replaceChildren(grid([x, y], scales, scan.eye, state.dragged?.fovea ? null : measurements.thickness));
+}
+
 function drawMap() {
   const { stack } = state;
   const layout = layOut(stack);
@@ -61,10 +98,10 @@ function along(index, from, to) {
 }
 
 function drawLines() {
-  if (!lines.length) return overlay.replaceChildren();
+  if (!lines.length) return part("face-slices").replaceChildren();
   const { columns } = state.stack.scan;
   const marked = state.marks.map(({ slice, box: [x, , width] }) => `M${along(slice, x / columns, (x + width) / columns)}`);
-  overlay.replaceChildren(
+  part("face-slices").replaceChildren(
     svg("path", { class: "edge own", d: marked.join("") }),
     svg("path", { class: "current", d: `M${along(state.index, 0, 1)}` }),
   );
@@ -74,10 +111,25 @@ function goToPointer(event) {
   if (event.buttons !== 1 || !lines.length) return;
   const { x, y } = new DOMPoint(event.clientX, event.clientY).matrixTransform(overlay.getScreenCTM().inverse());
   const distances = lines.map((line) => distanceTo(line, x, y) || 0);
-  showSlice(distances.indexOf(Math.min(...distances)));
+  const index = distances.indexOf(Math.min(...distances));
+  showSlice(index);
+  if (state.tool !== "adjust" || !canAdjust() || !(state.dragged || event.type === "pointerdown")) return;
+  const [[x0, y0, x1, y1], { columns }] = [lines[index], state.stack.scan];
+  const share = ((x - x0) * (x1 - x0) + (y - y0) * (y1 - y0)) / ((x1 - x0) ** 2 + (y1 - y0) ** 2);
+  overlay.setPointerCapture(event.pointerId);
+  update({ dragged: { fovea: [index, clamp(Math.floor(share * columns), 0, columns - 1)] } });
+}
+
+function dropFovea() {
+  const { dragged } = state;
+  update({ dragged: null });
+  if (dragged) adjust(dragged);
 }
 
 whenChanged(() => [state.stack, state.stack.count, state.stack.localizer], drawMap);
 whenChanged(() => [lines, state.index, state.marks], drawLines);
+whenChanged(() => [lines, state.stack.measurements?.map, state.showThickness], drawThickness);
+whenChanged(() => [lines, state.stack.measurements, state.dragged], drawGrid);
+overlay.addEventListener("lostpointercapture", dropFovea);
 overlay.addEventListener("pointerdown", goToPointer);
 overlay.addEventListener("pointermove", goToPointer);

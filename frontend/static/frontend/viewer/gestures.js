@@ -1,6 +1,8 @@
 // What the wheel and the pointer do over a pane.
 
+import * as edits from "./edits.js";
 import { markRegion, add, newMark } from "./marks.js";
+import { adjusting, calliper, linePoint } from "./measuring.js";
 import { runsOf, stroke } from "./shapes.js";
 import { canEdit, clamp, state, update } from "./state.js";
 import { adjust, panBy, stepSlice, zoomBy } from "./view.js";
@@ -8,13 +10,10 @@ import { adjust, panBy, stepSlice, zoomBy } from "./view.js";
 const WHEEL_PIXELS_A_SLICE = 40;
 const SMALLEST_BOX = 2;
 
-function pixelAt(pane, event) {
-  const [[x, y], { columns, rows }] = [pane.fractionAt(event), state.stack.scan];
-  return [clamp(x, 0, 1) * columns, clamp(y, 0, 1) * rows];
-}
-
 // Each starts a drag, and returns what to do with the pointer's previous and present event.
 const DRAGS = {
+  calliper,
+  adjust: adjusting,
   pan: (pane) => (before, now) => {
     const [from, to] = [pane.fractionAt(before), pane.fractionAt(now)];
     panBy(from[0] - to[0], from[1] - to[1]);
@@ -24,9 +23,9 @@ const DRAGS = {
     adjust("contrast", (now.clientX - before.clientX) / 3);
   },
   box(pane, first) {
-    const [x0, y0] = pixelAt(pane, first).map(Math.round);
+    const [x0, y0] = pane.pixelAt(first).map(Math.round);
     return (_, now) => {
-      const [x1, y1] = pixelAt(pane, now).map(Math.round);
+      const [x1, y1] = pane.pixelAt(now).map(Math.round);
       const box = [Math.min(x0, x1), Math.min(y0, y1), Math.abs(x1 - x0), Math.abs(y1 - y0)];
       update({ sketch: Math.min(box[2], box[3]) >= SMALLEST_BOX ? newMark("box", { box }) : null });
     };
@@ -37,7 +36,7 @@ const DRAGS = {
     const radii = [columns / width, rows / height].map((scale) => Math.max(1, scale * state.brush));
     const mask = new Uint8Array(columns * rows);
     return (before, now) => {
-      stroke(mask, columns, pixelAt(pane, before), pixelAt(pane, now), radii);
+      stroke(mask, columns, pane.pixelAt(before), pane.pixelAt(now), radii);
       const runs = runsOf(mask, columns);
       if (runs.length) update({ sketch: newMark("brush", { runs }) });
     };
@@ -47,30 +46,34 @@ const DRAGS = {
 export function listenTo(pane) {
   const { root } = pane;
   const isMarkable = () => state.stack && pane.content().own && canEdit();
-  let [drag, previous, dragged, wheeled] = [null, null, null, 0];
+  const isUsable = (tool) => tool === "calliper" || (isMarkable() && (tool !== "adjust" || edits.canAdjust()));
+  let [drag, previous, stack, wheeled] = [null, null, null, 0];
 
   root.addEventListener("pointerdown", (event) => {
     if (!state.stack) return;
-    const tool = [isMarkable() ? state.tool : "pan", "pan", "window"][event.button];
+    const tool = [isUsable(state.tool) ? state.tool : "pan", "pan", "window"][event.button];
     if (!tool) return;
     root.setPointerCapture(event.pointerId);
-    [drag, previous, dragged] = [DRAGS[tool](pane, event), event, state.stack];
+    [drag, previous, stack] = [DRAGS[tool](pane, event), event, state.stack];
     drag(event, event);
   });
   root.addEventListener("pointermove", (event) => {
     // A stroke must not run on into the next patient's eye.
-    if (drag && dragged === state.stack) drag(previous, event);
+    if (drag && stack === state.stack) drag(previous, event);
     previous = event;
   });
   root.addEventListener("lostpointercapture", () => {
-    const { sketch } = state;
-    drag = dragged = null;
-    update({ sketch: null });
+    const { sketch, dragged } = state;
+    drag = stack = null;
+    update({ sketch: null, dragged: null });
     if (sketch) add(sketch);
+    if (dragged) edits.adjust(dragged);
   });
   root.addEventListener("dblclick", (event) => {
-    if (!isMarkable() || state.tool !== "pan") return;
-    const [x, y] = pixelAt(pane, event).map(Math.floor);
+    if (!isMarkable()) return;
+    if (state.tool === "adjust") edits.adjust({ fovea: [state.index, linePoint(pane, event)[0]] });
+    if (state.tool !== "pan") return;
+    const [x, y] = pane.pixelAt(event).map(Math.floor);
     markRegion(y * state.stack.scan.columns + x);
   });
   root.addEventListener("contextmenu", (event) => event.preventDefault());

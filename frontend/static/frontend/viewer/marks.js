@@ -1,38 +1,25 @@
-// The reader's own marks, with undo.
+// The reader's own marks.
 
+import { change as record } from "./history.js";
 import { boxAround, regionAt } from "./shapes.js";
 import { canEdit, element, part, say, state, update, whenChanged } from "./state.js";
 import { showSlice } from "./view.js";
 
 const FINDINGS = new Map([...part("finding").options].map(({ value, text }) => [value, text]));
-let [past, undone] = [[], []];
+const FORMER_FINDINGS = JSON.parse(part("former-findings").textContent);
 
-export const findingName = (finding) => FINDINGS.get(finding);
+export const findingName = (mark) => FORMER_FINDINGS[mark.former_finding] ?? FINDINGS.get(mark.finding);
 
-function change(marks) {
-  if (!canEdit()) return;
-  past.push(state.marks);
-  undone = [];
+function show(marks) {
+  const before = state.marks;
   update({ marks, showMarks: true });
-}
-
-function travel(from, to) {
-  if (!canEdit() || !from.length) return;
-  const [before, marks] = [state.marks, from.pop()];
-  to.push(before);
-  update({ marks });
   const changed = marks.find((mark) => !before.includes(mark)) ?? before.find((mark) => !marks.includes(mark));
   showSlice(changed.slice);
 }
 
-export const undo = () => travel(past, undone);
-export const redo = () => travel(undone, past);
+const change = (marks) => record(show, state.marks, marks);
 export const add = (mark) => change([...state.marks, mark]);
 const remove = (mark) => change(state.marks.filter((other) => other !== mark));
-
-export function forgetHistory() {
-  [past, undone] = [[], []];
-}
 
 export function newMark(tool, shape) {
   return { slice: state.index, finding: state.finding, tool, box: shape.box ?? boxAround(shape.runs), ...shape };
@@ -62,16 +49,13 @@ export function markRegion(pixel) {
 }
 
 function chip(mark) {
-  const name = `${findingName(mark.finding)}, slice ${mark.slice + 1}`;
-  const show = element("button", { title: name, onclick: () => showSlice(mark.slice) }, name.replace(", slice", " ·"));
+  const name = `${findingName(mark)}, slice ${mark.slice + 1}`;
+  const open = element("button", { title: name, onclick: () => showSlice(mark.slice) }, name.replace(", slice", " ·"));
   const cross = element("button", { ariaLabel: `Remove ${name}`, onclick: () => remove(mark) }, "×");
-  return element("li", {}, show, ...(state.stack.scan.may_decide ? [cross] : []));
+  return element("li", {}, open, ...(state.stack.scan.may_decide ? [cross] : []));
 }
 
 whenChanged(
   () => [state.marks],
-  () => {
-    part("marks").replaceChildren(...state.marks.map(chip));
-    part("undo").disabled = !past.length;
-  },
+  () => part("marks").replaceChildren(...state.marks.map(chip)),
 );

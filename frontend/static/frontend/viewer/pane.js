@@ -1,15 +1,14 @@
-// One B-scan on the screen, in layers: pixels, heat and marks, with a caption and a scale bar.
+// One B-scan on the screen, in layers: pixels, heat, measurements and marks, with a caption and a scale bar.
 
 import { findingName } from "./marks.js";
+import { drawCallipers, drawLayers } from "./overlays.js";
 import { greys, HEAT, paint } from "./pixels.js";
 import { paths } from "./shapes.js";
-import { element, state, update, whenChanged } from "./state.js";
+import { clamp, element, hasSpacing, state, svg, update, whenChanged } from "./state.js";
 
 // OCT is read stretched in depth, so that its thin layers can be told apart.
 const DEPTH_STRETCH = 2;
 const LONGEST_BAR = 95;
-
-export const hasSpacing = (scan) => Boolean(scan.row_mm && scan.column_mm);
 
 /** Width over height. Where spacing is known, eyes look alike however they were sampled. */
 function aspect(scan) {
@@ -26,12 +25,6 @@ function drawBar(bar, screenPerPixel, millimetres) {
   bar.style.setProperty("--length", `${length * screenPerUnit}px`);
   if (!millimetres) bar.textContent = `${length} px`;
   else bar.textContent = length >= 1000 ? `${length / 1000} mm` : `${length} µm`;
-}
-
-export function svg(tag, attributes) {
-  const made = document.createElementNS("http://www.w3.org/2000/svg", tag);
-  for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, value);
-  return made;
 }
 
 export class Pane {
@@ -74,6 +67,14 @@ export class Pane {
       ({ index, own, theirs }) => [index, own, theirs, state.sketch],
       (shown, scan) => this.#drawMarks(shown, scan, find),
     );
+    follow(
+      ({ stack, index }) => [index, stack.measurements, state.dragged],
+      ({ stack, index }) => drawLayers(find("layers"), find("pointers"), stack, index),
+    );
+    follow(
+      ({ index }) => [index, state.callipers],
+      ({ stack, index }) => drawCallipers(find("callipers"), find("lengths"), stack, index),
+    );
     new ResizeObserver(([{ contentRect }]) => {
       this.#size = [contentRect.width, contentRect.height];
       update();
@@ -100,7 +101,7 @@ export class Pane {
         shapes.push(svg("path", { d: inside, class: `inside ${whose}` }), svg("path", { d: edge, class: `edge ${whose}` }));
         const [x, y, , height] = mark.box;
         const style = `left:${(100 * x) / columns}%;top:${(100 * (whose === "own" ? y : y + height)) / rows}%`;
-        labels.push(element("span", { className: whose, style }, findingName(mark.finding)));
+        labels.push(element("span", { className: whose, style }, findingName(mark)));
       }
     }
     find("shapes").setAttribute("viewBox", `0 0 ${columns} ${rows}`);
@@ -112,5 +113,11 @@ export class Pane {
   fractionAt({ clientX, clientY }) {
     const { left, top, width, height } = this.frame.getBoundingClientRect();
     return [(clientX - left) / width, (clientY - top) / height];
+  }
+
+  /** The same in the image's pixels, and within it. */
+  pixelAt(event) {
+    const [[x, y], { columns, rows }] = [this.fractionAt(event), this.content().stack.scan];
+    return [clamp(x, 0, 1) * columns, clamp(y, 0, 1) * rows];
   }
 }

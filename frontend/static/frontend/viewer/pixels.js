@@ -5,7 +5,8 @@ import { part } from "./state.js";
 const table = (bytes) => new Uint32Array(Uint8ClampedArray.from(bytes).buffer);
 const buffers = new WeakMap();
 
-export const HEAT = table(JSON.parse(part("heat-palette").textContent));
+const palettes = JSON.parse(part("palettes").textContent);
+export const [HEAT, THICKNESS] = [palettes.heat, palettes.thickness].map(table);
 
 /** Each runs from -100 to 100, and at 0 the pixels are as the device gave them. */
 export function greys(brightness = 0, contrast = 0) {

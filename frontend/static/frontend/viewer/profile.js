@@ -23,14 +23,14 @@ function goToPointer(event) {
 whenChanged(
   () => [state.stack.scan],
   () => {
-    const { profile, start } = state.stack.scan;
+    const { profile, worst } = state.stack.scan;
     frame.hidden = !profile;
     // The last patient's scores must not stand under this one's image.
     frame.classList.remove("drawn");
     if (!profile) return;
     const { l, r, t, b } = profile.layout.margin;
     track.style.inset = `${t}px ${r}px ${b}px ${l}px`;
-    chart.ariaLabel = `Score of each slice; the highest is slice ${start + 1}`;
+    chart.ariaLabel = `Score of each slice; the highest is slice ${worst + 1}`;
   },
 );
 whenChanged(

@@ -1,4 +1,4 @@
-// One scan's slices and heat, at one byte a pixel, fetched once.
+// One scan's slices and heat, at one byte a pixel, and its measurements.
 
 import { request } from "./requests.js";
 import { update } from "./state.js";
@@ -6,15 +6,28 @@ import { update } from "./state.js";
 const SLICES_A_REQUEST = 8;
 const PROJECTED_ROWS = 64;
 
+const bytesOf = (base64) => Uint8Array.fromBase64?.(base64) ?? Uint8Array.from(atob(base64), (letter) => letter.charCodeAt(0));
+
+/** Layers become three lines for each slice. */
+function unpacked(measurements, { slices, columns }) {
+  const rows = new Float32Array(bytesOf(measurements.layers).buffer);
+  const line = (place) => [...rows.subarray(place * columns, (place + 1) * columns)];
+  const layers = Array.from({ length: slices }, (_, index) => [0, 1, 2].map((place) => line(3 * index + place)));
+  return { ...measurements, layers, map: measurements.map && bytesOf(measurements.map) };
+}
+
 export class Stack {
   #loads = new Map();
   #closing = new AbortController();
   #localizing = null;
+  #measuring = null;
   grey = [];
   heat = [];
   /** How many slices have arrived. */
   count = 0;
   localizer = null;
+  measurements = null;
+  measuringFailed = false;
 
   /** A prefetched stack tells the server so, and is not audited as a view. */
   constructor(scan, isAhead = false) {
@@ -79,10 +92,24 @@ export class Stack {
     update();
   }
 
+  /** Fetches lines, outlines and figures afresh, and shows them if they are still wanted by then. */
+  async measure(isWanted = () => true) {
+    try {
+      const fresh = await (await this.#get(this.scan.urls.measurements)).json();
+      if (isWanted()) this.measurements = unpacked(fresh, this.scan);
+      this.measuringFailed = false;
+    } catch {
+      this.measuringFailed = true;
+      this.#measuring = null;
+    }
+    update();
+  }
+
   /** Fetches the rest, nearest first. What fails here is asked for again when it is wanted. */
   async fill() {
     const { slices, start, urls } = this.scan;
     if (urls.localizer) this.#localizing ??= this.#loadLocalizer().catch(() => (this.#localizing = null));
+    if (urls.measurements) this.#measuring ??= this.measure();
     const firsts = Array.from({ length: Math.ceil(slices / SLICES_A_REQUEST) }, (_, place) => place * SLICES_A_REQUEST);
     const distance = (first) => Math.abs(first + SLICES_A_REQUEST / 2 - start);
     for (const first of firsts.sort((a, b) => distance(a) - distance(b))) {
@@ -90,7 +117,7 @@ export class Stack {
       const isMissing = Array.from({ length: count }).some((_, place) => !this.grey[first + place]);
       if (isMissing && !this.isClosed) await this.#once(first, count).catch(() => {});
     }
-    await this.#localizing;
+    await Promise.all([this.#localizing, this.#measuring]);
   }
 
   get isClosed() {

@@ -12,11 +12,18 @@ export const state = {
   marks: [],
   /** The mark under the pointer while it is being drawn. */
   sketch: null,
+  /** The `lines` by slice, or the `fovea`, while one is being dragged. */
+  dragged: null,
+  callipers: [],
   tool: "pan",
   finding: "drusen",
   brush: 8,
   showMarks: true,
   showHeat: true,
+  showLines: true,
+  showOutlines: true,
+  showThickness: true,
+  showGrid: true,
   opacity: 40,
   isStretched: true,
   /** A decision or another eye is on its way, so nothing may be edited. */
@@ -29,6 +36,7 @@ const painters = [];
 
 export const part = (id) => document.getElementById(id);
 export const clamp = (value, low, high) => Math.max(low, Math.min(high, value));
+export const hasSpacing = (scan) => Boolean(scan.row_mm && scan.column_mm);
 export const canEdit = () => state.stack.scan.may_decide && !state.isBusy;
 
 export function update(changes) {
@@ -50,6 +58,12 @@ export function whenChanged(inputs, paint) {
 export function element(tag, properties, ...children) {
   const made = Object.assign(document.createElement(tag), properties);
   made.append(...children);
+  return made;
+}
+
+export function svg(tag, attributes) {
+  const made = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, value);
   return made;
 }
 

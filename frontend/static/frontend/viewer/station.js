@@ -4,10 +4,11 @@ import { besideFor } from "./compare.js";
 import { ACTIONS } from "./controls.js";
 import { actionFor, whenDecided } from "./decision.js";
 import * as draft from "./draft.js";
+import { editsSaved } from "./edits.js";
 import "./enface.js";
 import * as guard from "./guard.js";
+import { forgetHistory } from "./history.js";
 import { shortcut } from "./keys.js";
-import { forgetHistory } from "./marks.js";
 import { drawProfile } from "./profile.js";
 import { fetchCase, forgetFollowing, prepareFollowing, takeFollowing } from "./queue.js";
 import { explain, post } from "./requests.js";
@@ -25,7 +26,9 @@ function show(stack) {
   forgetHistory();
   for (const [id, html] of Object.entries(scan.html)) part(id).innerHTML = html;
   document.title = document.title.replace(/\d+/, scan.id);
-  const work = { marks: scan.draft.marks, sketch: null, showMarks: true };
+  const work = { marks: scan.draft.marks, sketch: null, showMarks: true, dragged: null, callipers: [] };
+  // A slip on the next eye must not move its lines.
+  if (state.tool === "adjust") work.tool = "pan";
   update({ stack, index: scan.start, beside: besideFor(stack), ...work, ...WHOLE_IMAGE, ...NEUTRAL });
   draft.begin(scan);
   last?.close();
@@ -65,13 +68,15 @@ function inTurn(change) {
 }
 
 async function reopen(id) {
-  await draft.flush();
+  await Promise.all([draft.flush(), editsSaved()]);
   forgetFollowing();
   show(await fetchCase(id));
 }
 
 async function record(decision) {
   const { scan } = state.stack;
+  // The reader must see that an edit was refused before the eye is gone.
+  if (!(await editsSaved())) return guard.unlockSoon();
   try {
     await draft.flush();
     await post(scan.urls.decide, { ...draft.content(), decision, version: scan.version });

@@ -22,7 +22,7 @@ export async function showSlice(target) {
 }
 
 export function stepSlice(by) {
-  if (!state.sketch) showSlice((wanted?.stack === state.stack ? wanted.index : state.index) + by);
+  if (!state.sketch && !state.dragged) showSlice((wanted?.stack === state.stack ? wanted.index : state.index) + by);
 }
 
 export function stepSuspicious(by) {
@@ -31,6 +31,15 @@ export function stepSuspicious(by) {
   const ordered = by > 0 ? suspicious : suspicious.toReversed();
   if (ordered.length) showSlice(ordered.find((index) => (index - state.index) * by > 0) ?? ordered[0]);
   else say("The model finds no slice suspicious.");
+}
+
+export function showFovea() {
+  const { scan, measurements } = state.stack;
+  if (!scan.sees_model) return;
+  const { fovea } = measurements ?? scan;
+  if (!fovea) return say("No fovea was found in this scan.");
+  showSlice(fovea[0]);
+  if (state.zoom > 1) update({ centre: [(fovea[1] + 0.5) / scan.columns, state.centre[1]] });
 }
 
 export function panBy(across, down) {
