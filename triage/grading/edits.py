@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from django.db import transaction
+from django.utils import timezone
 
 from scoring.errors import InputError
 from scoring.volume import USUAL_ROW_MM
@@ -109,6 +110,7 @@ def add(
     with transaction.atomic():
         edit.scan = lock_scan(scan.pk)
         _editable(grader, edit.scan, ids)
+        edit.created_at = timezone.now()  # Later than any result that was issued meanwhile.
         edit.save()
         audit.record(actor, Action.SCAN_EDIT, scan=edit.scan, edit=edit.pk)
     return after

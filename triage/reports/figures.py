@@ -4,9 +4,12 @@ from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 
+from django.db.models import QuerySet
+
 from scoring.assessment import Band
 from scoring.findings import OUTLINE_FINDINGS, Finding
 from scoring.volume import ZONES
+from triage.grading.edits import Measurements
 from triage.models import Examination, MeasurementEdit, Result, Scan
 from triage.reports import tables
 
@@ -102,7 +105,8 @@ class Figures:
 def of_scan(scan: Scan) -> Figures | None:
     if scan.examination is None:
         return None
-    return Figures(scan, scan.eye, scan.band, scan.examination, scan.edits.order_by("pk").last())
+    edit = _newest_edit(scan.examination, scan.edits.all())
+    return Figures(scan, scan.eye, scan.band, scan.examination, edit)
 
 
 def of_result(result: Result) -> Figures | None:
@@ -113,8 +117,16 @@ def of_result(result: Result) -> Figures | None:
         examination = scan.examinations.filter(**earlier).order_by("pk").last()
     if examination is None:
         return None
-    edit = scan.edits.filter(**earlier).order_by("pk").last()
+    edit = _newest_edit(examination, scan.edits.filter(**earlier))
     return Figures(scan, result.eye, result.band, examination, edit)
+
+
+def _newest_edit(
+    examination: Examination, edits: QuerySet[MeasurementEdit]
+) -> MeasurementEdit | None:
+    """None if it restored the model's own lines and fovea."""
+    edit = edits.order_by("pk").last()
+    return edit if Measurements(examination, edit).is_edited else None
 
 
 def edited_since(result: Result) -> bool:

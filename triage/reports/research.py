@@ -23,6 +23,7 @@ from scoring.volume import Eye, Identity, Volume
 from triage import audit, storage
 from triage.audit import Actor
 from triage.grading import marks
+from triage.grading.edits import Measurements
 from triage.models import IN_USE, Action, Decision, Finding, Mark, Scan, SecondReading
 from triage.reports import figures, tables
 from triage.reports.coco import Coco
@@ -107,7 +108,8 @@ def _traced(measured: figures.Figures) -> bytes:
         "model_layers": examinations.load_layers(examination),
         "model_labels": examinations.load_labels(examination),
         "model_fovea": examination.fovea,
-        "grader_layers": edit and examinations.load_layers(examination, edit),
+        "grader_layers": edit and Measurements(examination, edit).layers(),
+        "grader_labels": edit and Measurements(examination, edit).labels(),
         "grader_fovea": edit and edit.fovea,
     }
     file = io.BytesIO()

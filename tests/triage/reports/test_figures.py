@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from fhir.resources.R4B.diagnosticreport import DiagnosticReport
 
+from scoring import measurements
 from scoring.phantom import Finding
 from tests.scoring.readers import build
 from tests.support.exports import order, state
@@ -14,9 +15,10 @@ from tests.support.factories import eye, make_examination, make_scan, receive, r
 from tests.support.feedback import decide
 from tests.support.reports import fetch, report, result, unpack, valid_dicom, words
 from triage.audit import COMMAND_LINE
+from triage.grading import edits
 from triage.models import Result, Scan
 from triage.patients import corrections
-from triage.reports import export_worker
+from triage.reports import export_worker, results
 
 ZONES = {"C0": 412.3, "N1": 351.0, "N2": None, "S1": 340.0, "T1": 322.0}
 FOUND = {
@@ -36,7 +38,7 @@ def scan(site, reader):
 
 
 def edit(scan, grader, **fields):
-    fields = {"right_eye_thickness": ZONES | {"C0": 390.0}} | fields
+    fields = {"right_eye_thickness": ZONES | {"C0": 390.0}, "fovea": [1, 5]} | fields
     scan.edits.create(examination=scan.examination, grader=grader, **fields)
 
 
@@ -93,6 +95,9 @@ def test_an_edit_supersedes_the_result_and_each_keeps_its_own_figures(scan, read
     assert [one["method"]["coding"][0]["code"] for one in (new, old)] == ["grader", "model"]
     assert "Grader's edit 390" in words(result(reader, scan, "pdf"))
     assert Result.objects.count() == 2
+
+    edit(scan, reader, fovea=scan.examination.fovea)
+    assert "Model 412" in words(result(reader, scan, "pdf"))
 
 
 def test_a_corrected_eye_swaps_sides_only_in_the_new_result(scan, reader, admin):
@@ -153,6 +158,21 @@ def test_research_has_the_models_lines_beside_the_graders(
     assert traced["grader_layers"][2, :, 0].tolist() == [10, 20, 30]
     assert traced["model_layers"][2, 0, scan.columns // 2] > 30
     assert traced["grader_fovea"].tolist() == [2, 7]
+
+
+def test_a_result_issued_while_an_edit_is_measured_is_superseded(
+    site, reader, worker_model, monkeypatch
+):
+    receive(site, zipped(eye(1, Finding.SUBRETINAL_FLUID)))
+    run_jobs()
+    decide(reader, scan := Scan.objects.get(), "abnormal")
+
+    def issue_meanwhile(*_):
+        results.export(COMMAND_LINE, scan.pk, "pdf")
+
+    monkeypatch.setattr(measurements, "etdrs_thickness", issue_meanwhile)
+    edits.add(reader, COMMAND_LINE, scan, examination=scan.examination_id, fovea=[2, 7])
+    assert superseded(reader, scan) == ["A grader has edited the measurements."]
 
 
 def test_the_devices_grid_reaches_the_scan(site, worker_model):

@@ -52,7 +52,7 @@ def test_heat_is_drawn_only_where_the_model_saw_it(scan, reader, tmp_path):
         return np.mean((red - blue > 60) & (green - blue > 60))
 
     assert yellow(0) < 0.001
-    assert yellow(10) > 0.1
+    assert yellow(42) > 0.1
 
 
 def test_names_in_other_scripts_need_no_system_font(monkeypatch):
