@@ -20,6 +20,7 @@ from scoring.readers import Refusal
 from scoring.readers.files import join
 from scoring.readers.walk import Directory
 from triage.audit import COMMAND_LINE
+from triage.core.batches import batches
 from triage.core.outages import OutageError
 from triage.inference import registry
 from triage.intake import folders, manifests, pipeline, retakes, uploads
@@ -50,7 +51,7 @@ class Summary:
 
 class Import:
     def __init__(
-        self, site: Site, root: Path, manifest: manifests.Manifest, *, each_image: bool
+        self, site: Site, root: Path, manifest: manifests.ManifestRows, *, each_image: bool
     ) -> None:
         self.site, self.each_image, self.summary = site, each_image, Summary()
         self.batch = hashlib.sha256(repr((site.pk, root)).encode()).hexdigest()
@@ -146,15 +147,14 @@ class Import:
             sys.exit(f"oct-triage: {error}")
 
     def _summarise(self) -> None:
-        summary, ids = self.summary, list(self.is_new)
-        for start in range(0, len(ids), 500):
-            uploads = Upload.objects.filter(pk__in=ids[start : start + 500])
-            for upload in uploads.exclude(error="", warning="").order_by("pk"):
+        summary = self.summary
+        for batch in batches(Upload.objects.all(), "pk", self.is_new):
+            for upload in batch.exclude(error="", warning="").order_by("pk"):
                 if upload.error:
                     summary.refuse(upload.file_name, upload.error)
                 if upload.warning:
                     summary.problems.append(upload.warning)
-            items = UploadItem.objects.filter(upload__in=uploads).select_related("scan__score")
+            items = UploadItem.objects.filter(upload__in=batch).select_related("scan__score")
             for item in items.order_by("upload", "position"):
                 self._count(item)
         if set(summary.results) == {ItemResult.SKIPPED} and not summary.imported_before:

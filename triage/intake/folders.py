@@ -131,6 +131,5 @@ def _open(path: Path) -> IO[bytes]:
     try:
         return open_regular(path)
     except OSError as error:
-        raise UnreadableError(
-            f"{printable(path.name)} cannot be read: {cause_of(error)}."
-        ) from error
+        name = printable(path.name)
+        raise UnreadableError(f"{name} cannot be read: {cause_of(error)}.") from error

@@ -2,6 +2,6 @@
 
 from triage.intake.manifests.entries import Entry, Lookup, line_of
 from triage.intake.manifests.matching import Matches, match
-from triage.intake.manifests.reading import Manifest, read
+from triage.intake.manifests.reading import ManifestRows, read
 
-__all__ = ["Entry", "Lookup", "Manifest", "Matches", "line_of", "match", "read"]
+__all__ = ["Entry", "Lookup", "ManifestRows", "Matches", "line_of", "match", "read"]

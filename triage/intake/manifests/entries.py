@@ -47,6 +47,5 @@ class Lookup:
     def of(self, place: str) -> list[Entry]:
         """Rows that name the series, its file, a folder above it or one of its images."""
         places = dict.fromkeys([*with_parents(place), re.sub(r"#[0-9]+\Z", "", place)])
-        return [entry for one in places for entry in self._at.get(one, [])] + self.of_images_in(
-            place
-        )
+        named = [entry for one in places for entry in self._at.get(one, [])]
+        return named + self.of_images_in(place)

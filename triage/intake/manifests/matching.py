@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from scoring.errors import InputError
 from triage.intake.manifests.entries import Entry, line_of, with_parents
-from triage.intake.manifests.reading import Manifest
+from triage.intake.manifests.reading import ManifestRows
 
 Key = tuple[str, ...]
 
@@ -23,7 +23,7 @@ class Matches:
         return [entry for place in wanted for entry in self.by_place.get(place, [])]
 
 
-def match(manifest: Manifest, files: Iterable[str], *top_names: str) -> Matches:
+def match(manifest: ManifestRows, files: Iterable[str], *top_names: str) -> Matches:
     """Each entry's `file` becomes its true place among `files`, whose folder has `top_names`."""
     index, matches = _Index(files), Matches()
     for entry in manifest.entries:

@@ -29,14 +29,14 @@ UNKNOWN = re.compile(r"|[-\u2013\u2014?]+|#?n/?a|nan|null|unknown", re.IGNORECAS
 
 
 @dataclass(frozen=True)
-class Manifest:
+class ManifestRows:
     entries: list[Entry] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
     """Each left something unknown, and needs someone to act."""
 
 
-def read(file: IO[bytes], today: date) -> Manifest:
+def read(file: IO[bytes], today: date) -> ManifestRows:
     """Raises InputError, naming the line, for anything that cannot be read in one way only."""
     content = file.read(MAX_BYTES + 1)
     try:
@@ -52,10 +52,10 @@ def read(file: IO[bytes], today: date) -> Manifest:
         raise InputError(f"The manifest cannot be used. {error}") from error
 
 
-def _tables(sheets: list[Sheet], today: date) -> Manifest:
+def _tables(sheets: list[Sheet], today: date) -> ManifestRows:
     """Every sheet that has a header gives its rows."""
     filled = [sheet for sheet in sheets if sheet.text.getvalue().strip()]
-    manifest, is_one_of_several = Manifest(), len(filled) > 1
+    manifest, is_one_of_several = ManifestRows(), len(filled) > 1
     unused = []
     for sheet in filled:
         try:
@@ -77,7 +77,7 @@ def _is_header(header: Header) -> bool:
     return len(header.columns) > 1 or any(id_columns.rank(one) is not None for one in header.cells)
 
 
-def _add_table(manifest: Manifest, sheet: Sheet, today: date, is_one_of_several: bool) -> None:
+def _add_table(manifest: ManifestRows, sheet: Sheet, today: date, is_one_of_several: bool) -> None:
     header = find_header(sheet.text, HEADINGS, ["file"], _is_header)
     rows = dict(data_rows(sheet.text, header))
     columns = {name: index for name, index in header.columns.items() if name != "patient_id"}

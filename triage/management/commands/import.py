@@ -42,7 +42,7 @@ class Command(BaseCommand):
     ) -> None:
         installation.prepare()
         chosen = users.choose_site(Site.objects.all(), site)
-        rows = _read_manifest(manifest, chosen) if manifest else manifests.Manifest()
+        rows = _read_manifest(manifest, chosen) if manifest else manifests.ManifestRows()
         study = Import(chosen, folder.expanduser().resolve(), rows, each_image=each_image)
         try:
             self._run(study)
@@ -87,7 +87,7 @@ class Command(BaseCommand):
         self.stdout.write(", ".join(f"{summary.results[one]:,} {one}" for one in ItemResult) + ".")
 
 
-def _read_manifest(path: Path, site: Site) -> manifests.Manifest:
+def _read_manifest(path: Path, site: Site) -> manifests.ManifestRows:
     try:
         with path.expanduser().open("rb") as file:
             return manifests.read(file, timezone.localdate(timezone=site.zone))
