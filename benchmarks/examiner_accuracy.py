@@ -1,14 +1,15 @@
 """Measures naming, urgency, thickness and outlines, from files through `Scorer.assess`:
 `python -m benchmarks.examiner_accuracy DATA [PART ...]`.
 
-`validation` uses patients who were held back from fitting, and is the part to choose by. The rest
-are evaluation sets.
+`validation`, `drawn` and `framing` use patients who were held back from fitting, and are the parts
+to choose by. The rest are evaluation sets.
 """
 
 import argparse
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from xml.etree import ElementTree
 
 import numpy as np
@@ -19,7 +20,10 @@ from scoring.measurements import etdrs_thickness
 from scoring.metrics import curve
 from scoring.readers import read
 from scoring.scorer import Scorer
+from scoring.training.examiner.answers import drawn_answers
+from scoring.training.examiner.curriculum import Curriculum
 from scoring.training.examiner.sources import Drawn, labelled_scans, outlined_scans
+from scoring.volume import Volume
 
 
 def volume_of(path):
@@ -119,6 +123,49 @@ def eyes(scorer, data):
         )
 
 
+def healthy(scorer, data):
+    """The healthy whole eyes, as they might come from elsewhere. Each should stay `low`."""
+    rng = np.random.default_rng(0)
+    for folder in sorted(data.glob("heyex-xml/NORMAL/*")):
+        eye = volume_of(folder)
+        sparse = replace(eye.spacing, slice_mm=eye.spacing.slice_mm * 2)
+        half = eye.pixels[1::2]
+        noisy = (half + rng.normal(0, 20, half.shape)).clip(0, 255).astype(np.uint8)
+        forms = {
+            "without spacing": Volume(eye.pixels),
+            "every other slice": Volume(half, sparse),
+            "every fourth, without spacing": Volume(eye.pixels[2::4]),
+            "noisy": Volume(noisy, sparse),
+            "darker": Volume((255 * (half / 255) ** 1.4).astype(np.uint8), sparse),
+            "framed": Volume(np.pad(half, [[0], [40], [40]], constant_values=255)),
+        }
+        for name, volume in forms.items():
+            found = scorer.assess(volume, maps=False)
+            highest = max(found.examination.urgency, *found.examination.findings.values())
+            concerns = list(map(str, found.concerns))
+            print(f"  {folder.name}, {name}: {found.band} {concerns}, at most {highest:.2f}")
+
+
+def drawn(scorer, data):
+    """Lesions drawn on held-back normal scans: the only check on some findings, and on lines."""
+    with TemporaryDirectory() as folder:
+        lessons = Curriculum(data, Path(folder), None).drawn_for_validation()
+        answers = drawn_answers(lessons)
+        found = [scorer.examine(strip.numpy()) for strip in lessons.strips]
+        truth = lessons.lines.numpy().copy()
+    for index, finding in enumerate(Finding):
+        named = np.array([finding in one.suspected for one in found])
+        shown, absent = named[answers[:, index] == 1], named[answers[:, index] == 0]
+        print(
+            f"  {finding}: {shown.sum()} of {len(shown)}; wrongly {absent.sum()} of {len(absent)}"
+        )
+    lines = np.stack([one.layers[0].reshape(3, -1, 2).mean(2) for one in found])
+    for name, chosen in (("all", ...), ("with fluid in the retina", answers[:, 0] == 1)):
+        errors = np.nanmean(np.abs(lines - truth)[chosen], (0, 2))
+        traced = np.isfinite(lines[chosen][np.isfinite(truth[chosen])]).mean()
+        print(f"  Rows from the drawn lines, {name}: {errors.round(2)}, with {traced:.1%} traced")
+
+
 def framing(scorer, data):
     """Bands of validation scans that change when the picture is padded or cropped."""
     rng = np.random.default_rng(0)
@@ -160,7 +207,10 @@ def framing(scorer, data):
         print(f"  {name}: {counts.total()} of {len(scans)} {dict(counts)}")
 
 
-PARTS = {part.__name__: part for part in (validation, framing, eyes, kermany, noor, devices)}
+PARTS = {
+    part.__name__: part
+    for part in (validation, drawn, framing, eyes, healthy, kermany, noor, devices)
+}
 
 
 def main():

@@ -33,7 +33,7 @@ THICKNESS_OFFSET_UM = -7.5
 MIN_PIT_UM = 30
 DETACHMENT_MM = (0.35, 0.1)
 """A mound under the epithelium that is this wide and this high is no longer a druse."""
-_GRID_MM = 0.025
+_GRID_MM = 0.05
 
 
 class Line(IntEnum):
@@ -93,12 +93,12 @@ def volumes_nl(labels: Labels, spacing: Spacing) -> dict[Finding, float] | None:
         return None
     pixels = dict.fromkeys([*OUTLINE_FINDINGS.values(), Finding.DRUSEN], 0)
     for outlined in labels:
-        outlined = outlined[outlined.any(1)]
-        if not outlined.size:
+        if not outlined.max():
             continue
+        outlined = outlined[outlined.max(1) > 0]
         for outline, finding in OUTLINE_FINDINGS.items():
             pixels[finding] += int(np.count_nonzero(outlined == outline.value))
-        heights = (outlined == Outline.UNDER_EPITHELIUM.value).sum(0)
+        heights = (outlined == Outline.UNDER_EPITHELIUM.value).sum(0, np.int32)
         for (columns,) in ndimage.find_objects(ndimage.label(heights)[0]):
             mound = heights[columns]
             size = len(mound) * spacing.column_mm, mound.max() * spacing.row_mm
@@ -130,7 +130,7 @@ def pit_depths(layers: Floats, spacing: Spacing) -> Floats:
     slices, _, columns = layers.shape
     thickness = thickness_map(layers, Spacing(spacing.row_mm or USUAL_ROW_MM))
     assert thickness is not None
-    steps = np.array(_steps_mm(slices, columns, spacing))
+    steps = np.array(steps_mm(slices, columns, spacing))
     traced = np.isfinite(thickness)
     planes = np.stack([np.where(traced, thickness, 0), traced]).astype(np.float32)
 
@@ -156,11 +156,12 @@ def shows_centre(layers: Floats, spacing: Spacing, fovea: Sequence[float] | None
         return False
     counts = np.array([len(layers), layers.shape[2]])
     room = np.minimum(fovea, counts - 1 - np.array(fovea)) + 0.5
-    reach = room * _steps_mm(len(layers), layers.shape[2], spacing)
+    reach = room * steps_mm(len(layers), layers.shape[2], spacing)
     return bool((room >= 1).all() and (reach >= RING_RADII_MM[1] - 0.05).all())
 
 
-def _steps_mm(slices: int, columns: int, spacing: Spacing) -> tuple[float, float]:
+def steps_mm(slices: int, columns: int, spacing: Spacing) -> tuple[float, float]:
+    """Between slices and between columns, as stated or else as in a scan of the usual size."""
     return slice_gap_mm(slices, spacing.slice_mm), spacing.column_mm or USUAL_EXTENT_MM / columns
 
 

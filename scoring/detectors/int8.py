@@ -7,9 +7,11 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import onnx
 import torch
 from torch import Tensor, nn
 
+from scoring.detectors.graph_edits import for_examining
 from scoring.detectors.outputs import Network
 
 # ONNX Runtime reports to its makers unless this is set before it loads.
@@ -17,8 +19,6 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 import onnxruntime
 
-_TRUNK_READERS = ("teacher.layer3.0.conv1.", "context.0.")
-"""A convolution that reads each of the trunk's levels."""
 _QUANTISED = ["Conv", "Add", "Relu", "MaxPool", "AveragePool", "Concat", "Resize"]
 
 
@@ -27,7 +27,7 @@ def load_int8(path: Path, *, with_trunk: bool = False) -> Network:
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1  # The runtime gives each core its own slices.
-    model = _with_trunk_outputs(path) if with_trunk else path
+    model = for_examining(path) if with_trunk else path
     session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
     names = [one.name for one in session.get_inputs()]
 
@@ -38,23 +38,11 @@ def load_int8(path: Path, *, with_trunk: bool = False) -> Network:
     return network
 
 
-def _with_trunk_outputs(path: Path) -> bytes:
-    import onnx
-
-    model = onnx.load(path)
-    convolutions = [node for node in model.graph.node if node.op_type == "Conv"]
-    for reader in _TRUNK_READERS:
-        level = next(node.input[0] for node in convolutions if node.input[1].startswith(reader))
-        model.graph.output.add().name = level
-    return bytes(model.SerializeToString())
-
-
 def compile_int8(network: nn.Module, examples: Iterable[Sequence[Tensor]], path: Path) -> None:
     """Each example is a batch of the network's inputs.
 
     They set the range of each activation, so they must include lesions and faults.
     """
-    import onnx
     from onnxruntime import quantization
 
     batches = [[part.cpu().contiguous() for part in inputs] for inputs in examples]

@@ -22,6 +22,7 @@ LINE_SHIFTS = np.array([[0], [-0.5], [-0.5]], np.float32)
 """In standard rows. They put the epithelium's line on its band's brightest row in normal scans."""
 OUTLINE_CONFIDENCE = 0.1
 """Once an eye is suspected of a finding, a slice needs only this to have it outlined."""
+FOVEA_RADIUS_MM = 0.4
 _PARTLY_SHOWN = (Fault.CUT_OFF, Fault.NOT_FLATTENED)
 
 
@@ -83,7 +84,7 @@ def _agreed_outlines(labels: Labels, layers: Floats, opinion: Opinion, row_scale
     raised = shown[Finding.DRUSEN] | shown[Finding.PIGMENT_EPITHELIAL_DETACHMENT]
     raised |= shown[Finding.SUBRETINAL_MATERIAL]
     for index, outlined in enumerate(labels):
-        if outlined.any():
+        if outlined.max():
             for outline in OUTLINED:
                 if not shown[OUTLINE_FINDINGS[outline]][index]:
                     outlined[outlined == outline.value] = 0
@@ -97,9 +98,18 @@ def _fovea(layers: Floats, spacing: Spacing, signs: Floats, diseased: bool) -> F
     depths = measurements.pit_depths(layers, spacing)
     sign = _stretched(signs, layers.shape[2])
     merit = np.minimum(sign, 2) + 0.1 * sign + depths.clip(-20, 150) / (40 if diseased else 15)
-    index, column = np.unravel_index(merit.argmax(), merit.shape)
-    found = merit.max() > (-2 if diseased else 1.5)
-    return (int(index), int(column)) if found else None
+    # A diseased eye is not `low` either way, and its central thickness is wanted most.
+    least = (-2 if len(layers) == 1 else -4) if diseased else 1.5
+    if merit.max() <= least:
+        return None
+    # The sign is coarse and reaches past the centre, so take the middle of its peak.
+    best = np.unravel_index(merit.argmax(), merit.shape)
+    steps = measurements.steps_mm(len(layers), layers.shape[2], spacing)
+    places = np.indices(merit.shape, sparse=True)
+    away = np.hypot(*((p - at) * mm for p, at, mm in zip(places, best, steps, strict=True)))
+    weights = np.exp(2 * (merit - merit.max())) * (away < FOVEA_RADIUS_MM)
+    index, column = (round(np.sum(weights * place) / weights.sum()) for place in places)
+    return index, column
 
 
 def _shows_centre(layers: Floats, spacing: Spacing, signs: Floats, fovea: Fovea | None) -> bool:

@@ -2,7 +2,7 @@
 
 DATA holds `kermany/fit` and `polygons`. WORK keeps the drawn scans and a checkpoint, so a fit that
 is stopped goes on when it is run again. The shipped weights took two fits, each with its own WORK:
-the first with `--turns 3 --steps 2000`, and the second with the defaults, starting from the first.
+the first with `--steps 2000 --rate 6e-3 --seed 0`, then one with the defaults that starts from it.
 """
 
 import argparse
@@ -45,10 +45,10 @@ def main() -> None:
     for name in ("data", "work", "out"):
         parser.add_argument(name, type=Path)
     parser.add_argument("--start-from", type=Path, metavar="EARLIER")
-    parser.add_argument("--turns", type=int, default=12, help="rounds of drawing")
-    parser.add_argument("--steps", type=int, default=10_000)
-    parser.add_argument("--rate", type=float, default=5e-3)
-    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--turns", type=int, default=3, help="rounds of drawing")
+    parser.add_argument("--steps", type=int, default=2200)
+    parser.add_argument("--rate", type=float, default=4e-3)
+    parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
     for folder in (options.work, options.out):
         folder.mkdir(parents=True, exist_ok=True)
