@@ -47,7 +47,7 @@ def test_marks_go_with_the_decision_and_going_back_amends_it(page, server):
     expect(page.get_by_text("Draft saved")).to_be_visible()
     page.reload()
     ready(page, sick)
-    expect(chips).to_contain_text(["Intraretinal fluid", "Drusen", "Drusen"])
+    expect(chips).to_contain_text(["Atrophy", "Drusen", "Drusen"])
     expect(note).to_have_value("an unusual cyst")
     assert_accessible(page)
     warm = channel(page.locator("#main-pane .heat"), 3) > 0
