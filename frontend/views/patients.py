@@ -7,7 +7,7 @@ from triage import audit
 from triage.accounts.permissions import Permission, patient_of, requires, user_of
 from triage.models import Action
 from triage.patients import history
-from triage.worklist.visibility import examination_for, visibility_by_scan
+from triage.worklist.visibility import measurements_by_scan, visibility_by_scan
 
 NEWEST_SCANS = 200
 
@@ -24,11 +24,11 @@ def show(request: HttpRequest, record_id: int) -> HttpResponse:
     every = every.select_related("examination").defer("examination__slice_findings")
     scans = list(every[:NEWEST_SCANS])
     seen = visibility_by_scan(user, scans)
+    measured = measurements_by_scan(user, scans, seen)
     context = {
         "patient": patient,
         "rows": [
-            (scan, seen[scan.pk], history.burden_mm2(scan), examination_for(scan, seen[scan.pk]))
-            for scan in scans
+            (scan, seen[scan.pk], history.burden_mm2(scan), measured[scan.pk]) for scan in scans
         ],
         "is_cut": len(scans) == NEWEST_SCANS,
         "charts": over_time([s for s in scans if seen[s.pk].sees_model]),

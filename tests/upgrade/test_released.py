@@ -17,6 +17,7 @@ from tests.support.factories import run_jobs
 from tests.support.installations import ENGINES
 from triage.models import Job, LearningRun, Scan
 from triage.operations import installation
+from triage.worklist import backfill
 
 RELEASE = "0e7b857"
 HERE = Path(__file__).parent
@@ -56,6 +57,17 @@ def as_far_as(new, old):
     return new
 
 
+def less_urgency(new, old):
+    """The urgent tier is a new row of the backlog, and its deadline changes a settings version."""
+    if isinstance(new, list):
+        for one, earlier in zip(new, old, strict=True):
+            if "urgent_hours" in one:
+                one["version"] = earlier["version"]
+    elif "backlog" in new:
+        assert new["backlog"].pop(0)["name"] == "urgent"
+    return new
+
+
 @pytest.mark.parametrize("engine", ENGINES)
 @pytest.mark.parametrize("way", ["in place", "from its backup"])
 def test_it_opens_whole(released, new_place, engine, way):
@@ -71,7 +83,8 @@ def test_it_opens_whole(released, new_place, engine, way):
         installation.prepare()
         client = Client(headers={"Authorization": f"Bearer {released.token}"})
         for path, answer in released.answers.items():
-            assert as_far_as(client.get(f"/api/v1/{path}").json(), answer) == answer, path
+            now = less_urgency(client.get(f"/api/v1/{path}").json(), answer)
+            assert as_far_as(now, answer) == answer, path
         assert client.get(f"/api/v1/scans/{released.sick}/result.pdf").status_code == 200
         assert len(client.get(f"/api/v1/scans/{released.sick}/results/").json()) == len(
             released.answers[f"scans/{released.sick}/results/"]
@@ -82,5 +95,12 @@ def test_it_opens_whole(released, new_place, engine, way):
         waited = Scan.objects.filter(patient__identifier__in=["unscored", "unread"])
         learned = LearningRun.objects.get().candidate
         assert [scan.score.model for scan in waited] == [learned] * 2
+
+        decided = Scan.objects.exclude(review=None).filter(is_open=False)
+        before = set(decided.values_list("pk", "band", "review"))
+        while backfill.queue_some():
+            run_jobs()
+        assert not Scan.objects.filter(examination=None).exists()
+        assert set(decided.values_list("pk", "band", "review")) == before
     assert files_in(released.backup / "files") <= files_in(place.home)
     assert "Whole" in place.call("verify")

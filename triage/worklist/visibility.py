@@ -85,6 +85,18 @@ def examination_for(scan: Scan, seen: Visibility) -> Examination | None:
     return scan.examination if seen.sees_model else None
 
 
+def measurements_by_scan(
+    user: User, scans: list[Scan], seen: dict[int, Visibility]
+) -> dict[int, Examination | MeasurementEdit | None]:
+    """For each scan, the newest edit that the user may see, or else its examination."""
+    edited = set(MeasurementEdit.objects.filter(scan__in=scans).values_list("scan", flat=True))
+    return {
+        scan.pk: (edit_for(user, scan, seen[scan.pk]) if scan.pk in edited else None)
+        or examination_for(scan, seen[scan.pk])
+        for scan in scans
+    }
+
+
 def blind_to(user: User, path: str = "") -> Q:
     """`Visibility.is_blind` as a filter, on scans or on rows that reach one by `path`."""
     waits = Q(**{f"{path}second_reading": SecondReading.WANTED})

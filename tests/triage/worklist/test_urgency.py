@@ -129,6 +129,14 @@ def test_correcting_the_eye_swaps_nasal_and_temporal(site, admin):
         assert shown["device_thickness"] == devices
 
 
+def test_the_patients_page_gives_a_graders_central_thickness_over_the_models(site, reader):
+    scan = make_scan(site, 1, found=WET)
+    client, path = signed_in(reader), f"/patients/{scan.patient_id}/"
+    assert "270 µm" in client.get(path).text
+    scan.edits.create(examination=scan.examination, grader=reader, right_eye_thickness={"C0": 301})
+    assert "301 µm" in client.get(path).text
+
+
 def test_a_blind_second_reader_does_not_see_the_firsts_edit(site, reader, colleague):
     configure(site, double_reading=True)
     scan = make_scan(site, 9, found=WET)
