@@ -3,8 +3,10 @@ import json
 import re
 import subprocess
 from pathlib import Path
+from types import SimpleNamespace
 from uuid import uuid4
 
+import numpy as np
 import pytest
 from allauth.mfa.models import Authenticator
 from django.db import DatabaseError, transaction
@@ -12,7 +14,7 @@ from django.utils import timezone
 
 import triage
 from tests.support.backups import contents, files_in, structure, tables_of
-from tests.support.factories import eye, make_scan, receive, zipped
+from tests.support.factories import eye, make_examination, make_scan, receive, zipped
 from triage import storage
 from triage.accounts import allauth_adapters
 from triage.audit import COMMAND_LINE
@@ -22,6 +24,7 @@ from triage.models import AuditEntry, Heartbeat, Job, Scan, Site
 from triage.operations import installation
 from triage.operations.backup.restore_checks import PATIENTS_FOLDERS
 from triage.patients import erasure
+from triage.storage import examinations
 from triage.storage.backends import ownership
 
 REBUILT_TABLES = {"django_migrations", "triage_cache"}
@@ -84,8 +87,15 @@ def test_no_table_is_left_out(used, backup):
     assert tables_of(used) - saved.keys() == REBUILT_TABLES
 
 
-def test_no_kind_of_stored_file_is_left_out(backup):
+def test_no_kind_of_stored_file_is_left_out(used, tmp_path):
     """A new kind belongs in `stored_files.KINDS`, and a file of it in this backup."""
+    with used.entered():
+        row = make_examination(scan := Scan.objects.first())
+        blank = np.zeros((scan.slices, 3, 2), np.uint8)
+        evidence = SimpleNamespace(features=blank, gap_mm=0.1)
+        found = SimpleNamespace(digest=row.examiner, layers=blank, labels=blank, evidence=evidence)
+        examinations.save(scan.pk, found)
+    used.call("backup", backup := tmp_path / "backup")
     named = set()
     for path in Path(triage.__file__).parent.rglob("*.py"):
         source = path.read_text()
