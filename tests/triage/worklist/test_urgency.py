@@ -98,7 +98,7 @@ def test_hiding_the_model_hides_urgency_findings_and_measurements(site, admin):
         assert shown["device_thickness"] == ZONES
     for path in ("/worklist/", f"/patients/{wet.patient_id}/"):
         page = signed_in(admin).get(path).text
-        assert not any(word in page for word in ("Urgent", "Subretinal", "Unclassified", "270"))
+        assert not [word for word in ("Urgent", "Subretinal", "Unclassified", "µm") if word in page]
 
     decide(admin, wet, "abnormal")
     shown = detail(admin, wet)
