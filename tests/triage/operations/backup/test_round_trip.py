@@ -28,8 +28,8 @@ from triage.storage import examinations
 from triage.storage.backends import ownership
 
 REBUILT_TABLES = {"django_migrations", "triage_cache"}
-NOT_KEPT_FOLDERS = {"exports", "research"}
-"""Exports are made again on request, and `research/` is a folder inside one."""
+NOT_KEPT_FOLDERS = {"exports", "research", "measurements"}
+"""Exports are made again on request, and the other two are folders inside one."""
 
 
 def test_all_comes_back_through_both_engines_and_no_id_recurs(used, new_place, tmp_path):
