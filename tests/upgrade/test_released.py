@@ -57,13 +57,9 @@ def as_far_as(new, old):
     return new
 
 
-def less_urgency(new, old):
-    """The urgent tier is a new row of the backlog, and its deadline changes a settings version."""
-    if isinstance(new, list):
-        for one, earlier in zip(new, old, strict=True):
-            if "urgent_hours" in one:
-                one["version"] = earlier["version"]
-    elif "backlog" in new:
+def less_urgency(new):
+    """The urgent tier is a new row of the backlog."""
+    if "backlog" in new:
         assert new["backlog"].pop(0)["name"] == "urgent"
     return new
 
@@ -83,7 +79,7 @@ def test_it_opens_whole(released, new_place, engine, way):
         installation.prepare()
         client = Client(headers={"Authorization": f"Bearer {released.token}"})
         for path, answer in released.answers.items():
-            now = less_urgency(client.get(f"/api/v1/{path}").json(), answer)
+            now = less_urgency(client.get(f"/api/v1/{path}").json())
             assert as_far_as(now, answer) == answer, path
         assert client.get(f"/api/v1/scans/{released.sick}/result.pdf").status_code == 200
         assert len(client.get(f"/api/v1/scans/{released.sick}/results/").json()) == len(
