@@ -30,6 +30,7 @@ def test_real_eyes_fall_in_their_bands_with_a_margin(data):
     assert diseased.score > 2 * thresholds.flagged
 
 
+@pytest.mark.slow
 def test_accuracy_on_the_kermany_test_set_in_int8_and_float32(data):
     scans = [one for source in list_sources(data / "kermany/eval") for one in read_source(source)]
     diseased = np.array([not scan.source.normal for scan in scans])

@@ -121,7 +121,7 @@ def _key_slices(result: Result) -> Iterator[page.Block]:
     wanted = [*by_area[:1], *([score.worst_slice] if score else []), scan.slices // 2, *by_area[1:]]
     for index in sorted([*dict.fromkeys(wanted)][:KEY_SLICES]):
         pixels = storage.load_slice(storage.pixels_name(scan.pixels_checksum), index)
-        grey, own = _layer(images.grey_png(pixels)), marked.get(index, [])
+        grey, own = _layer(images.grey_png(images.without_wedges(pixels))), marked.get(index, [])
         findings = ", ".join(dict.fromkeys(mark.label.lower() for mark in own))
         caption = f"Slice {index + 1} of {scan.slices}" + (f". Marked: {findings}" if own else "")
         boxes = "".join(_box(mark, scan.rows, scan.columns) for mark in own)

@@ -4,7 +4,7 @@ import struct
 import subprocess
 import sys
 import tracemalloc
-from dataclasses import astuple
+from dataclasses import astuple, replace
 from datetime import date, datetime
 
 import numpy as np
@@ -74,7 +74,9 @@ def test_a_generated_eye_has_one_band(tmp_path, scorer):
 @pytest.mark.parametrize("name", ["AMD/amd-1", "NORMAL/healthy-1"])
 def test_a_real_eye_has_one_band(tmp_path, scorer, data, name):
     eye = only_volume(data / "heyex-xml" / name)
-    assert_alike_in_every_form(tmp_path, scorer, eye.pixels[22:27], eye.spacing)
+    # Across the whole eye: only a format with spacing can tell that a part is off centre.
+    sparse = replace(eye.spacing, slice_mm=12 * eye.spacing.slice_mm)
+    assert_alike_in_every_form(tmp_path, scorer, eye.pixels[::12], sparse)
 
 
 @pytest.mark.parametrize("form", WITH_SPACING)

@@ -41,7 +41,7 @@ def names(download, folder):
 def test_results(site, scans, monkeypatch, tmp_path, module, step):
     erase_before(monkeypatch, module, step, scans[0])
     found = names(result_files.for_period(COMMAND_LINE, Period(site), "pdf"), tmp_path)
-    assert found == [f"scan-{scans[1].pk}-result-1.pdf", "no-result.csv"]
+    assert found == [f"scan-{scans[1].pk}-result-1.pdf", "results.csv", "no-result.csv"]
 
 
 @pytest.mark.parametrize("step", ["_export", "_label"])
