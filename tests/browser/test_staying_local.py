@@ -46,7 +46,9 @@ def test_nothing_contacts_another_host_and_every_file_is_private(empty_installat
         while waiting:
             url = waiting.pop()
             assert url.startswith(server.url)
-            if (path := urlsplit(url).path) not in seen and not path.startswith("/api/"):
+            # The manual's pages share one theme, and test_manual.py looks into each.
+            path = re.sub("^/manual/.*", "/manual/", urlsplit(url).path)
+            if path not in seen and not path.startswith("/api/"):
                 seen.add(path)
                 assert page.goto(url, wait_until="networkidle").ok, url
                 waiting += page.eval_on_selector_all("a[href]", LINKS)
