@@ -12,4 +12,4 @@ def test_help_opens_the_manual_and_its_search_works(manual, page):
     results.get_by_role("heading", name="Erasing a patient").click()
     expect(page).to_have_url(re.compile("/manual/programme/patients/.*#erasing-a-patient"))
     page.get_by_role("link", name="A clinic's first morning").first.click()
-    expect(page.get_by_role("img", name="The worklist")).to_have_js_property("naturalWidth", 1366)
+    expect(page.locator("img[src$='worklist.webp']")).to_have_js_property("naturalWidth", 1366)
