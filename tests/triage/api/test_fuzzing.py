@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from schemathesis import GenerationMode
 
 from tests.support.factories import make_scan, receive
+from tests.support.measured import save_file
 from triage.accounts import users
 from triage.audit import COMMAND_LINE
 
@@ -30,7 +31,8 @@ def application():
 
 @pytest.mark.parametrize("operation", OPERATIONS, ids=lambda operation: operation.label)
 def test_no_request_is_a_server_error(operation, application, site, admin):
-    scan = make_scan(site, 9, patient_id="P-1", images=True)
+    scan = make_scan(site, 9, patient_id="P-1", images=True, found={})
+    save_file(scan.examination)
     upload, run = receive(site, b"x"), site.runs.create(started_by=admin, state="done")
     rows = {"site_id": site, "stream_id": scan.stream, "record_id": scan.patient, "run_id": run}
     rows |= {"upload_id": upload, "id": upload if "uploads" in operation.path else scan}
