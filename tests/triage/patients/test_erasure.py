@@ -90,7 +90,7 @@ def test_nothing_is_left_and_the_trail_still_verifies(transactional_db, home, si
     assert not any(word in everything() for word in ("zq-44", "zyxwv", "qrstu", "1950, 1, 2"))
     assert files(home) == others
     counts = {name: getattr(models, name).objects.count() for name in DELETED}
-    kept = {"Patient", "Scan", "Score", "Upload", "UploadItem"}
+    kept = {"Patient", "Scan", "Score", "Examination", "Upload", "UploadItem"}
     assert counts == {name: int(name in kept) for name in DELETED}
     assert verify("--head", head)[0] == 0
     entry = AuditEntry.objects.get(action="patient.erase")
