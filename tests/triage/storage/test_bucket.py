@@ -102,7 +102,7 @@ def test_readers_are_given_no_credentials(bucket, monkeypatch):
 def test_a_folder_installation_verifies_a_model_without_boto3_or_torch():
     program = (
         "import sys, triage.config.wsgi, triage.config.urls\n"
-        "from triage import bundles\n"
+        "from triage.storage import bundles\n"
         "from scoring.detectors.manifest import STARTER\n"
         "print(bundles.is_whole(bundles.keep(STARTER).digest), {'boto3', 'torch'} & {*sys.modules})"
     )
